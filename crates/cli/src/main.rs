@@ -1,0 +1,3 @@
+//! The `seamgate` command.
+
+fn main() {}

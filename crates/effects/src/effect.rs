@@ -1,0 +1,206 @@
+//! The things that an action does, with paths resolved.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Run, Stake};
+
+/// One thing that an action does.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Effect {
+    /// What is done.
+    #[serde(flatten)]
+    pub kind: Kind,
+    /// The position, in the action's effects, of the run that does it. `None` for a top-level
+    /// command, a top-level redirection and a file tool's own effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<usize>,
+    /// What it destroys of the machine's present state, after allowing for whatever earlier parts
+    /// of the same command create, move, copy, stash or commit.
+    #[serde(skip)]
+    pub stakes: Vec<Stake>,
+}
+
+impl From<Kind> for Effect {
+    fn from(kind: Kind) -> Self {
+        Self { kind, by: None, stakes: Vec::new() }
+    }
+}
+
+/// The kinds of effect.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Kind {
+    /// Starts a program.
+    Run(Run),
+    /// Reads a file's content, or that of the files beneath a folder.
+    Read(Read),
+    /// Creates or changes a file.
+    Write {
+        /// The file.
+        #[serde(flatten)]
+        target: Target,
+        /// How it changes.
+        mode: WriteMode,
+        /// Whether everything beneath it changes too.
+        recursive: bool,
+    },
+    /// Removes a path, or moves it away.
+    Delete {
+        /// The path.
+        #[serde(flatten)]
+        target: Target,
+        /// Whether everything beneath it goes too.
+        recursive: bool,
+    },
+    /// Contacts a host.
+    Fetch {
+        /// In lower case, without user, port or final dot.
+        host: String,
+    },
+    /// Does something that only a reading of the whole command shows.
+    Hazard {
+        /// What it is.
+        hazard: Hazard,
+        /// The part of the command that does it.
+        detail: String,
+    },
+    /// Runs code, or deletes files, that cannot be seen beforehand.
+    Opaque {
+        /// The sort of thing that cannot be seen.
+        opacity: Opacity,
+        /// Why not, as a clause for a person.
+        why: String,
+    },
+}
+
+/// A path that an effect touches. Parts of it may be [`crate::UNKNOWN`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Target {
+    /// Absolute and normalised, with links left as they are.
+    pub path: String,
+    /// Where it really leads, if elsewhere: through symbolic links, and for a read through what
+    /// the same command linked, copied or moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub real: Option<String>,
+}
+
+impl Target {
+    /// The path as given, then where it really leads.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.path.as_str()).chain(self.real.as_deref())
+    }
+}
+
+/// A read of file content.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Read {
+    /// The file, or the top of a sweep.
+    #[serde(flatten)]
+    pub target: Target,
+    /// Whether content is printed, copied or sent. `wc`, `sha256sum` and `grep -q` read without.
+    pub exposes: bool,
+    /// Set if files beneath the target are read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<Sweep>,
+}
+
+/// Which files beneath a folder a recursive read takes content from.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sweep {
+    /// Only files that match one of these gitignore-style globs; all, if empty.
+    pub include: Vec<String>,
+    /// No file or folder that matches one of these gitignore-style globs.
+    pub exclude: Vec<String>,
+    /// Names that start with a dot are passed over, unless `include` names them.
+    pub skip_hidden: bool,
+    /// What git ignores is passed over, unless `include` names it.
+    pub skip_ignored: bool,
+    /// What git does not track is passed over.
+    pub skip_untracked: bool,
+    /// Only files with a line that matches one of these `regex-lite` expressions; all, if empty.
+    pub search: Vec<String>,
+}
+
+/// How a write changes its file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WriteMode {
+    /// Makes it if it is missing, and leaves content alone: `touch`, `mkdir`, `cp -n`.
+    Create,
+    /// Adds to the end.
+    Append,
+    /// Changes it in place, on the basis of what it holds: `sed -i`, the Edit tool.
+    Edit,
+    /// Replaces what it holds.
+    Replace,
+    /// Changes its mode, owner or attributes.
+    Permissions,
+}
+
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $text)] $variant,)*
+        }
+
+        impl $name {
+            /// Every value.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that patterns use.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+    };
+}
+
+named! {
+    /// What a `Does(…)` pattern matches.
+    Hazard {
+        /// git throws away uncommitted edits.
+        DiscardEdits = "discard-edits",
+        /// git removes untracked files.
+        DiscardUntracked = "discard-untracked",
+        /// git drops a stash.
+        DiscardStash = "discard-stash",
+        /// git deletes or moves a ref away from its commits.
+        DiscardCommits = "discard-commits",
+        /// git erases the reflog or unreachable objects.
+        DiscardRecovery = "discard-recovery",
+        /// A statement drops a database, schema, table, column or collection.
+        DropData = "drop-data",
+        /// A statement empties a table or store, or changes every row.
+        WipeData = "wipe-data",
+        /// A shell or interpreter is handed to a network peer.
+        RemoteShell = "remote-shell",
+        /// The value of a secret-looking variable is printed.
+        PrintSecret = "print-secret",
+        /// The environment or a secret-looking variable is sent as data to another host.
+        SendSecret = "send-secret",
+        /// A function starts copies of itself without end.
+        ForkBomb = "fork-bomb",
+        /// An agent host is started with its hooks off, or the gate with other state or policy.
+        BypassGate = "bypass-gate",
+    }
+}
+
+named! {
+    /// What an `Opaque(…)` pattern matches.
+    Opacity {
+        /// The text does not parse.
+        Syntax = "syntax",
+        /// The code or the program's name is known only at run time.
+        Code = "code",
+        /// The code comes from the network.
+        Fetched = "fetched",
+        /// A shell takes its commands from the terminal.
+        Interactive = "interactive",
+        /// The target of a delete is known only at run time.
+        Delete = "delete",
+    }
+}

@@ -1,0 +1,1 @@
+//! Connects coding agents' hooks to the gate.

@@ -1,0 +1,36 @@
+//! What the gate answers.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use seamgate_policy::{Code, Decision, Fault, FaultKind};
+
+/// The gate's answer to an event.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[must_use = "an action may go ahead only if its verdict says so"]
+pub struct Verdict {
+    /// What the runtime must do.
+    pub decision: Decision,
+    /// The check that spoke.
+    pub code: Code,
+    /// The rule's id, or its pattern if it has none.
+    pub rule: Option<String>,
+    /// The input that the rule fired on.
+    pub input: Option<String>,
+    /// For the agent: why, and what it can do next.
+    pub reason: Option<String>,
+    /// Joins the attempt to its effect, if the action may go ahead.
+    pub execution_id: Option<String>,
+    /// The ticket that waits for a person, or that a person decided.
+    pub ticket: Option<String>,
+    /// Set if the gate could not evaluate.
+    pub fault: Option<Fault>,
+    /// The digest of the policy in force.
+    pub policy: Option<String>,
+    /// For a `duplicate`, what the first call returned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
+    /// For the person, not the agent: something to know or mend.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! Turns shell command text into effects.

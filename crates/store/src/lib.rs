@@ -1,0 +1,1 @@
+//! Stores the gate's records, tickets, runs and counters.

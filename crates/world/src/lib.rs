@@ -1,0 +1,1 @@
+//! Answers the gate's questions from the file system and git.
