@@ -1,0 +1,58 @@
+//! The bounds on every piece of work. Past one, the answer is an error and never a "no".
+
+use std::time::Instant;
+
+use seamgate_effects::FactError;
+
+pub type Result<T> = std::result::Result<T, FactError>;
+
+/// The largest file whose text is handed out.
+pub const MAX_TEXT_BYTES: u64 = 1 << 20;
+/// The most entries that a listing or a walk returns.
+pub const MAX_LISTED: usize = 100_000;
+/// The most entries that one traversal looks at.
+pub const MAX_VISITED: usize = 2_000_000;
+/// How many folders deep a traversal goes.
+pub const MAX_DEPTH: usize = 128;
+
+/// When the verdict is due.
+#[derive(Debug, Clone, Copy)]
+pub struct Deadline(pub Instant);
+
+impl Deadline {
+    pub fn check(self) -> Result<()> {
+        if Instant::now() < self.0 { Ok(()) } else { Err(FactError::Deadline) }
+    }
+}
+
+/// Counts the entries of one traversal.
+pub struct Budget {
+    deadline: Deadline,
+    visited: usize,
+}
+
+impl Budget {
+    pub fn new(deadline: Deadline) -> Self {
+        Self { deadline, visited: 0 }
+    }
+
+    /// Accounts for the `entries` of a folder that lies `depth` below the start.
+    pub fn spend(&mut self, entries: usize, depth: usize) -> Result<()> {
+        self.visited += entries;
+        if self.visited > MAX_VISITED {
+            return Err(unavailable(format!("the tree holds more than {MAX_VISITED} entries")));
+        }
+        if depth > MAX_DEPTH {
+            return Err(unavailable(format!("the tree is more than {MAX_DEPTH} folders deep")));
+        }
+        self.deadline.check()
+    }
+}
+
+pub fn unavailable(why: impl Into<String>) -> FactError {
+    FactError::Unavailable(why.into())
+}
+
+pub fn unreadable(what: impl std::fmt::Display, cause: impl std::fmt::Display) -> FactError {
+    unavailable(format!("cannot read {what}: {cause}"))
+}
