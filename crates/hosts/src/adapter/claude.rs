@@ -1,0 +1,128 @@
+//! Claude Code.
+
+use std::env;
+
+use seamgate::{Event, Fault, Host};
+use serde_json::{Value, json};
+
+use super::payload::{self, field};
+use super::{Answer, Order, with_notice};
+use crate::Agent;
+
+/// Fields of a tool's output that say what shape it has, and nothing of its content.
+const SHAPE: [&str; 5] = ["type", "mode", "status", "usage", "operation"];
+
+pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
+    let Some(seam) = payload::seam(Agent::Claude, payload)? else { return Ok(None) };
+    let unattended = env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|set| set == "0");
+    let host = Host {
+        prompts: !unattended && payload["permission_mode"] != "dontAsk",
+        reports_all: true,
+        project: env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty()),
+    };
+    let mut event = payload::event(seam, payload, host);
+    match payload["hook_event_name"].as_str() {
+        Some("PostToolBatch") => event.turn_end = false,
+        // A sub-agent's prompt is the model's words, not the user's.
+        Some("UserPromptSubmit") if payload.get("agent_id").is_some() => return Ok(None),
+        Some("ConfigChange") => {
+            return Ok(switched_off(payload).map(|text| Event { text: Some(text), ..event }));
+        }
+        _ => {}
+    }
+    match event.tool.as_deref() {
+        Some("Task") => event.tool = Some("Agent".into()),
+        Some("Monitor") if event.args["command"].is_string() => event.tool = Some("Bash".into()),
+        _ => {}
+    }
+    let error = field(payload, &["error"]);
+    let exited = event.tool.as_deref() == Some("Bash")
+        && error.and_then(Value::as_str).is_some_and(|text| text.starts_with("Exit code "));
+    if exited {
+        payload::conclude(&mut event, error, None);
+    } else {
+        payload::conclude(&mut event, field(payload, &["tool_response"]), error);
+    }
+    Ok(Some(event))
+}
+
+/// Why a change of settings must not reach the running session, if it would end the hooks.
+pub fn switched_off(payload: &Value) -> Option<String> {
+    if payload["hook_event_name"] != "ConfigChange" {
+        return None;
+    }
+    let file = payload["file_path"].as_str()?;
+    let text = std::fs::read_to_string(file).ok()?;
+    let settings: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    (settings["disableAllHooks"] == true)
+        .then(|| format!("{file} now sets disableAllHooks. seamgate keeps that from this session."))
+}
+
+pub fn answer(order: Order, notice: Option<&str>, payload: &Value) -> Answer {
+    let name = payload["hook_event_name"].as_str().unwrap_or_default();
+    let body = match order {
+        Order::Silence => Value::Null,
+        Order::Allow => permission("allow", "Allowed by seamgate's policy."),
+        // With nobody there, Claude Code refuses an ask and gives the model its reason.
+        Order::Ask(reason) => permission("ask", reason),
+        Order::Refuse(reason) => permission("deny", reason),
+        Order::Withhold(reason) if name == "PostToolUse" => {
+            let mut body = block(reason);
+            body["hookSpecificOutput"] =
+                json!({"hookEventName": name, "updatedToolOutput": withheld(payload, reason)});
+            body
+        }
+        // A failure cannot be replaced, and blocking a batch would end the turn.
+        Order::Withhold(reason) | Order::SendBack(reason) if name.starts_with("PostTool") => {
+            json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": reason}})
+        }
+        Order::Withhold(reason) | Order::SendBack(reason) | Order::DropPrompt(reason) => {
+            block(reason)
+        }
+    };
+    (with_notice(body, "systemMessage", notice), matches!(order, Order::Refuse(_)))
+}
+
+pub fn permission(decision: &str, reason: &str) -> Value {
+    json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    }})
+}
+
+pub fn block(reason: &str) -> Value {
+    json!({"decision": "block", "reason": reason})
+}
+
+/// An output that tells nothing. Claude Code keeps the real one unless this has the tool's shape.
+fn withheld(payload: &Value, reason: &str) -> Value {
+    match payload["tool_name"].as_str().unwrap_or_default() {
+        "Read" => json!({"type": "text", "file": {
+            "filePath": payload["tool_input"]["file_path"],
+            "content": reason,
+            "numLines": 1,
+            "startLine": 1,
+            "totalLines": 1,
+        }}),
+        "Bash" => json!({"stdout": reason, "stderr": "", "interrupted": false}),
+        tool if tool.starts_with("mcp__") => json!([{"type": "text", "text": reason}]),
+        _ => emptied(&payload["tool_response"]),
+    }
+}
+
+fn emptied(value: &Value) -> Value {
+    match value {
+        Value::String(_) => "".into(),
+        Value::Number(_) => 0.into(),
+        Value::Array(_) => json!([]),
+        Value::Object(fields) => {
+            let keep = |name: &str| SHAPE.contains(&name);
+            let entry = |(name, value): (&String, &Value)| {
+                (name.clone(), if keep(name) { value.clone() } else { emptied(value) })
+            };
+            Value::Object(fields.iter().map(entry).collect())
+        }
+        Value::Null | Value::Bool(_) => value.clone(),
+    }
+}

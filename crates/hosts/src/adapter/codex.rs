@@ -1,0 +1,43 @@
+//! Codex CLI.
+
+use seamgate::{Event, Fault, Host, Seam};
+use serde_json::Value;
+
+use super::payload::{self, field, text};
+use super::tools::rename;
+use super::{Answer, Order, claude, patch, with_notice};
+use crate::Agent;
+
+pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
+    let Some(seam) = payload::seam(Agent::Codex, payload)? else { return Ok(None) };
+    if seam == Seam::Prompt && payload.get("agent_id").is_some() {
+        return Ok(None);
+    }
+    // Codex says nothing of a tool that failed.
+    let host =
+        Host { prompts: false, reports_all: false, project: text(payload, &["workspace_cwd"]) };
+    let mut event = payload::event(seam, payload, host);
+    match payload["tool_name"].as_str().unwrap_or_default() {
+        "Bash" => rename(&mut event, "Bash", &[("command", "command")]),
+        "apply_patch" => patch::edit(&mut event, &["command"]),
+        "view_image" => rename(&mut event, "Read", &[("path", "file_path")]),
+        "spawn_agent" => {
+            rename(&mut event, "Agent", &[("message", "prompt"), ("agent_type", "subagent_type")]);
+        }
+        _ => {}
+    }
+    payload::conclude(&mut event, field(payload, &["tool_response"]), None);
+    Ok(Some(event))
+}
+
+/// Codex counts `allow` and `ask` as failures of the hook, so neither is ever sent.
+pub fn answer(order: Order, notice: Option<&str>) -> Answer {
+    let (body, refused) = match order {
+        Order::Silence | Order::Allow => (Value::Null, false),
+        Order::Ask(reason) | Order::Refuse(reason) => (claude::permission("deny", reason), true),
+        Order::Withhold(reason) | Order::SendBack(reason) | Order::DropPrompt(reason) => {
+            (claude::block(reason), false)
+        }
+    };
+    (with_notice(body, "systemMessage", notice), refused)
+}

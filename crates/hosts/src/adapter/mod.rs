@@ -1,0 +1,188 @@
+//! Payloads in, replies out. Each host has a module with `event` and `answer`.
+
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+mod opencode;
+mod patch;
+mod payload;
+mod tools;
+
+use seamgate::{Decision, Event, Fault, FaultKind, Seam, Verdict};
+use serde_json::{Value, json};
+
+use crate::Agent;
+
+/// The exit code that every host with command hooks reads as a refusal.
+const REFUSED: u8 = 2;
+
+/// What the hook's process prints, and how it exits.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reply {
+    /// JSON in the host's own form, or nothing.
+    pub stdout: String,
+    /// The reason for a refusal.
+    pub stderr: String,
+    /// The exit code.
+    pub exit: u8,
+}
+
+/// What a verdict asks of a host.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Order<'a> {
+    /// Go on as if there were no hook.
+    Silence,
+    /// Run the action without a prompt.
+    Allow,
+    /// Run the action only if a person agrees. A host that cannot ask refuses.
+    Ask(&'a str),
+    /// Do not run the action.
+    Refuse(&'a str),
+    /// Give the agent this in place of the action's result.
+    Withhold(&'a str),
+    /// Have the agent go on working, with this.
+    SendBack(&'a str),
+    /// Do not pass the user's prompt on.
+    DropPrompt(&'a str),
+}
+
+impl Agent {
+    /// The event in a hook's payload, or `None` if it needs no record.
+    ///
+    /// Only a payload that may propose an action is ever a fault.
+    pub fn event(self, payload: &Value) -> Result<Option<Event>, Fault> {
+        if !payload.is_object() {
+            return Err(bad_input("the hook's input is not a JSON object"));
+        }
+        let sender = self.sender(payload);
+        let event = match sender {
+            Self::Claude => claude::event(payload),
+            Self::Codex => codex::event(payload),
+            Self::Gemini => gemini::event(payload),
+            Self::Copilot => copilot::event(payload),
+            Self::Cursor => cursor::event(payload),
+            Self::OpenCode => opencode::event(payload),
+        }?;
+        let Some(mut event) = event else { return Ok(None) };
+        if event.event == Seam::BeforeAction {
+            tools::check(&event)?;
+        }
+        event.actor = Some(sender.name().into());
+        Ok(Some(event))
+    }
+
+    /// The answer that makes the host do what the verdict says. Call it for every payload, with
+    /// the default verdict if there was no event. Without a payload, it answers as before an action.
+    pub fn reply(self, payload: Option<&Value>, verdict: &Verdict) -> Reply {
+        let payload = payload.unwrap_or(&Value::Null);
+        let sender = self.sender(payload);
+        if sender == Self::Claude
+            && let Some(switch) = claude::switched_off(payload)
+        {
+            return Reply::refusal(&json!({"decision": "block", "reason": switch}), &switch);
+        }
+
+        let reason = reason(verdict);
+        let mut notice = verdict.notice.as_deref();
+        // The usual answer needs no second look at the payload.
+        let order = match verdict.decision {
+            Decision::Defer => Order::Silence,
+            decision => order(sender.seam(payload), decision, reason, payload),
+        };
+        if order == Order::Silence && verdict.decision >= Decision::Ask {
+            notice = Some(reason);
+        }
+
+        let (body, refused) = match sender {
+            Self::Claude => claude::answer(order, notice, payload),
+            Self::Codex => codex::answer(order, notice),
+            Self::Gemini => gemini::answer(order, notice),
+            Self::Copilot => copilot::answer(order, notice, payload),
+            Self::Cursor => cursor::answer(order, notice, payload),
+            Self::OpenCode => opencode::answer(order, notice),
+        };
+        match body {
+            _ if refused => Reply::refusal(&body, reason),
+            Value::Null => Reply::default(),
+            _ => Reply { stdout: format!("{body}\n"), ..Reply::default() },
+        }
+    }
+
+    /// The seam that a payload comes from. One that cannot be read counts as proposing an action.
+    pub fn seam(self, payload: &Value) -> Option<Seam> {
+        let seam = match self.sender(payload) {
+            Self::Copilot => copilot::seam(payload),
+            Self::Cursor => cursor::seam(payload),
+            Self::OpenCode => opencode::seam(payload),
+            sender => payload::seam(sender, payload),
+        };
+        seam.unwrap_or(Some(Seam::BeforeAction))
+    }
+
+    /// Copilot and Cursor also run the hooks in Claude Code's settings, with their own payloads.
+    fn sender(self, payload: &Value) -> Self {
+        let has = |key| payload.get(key).is_some();
+        match self {
+            Self::Claude if has("cursor_version") => Self::Cursor,
+            Self::Claude if has("timestamp") && !has("tool_use_id") && !has("permission_mode") => {
+                Self::Copilot
+            }
+            _ => self,
+        }
+    }
+}
+
+impl Reply {
+    /// Hosts differ in which of the three signals they heed, so a refusal gives them all.
+    fn refusal(body: &Value, reason: &str) -> Self {
+        Self { stdout: format!("{body}\n"), stderr: format!("{reason}\n"), exit: REFUSED }
+    }
+}
+
+/// A reply's JSON (`Null` for none), and whether it refuses an action.
+type Answer = (Value, bool);
+
+fn order<'a>(
+    seam: Option<Seam>,
+    decision: Decision,
+    reason: &'a str,
+    payload: &Value,
+) -> Order<'a> {
+    match (seam, decision) {
+        (Some(Seam::BeforeAction), Decision::Allow) => Order::Allow,
+        (Some(Seam::BeforeAction), Decision::Ask) => Order::Ask(reason),
+        (Some(Seam::BeforeAction), Decision::Deny) => Order::Refuse(reason),
+        (Some(Seam::AfterAction), Decision::Ask | Decision::Deny) => Order::Withhold(reason),
+        (Some(Seam::Prompt), Decision::Deny) => Order::DropPrompt(reason),
+        (Some(Seam::StepEnd | Seam::SubagentEnd), Decision::Deny) if !sent_back(payload) => {
+            Order::SendBack(reason)
+        }
+        _ => Order::Silence,
+    }
+}
+
+/// Whether a hook has already sent the agent back in this turn. Once is the limit: no loop.
+fn sent_back(payload: &Value) -> bool {
+    payload["stop_hook_active"] == true || payload["loop_count"].as_u64().is_some_and(|n| n > 0)
+}
+
+/// Never empty: some hosts run a tool that is refused without a reason.
+fn reason(verdict: &Verdict) -> &str {
+    let given = verdict.reason.as_deref().filter(|reason| !reason.trim().is_empty());
+    let fault = verdict.fault.as_ref().map(|fault| fault.message.as_str());
+    given.or(fault).unwrap_or("seamgate's policy does not let this through.")
+}
+
+/// `body`, with the notice for the person under `key`.
+fn with_notice(mut body: Value, key: &str, notice: Option<&str>) -> Value {
+    if let Some(notice) = notice {
+        body[key] = notice.into();
+    }
+    body
+}
+
+fn bad_input(message: impl ToString) -> Fault {
+    Fault::new(FaultKind::Input, message)
+}
