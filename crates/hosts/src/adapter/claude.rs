@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::payload::{self, field};
 use super::{Answer, Order, with_notice};
-use crate::Agent;
+use crate::config::Config;
+use crate::{Agent, switches};
 
 /// Fields of a tool's output that say what shape it has, and nothing of its content.
 const SHAPE: [&str; 5] = ["type", "mode", "status", "usage", "operation"];
@@ -52,10 +53,15 @@ pub fn switched_off(payload: &Value) -> Option<String> {
         return None;
     }
     let file = payload["file_path"].as_str()?;
-    let text = std::fs::read_to_string(file).ok()?;
-    let settings: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-    (settings["disableAllHooks"] == true)
-        .then(|| format!("{file} now sets disableAllHooks. seamgate keeps that from this session."))
+    let cause = match Config::read(Agent::Claude, file.as_ref()) {
+        Ok(config) => {
+            let config = config?;
+            let voiding = switches::voiding(Agent::Claude, &config);
+            voiding.or_else(|| switches::off(Agent::Claude, &[config]).pop())?.to_string()
+        }
+        Err(broken) => broken.to_string(),
+    };
+    Some(format!("{cause}. That could end seamgate's hooks, so this session keeps its settings."))
 }
 
 pub fn answer(order: Order, notice: Option<&str>, payload: &Value) -> Answer {

@@ -1,7 +1,6 @@
 //! Copilot CLI, in its own style and in the one that it uses for Claude Code's settings.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use seamgate::{Event, Fault, Host, Seam};
 use serde_json::{Value, json};
@@ -9,7 +8,8 @@ use serde_json::{Value, json};
 use super::payload::{self, field, text};
 use super::tools::{self, rename};
 use super::{Answer, Order, claude, patch};
-use crate::Agent;
+use crate::config::Config;
+use crate::{Agent, Machine};
 
 /// The server that Copilot brings along.
 const BUILT_IN_SERVER: &str = "github-mcp-server";
@@ -100,17 +100,16 @@ fn mcp(name: &str, cwd: Option<&str>) -> Option<String> {
 }
 
 fn servers(cwd: Option<&str>) -> Vec<String> {
-    let user = env::var_os("COPILOT_HOME").map(PathBuf::from);
-    let user = user.or_else(|| Some(env::home_dir()?.join(".copilot")));
+    let user = Machine::here().ok().map(|machine| machine.folder(Agent::Copilot));
     let project = cwd
         .into_iter()
         .flat_map(|cwd| [".mcp.json", ".github/mcp.json"].map(|file| Path::new(cwd).join(file)));
     let names = |file: PathBuf| {
-        let config: Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
-        Some(config["mcpServers"].as_object()?.keys().cloned().collect::<Vec<_>>())
+        let config = Config::read(Agent::Copilot, &file).ok()??;
+        Some(config.value["mcpServers"].as_object()?.keys().cloned().collect::<Vec<_>>())
     };
     let files = user.map(|folder| folder.join("mcp-config.json")).into_iter().chain(project);
-    files.filter(|file| file.is_file()).filter_map(names).flatten().collect()
+    files.filter_map(names).flatten().collect()
 }
 
 /// An `allow` would beat Copilot's own `--deny-tool`, so none is ever sent.

@@ -1,5 +1,7 @@
 //! Gemini CLI.
 
+use std::path::Path;
+
 use seamgate::{Event, Fault, Host};
 use serde_json::{Value, json};
 
@@ -16,7 +18,10 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     let mcp = &payload["mcp_context"];
     match (mcp["server_name"].as_str(), mcp["tool_name"].as_str()) {
         (Some(server), Some(tool)) => event.tool = Some(tools::mcp(server, tool)),
-        _ => translate(&mut event, payload),
+        _ => {
+            translate(&mut event, payload);
+            tidy_path(&mut event);
+        }
     }
     let response = &payload["tool_response"];
     payload::conclude(&mut event, field(response, &["llmContent"]), field(response, &["error"]));
@@ -70,6 +75,21 @@ fn translate(event: &mut Event, payload: &Value) {
         "write_todos" => rename(event, "TodoWrite", &[]),
         "ask_user" => rename(event, "AskUserQuestion", &[]),
         _ => {}
+    }
+}
+
+/// Gemini forgives a model's NUL bytes, and the `@` with which users mention a file.
+fn tidy_path(event: &mut Event) {
+    for key in ["file_path", "path"] {
+        let Some(given) = event.args[key].as_str() else { continue };
+        let path = given.replace('\0', "");
+        let first = path.split('/').next().unwrap_or_default();
+        let literal = || Path::new(event.cwd.as_deref().unwrap_or_default()).join(first).exists();
+        let meant = match path.strip_prefix('@') {
+            Some(rest) if !literal() => rest.trim_start_matches(['/', '\\']),
+            _ => &path,
+        };
+        event.args[key] = meant.into();
     }
 }
 
