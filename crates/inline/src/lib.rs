@@ -1,6 +1,20 @@
 //! Reads code given on a command line: Python, JavaScript, Perl, Ruby, PHP and database queries.
+//!
+//! This is no interpreter. It follows imports, variables, functions and loops far enough to name
+//! the files and commands of plainly written code. What it cannot work out stays
+//! [`seamgate_effects::UNKNOWN`], and what a library does out of sight is not seen.
 
-use seamgate_effects::Step;
+mod calls;
+mod code;
+mod lexer;
+mod query;
+mod value;
+mod wildcard;
+
+use seamgate_effects::{Opacity, Step};
+
+/// How deep brackets, blocks and calls may nest before code counts as unreadable.
+const MAX_DEPTH: usize = 100;
 
 /// A language in which code is given to an interpreter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,11 +40,20 @@ pub enum Dialect {
 ///
 /// `arguments` are the words after the code, and `home` is the user's home folder, which stands
 /// for `Path.home()`, `os.homedir()` and the like. A [`Step::Enter`] lasts until the code ends.
-pub fn steps(_language: Language, _code: &str, _arguments: &[String], _home: &str) -> Vec<Step> {
-    Vec::new()
+pub fn steps(language: Language, code: &str, arguments: &[String], home: &str) -> Vec<Step> {
+    code::Reader::new(language, arguments, home).read(code)
 }
 
-/// The data that the statements in `text` drop or wipe.
-pub fn query(_dialect: Dialect, _text: &str) -> Vec<Step> {
-    Vec::new()
+/// The data that the statements in `text` drop or wipe, and the files and commands that a
+/// client's own commands, such as `.shell` or `\!`, touch.
+pub fn query(dialect: Dialect, text: &str) -> Vec<Step> {
+    match dialect {
+        Dialect::Sql => query::Session::default().steps(text),
+        Dialect::Redis => query::redis(text),
+        Dialect::Mongo => query::mongo(text),
+    }
+}
+
+fn opaque(opacity: Opacity, why: &str) -> Step {
+    Step::Opaque { opacity, why: why.to_owned() }
 }

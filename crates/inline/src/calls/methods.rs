@@ -1,0 +1,181 @@
+//! Methods and properties of paths, strings, lists and open files.
+
+use std::rc::Rc;
+
+use seamgate_effects::{WriteMode, is_known, path};
+
+use super::{Call, is_environment, text};
+use crate::Language::{JavaScript, Python, Ruby};
+use crate::code::Reader;
+use crate::value::{Arguments, Origin, Shape, Test, Value};
+use crate::wildcard::{self, DEEP};
+
+/// The value of `owner.name`, where `owner` is a path or an open file.
+pub fn property(owner: &Value, name: &str) -> Value {
+    match (&owner.shape, name) {
+        (Shape::File(..), "name") | (Shape::File(..) | Shape::Text(_), "path") => {
+            owner.map_text(str::to_owned)
+        }
+        (Shape::Text(_), "name") => owner.map_text(|text| path::name(text).to_owned()),
+        (Shape::Text(_), "parent") => owner.map_text(text::parent),
+        _ => Value::unknown(owner.origin.inherited()),
+    }
+}
+
+impl Reader<'_> {
+    /// Calls `owner.name(arguments)`. `variable` is the name of `owner`, if it has one.
+    pub fn method(
+        &mut self,
+        owner: &Value,
+        name: &str,
+        variable: Option<&Rc<str>>,
+        arguments: &Arguments,
+    ) -> Value {
+        if owner.origin.has(Origin::DATABASE) {
+            self.database_method(name, arguments);
+        }
+        let first = arguments.at(0);
+        let result = match (&owner.shape, name) {
+            (Shape::Name(table), "get" | "fetch") if is_environment(table) => {
+                Some(self.environment_variable(first.as_text()))
+            }
+            (Shape::Name(table), _) if is_environment(table) => Some(owner.clone()),
+            (Shape::Map(entries), "items" | "values") => {
+                Some(Value::list(entries.iter().map(|(key, value)| match name {
+                    "items" => Value::list([Value::text(key), value.clone()]),
+                    _ => value.clone(),
+                })))
+            }
+            (Shape::File(_, position), "write" | "puts" | "print" | "writelines") => {
+                self.add_content(*position, &first);
+                Some(Value::default())
+            }
+            (_, "then") => Some(self.call(&first, &Arguments::of([owner.clone()]))),
+            (
+                _,
+                "strip" | "trim" | "chomp" | "encode" | "decode" | "toString" | "to_s" | "verbose",
+            ) if !first.is_text() || !name.contains("ri") => Some(owner.clone()),
+            (_, "unpack" | "unpack1") => Some(Value::unknown(Origin::HIDDEN)),
+            _ if owner.is_list() => self.list_method(owner, name, variable, arguments),
+            _ if owner.is_text() => (text_method(owner, name, variable, arguments))
+                .or_else(|| self.path_method(owner, name, arguments)),
+            (_, "unlink" | "rmtree") if matches!(self.language, Python | Ruby) => {
+                self.path_method(owner, name, arguments)
+            }
+            _ => None,
+        };
+        result.unwrap_or_else(|| self.call_unknown(owner, arguments))
+    }
+
+    fn list_method(
+        &mut self,
+        list: &Value,
+        name: &str,
+        variable: Option<&Rc<str>>,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let first = arguments.at(0);
+        let mut apply = || self.call(&first, &Arguments::of([list.element()]));
+        Some(match name {
+            "forEach" | "map" | "flatMap" => Value::list([apply()]),
+            "filter" => match &apply().shape {
+                Shape::Test(test) if test.holds => Value::list([test.narrowed.clone()]),
+                _ => list.clone(),
+            },
+            "append" | "push" | "add" | "extend" | "concat" => {
+                let added =
+                    if matches!(name, "extend" | "concat") { first } else { Value::list([first]) };
+                let longer = list.map(|list| list.concat(&added));
+                if let Some(variable) = variable.filter(|_| name != "concat") {
+                    self.set(variable, longer.clone());
+                }
+                longer
+            }
+            "slice" => text::slice(list, first.as_text().parse().unwrap_or(0)),
+            "join" => text::join(list, first.as_text()),
+            "pop" | "shift" | "first" | "last" => list.element(),
+            "each" | "sort" | "reverse" | "select" | "reject" | "copy" | "uniq" => list.clone(),
+            _ => return None,
+        })
+    }
+
+    /// The methods of `pathlib.Path`, `Pathname` and `Bun.file`.
+    fn path_method(&mut self, path: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
+        let first = arguments.at(0);
+        let call = match (name, self.language) {
+            ("unlink", _) | ("delete", JavaScript) => Call::Remove,
+            ("rmtree", _) => Call::RemoveTree,
+            ("read_text" | "read_bytes", _) | ("text" | "json", JavaScript) | ("read", Ruby) => {
+                Call::Read
+            }
+            ("write_text" | "write_bytes", _) | ("write", Ruby) => {
+                return Some(self.write(path, WriteMode::Replace, Some(&first)));
+            }
+            ("touch", _) => return Some(self.write(path, WriteMode::Create, None)),
+            ("truncate", _) if !matches!(path.shape, Shape::File(..)) => Call::Truncate,
+            ("open", _) => Call::Open,
+            ("rename" | "replace", _) if arguments.positional.len() == 1 => Call::Rename,
+            ("mkdir" | "mkpath", _) => Call::MakeFolder,
+            ("chmod", _) => Call::Chmod,
+            ("joinpath", _) | ("join", Ruby) => Call::Join,
+            ("expanduser" | "expand_path", _) => Call::Expand,
+            ("iterdir" | "children", _) => Call::Children,
+            ("walk", _) => Call::Walk,
+            ("resolve" | "absolute" | "as_posix" | "realpath", _) => Call::Same,
+            ("symlink_to", _) => {
+                return Some(self.perform(Call::Symlink, &Arguments::of([first, path.clone()])));
+            }
+            ("glob" | "rglob", _) => {
+                let above =
+                    if name == "rglob" { path.join_path(&Value::text(DEEP)) } else { path.clone() };
+                let glob = first.map_text(|glob| wildcard::from_glob(glob, true));
+                return Some(Value::list([above.join_path(&glob)]));
+            }
+            ("with_name", _) => return Some(path.map_text(text::parent).join_path(&first)),
+            ("with_suffix", _) => {
+                return Some(path.combine(&first, |path, suffix| {
+                    let stem = path
+                        .rsplit_once('.')
+                        .filter(|(stem, old)| !stem.is_empty() && !old.contains('/'));
+                    [stem.map_or(path, |(stem, _)| stem), suffix].concat()
+                }));
+            }
+            (_, Ruby) => return Some(property(path, name)),
+            _ => return None,
+        };
+        let mut arguments = arguments.clone();
+        arguments.positional.insert(0, path.clone());
+        Some(self.perform(call, &arguments))
+    }
+}
+
+fn text_method(
+    owner: &Value,
+    name: &str,
+    variable: Option<&Rc<str>>,
+    arguments: &Arguments,
+) -> Option<Value> {
+    let first = arguments.at(0);
+    Some(match name {
+        "format" => text::brace_format(owner, arguments),
+        "join" if first.is_list() => text::join(&first, owner.as_text()),
+        "split" if !first.is_text() || first.as_text() == " " => text::words(owner),
+        "replace" | "replaceAll" if arguments.positional.len() == 2 => {
+            let (old, new) = (first.as_text(), arguments.at(1));
+            // Each occurrence grows the text, so a long replacement is not worked out.
+            if !is_known(old) || old.is_empty() || new.as_text().len() > MAX_REPLACEMENT {
+                return None;
+            }
+            owner.map_text(|text| text.replace(old, new.as_text()))
+        }
+        "endswith" | "endsWith" if wildcard::is_open_ended(owner.as_text()) => {
+            let endings = if first.is_list() { first.element() } else { first };
+            let narrowed = owner.concat(&endings);
+            Shape::Test(Rc::new(Test { variable: variable?.clone(), narrowed, holds: true })).into()
+        }
+        _ => return None,
+    })
+}
+
+/// The longest replacement that is worked out: enough for a part of a path.
+const MAX_REPLACEMENT: usize = 64;

@@ -1,0 +1,326 @@
+//! What calls of the standard libraries do and return.
+
+mod files;
+mod methods;
+mod network;
+mod process;
+mod tables;
+mod text;
+
+use std::collections::BTreeSet;
+
+use seamgate_effects::{Hazard, Step, WriteMode, path};
+
+pub use methods::property;
+pub use tables::{function, is_environment, module};
+pub use text::{compare, percent_format, slice};
+
+use crate::Language::{JavaScript, Perl, Php, Python};
+use crate::code::Reader;
+use crate::query::{self, hazard};
+use crate::value::{Arguments, Origin, Shape, Value};
+use crate::wildcard::{self, DEEP, NAME};
+
+/// What a library function does. Unless noted, a path or command is its first argument.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Call {
+    /// Opens a file in the mode that its second argument gives.
+    Open,
+    /// Perl's `open`: a handle, then a mode and a path, together or apart.
+    PerlOpen,
+    Read,
+    Write,
+    Append,
+    Truncate,
+    Remove,
+    /// Removes every argument.
+    RemoveEach,
+    RemoveTree,
+    /// Removes every argument, with what lies beneath it.
+    RemoveTrees,
+    /// Removes an empty folder, unless an option says `recursive`.
+    RemoveFolder,
+    MakeFolder,
+    Rename,
+    /// Like `mv`: the destination may be a folder.
+    MoveInto,
+    CopyFile,
+    /// Like `cp`: the destination may be a folder.
+    CopyInto,
+    CopyTree,
+    Symlink,
+    HardLink,
+    Chmod,
+    /// A mode, then the paths.
+    ChmodEach,
+    Enter,
+    /// Runs shell text, or a list of words.
+    Shell,
+    /// Runs one argument as shell text, and several as words.
+    System,
+    /// Runs a list of words, or shell text if an option says `shell`.
+    Subprocess,
+    /// A program, then a list of its arguments.
+    Spawn,
+    /// A program, then its whole argument list.
+    ReplaceProcess,
+    Evaluate,
+    /// Returns text that cannot be read in the code.
+    Decode,
+    /// Decodes if a second argument names an encoding.
+    DecodeAs,
+    Fetch,
+    /// A URL, then the file to save it in.
+    Download,
+    Socket,
+    /// Copies a file descriptor.
+    Duplicate,
+    /// Opens a database.
+    Connect,
+    /// Joins paths; an absolute one starts afresh.
+    Join,
+    /// Joins paths with slashes.
+    Concatenate,
+    /// Expands `~` and `$HOME`.
+    Expand,
+    Parent,
+    BaseName,
+    Home,
+    Here,
+    TemporaryRoot,
+    TemporaryFolder,
+    TemporaryFile,
+    /// Returns a descriptor and a path.
+    TemporaryPair,
+    Glob,
+    /// A glob that also splits at spaces and expands `~`.
+    ShellGlob,
+    /// The names in a folder.
+    Names,
+    /// The paths in a folder.
+    Children,
+    Walk,
+    /// Gets an environment variable.
+    Variable,
+    Import,
+    /// Gets a member by name.
+    Member,
+    /// A function, then a list to apply it to.
+    MapOver,
+    Enumerate,
+    /// Makes a list of its arguments.
+    Collect,
+    /// Splits a command into words.
+    Words,
+    /// Perl's next argument.
+    Shift,
+    Format,
+    /// Returns its argument, as far as a path or command is concerned.
+    Same,
+    Print,
+}
+
+/// What the code has done so far.
+#[derive(Default)]
+pub struct Trace {
+    steps: Vec<Step>,
+    /// The paths that it read; writing one of them back is an edit.
+    read: BTreeSet<String>,
+    temporaries: usize,
+    opened_socket: bool,
+    /// It started a shell with no command, or put a socket in place of a standard stream.
+    offered_shell: bool,
+    sql: query::Session,
+}
+
+impl Trace {
+    pub fn finish(mut self) -> Vec<Step> {
+        if self.opened_socket && self.offered_shell {
+            self.steps
+                .push(hazard(Hazard::RemoteShell, "inline code that joins a shell to a socket"));
+        }
+        self.steps.dedup_by(|a, b| a == b && !matches!(a, Step::Enter { .. }));
+        self.steps
+    }
+}
+
+impl Reader<'_> {
+    /// Records what `call` does, and gives its result.
+    pub fn perform(&mut self, call: Call, arguments: &Arguments) -> Value {
+        let result = self.result(call, arguments);
+        if !matches!(call, Call::MapOver | Call::Same | Call::Print | Call::Collect) {
+            self.call_back(arguments, &result);
+        }
+        result
+    }
+
+    fn result(&mut self, call: Call, arguments: &Arguments) -> Value {
+        let first = arguments.get(0, "path file src args url name top").unwrap_or_default();
+        let folder =
+            || if arguments.all().next().is_none() { Value::text(".") } else { first.clone() };
+        let paths = || arguments.positional.iter().filter(|v| !matches!(v.shape, Shape::Map(_)));
+        match call {
+            Call::Open => return self.open(&first, arguments.get(1, "mode flags").as_ref()),
+            Call::PerlOpen => self.perl_open(arguments),
+            Call::Read => return self.read_file(&first),
+            Call::Write => return self.write_whole(&first, arguments),
+            Call::Append => return self.write(&first, WriteMode::Append, Some(&arguments.at(1))),
+            Call::Truncate => self.truncate(&first),
+            Call::Remove | Call::RemoveTree => self.remove(&first, call == Call::RemoveTree),
+            Call::RemoveEach | Call::RemoveTrees => {
+                paths().for_each(|path| self.remove(path, call == Call::RemoveTrees));
+            }
+            Call::RemoveFolder if arguments.option("recursive").is_none() => {}
+            Call::RemoveFolder => self.remove(&first, true),
+            Call::MakeFolder => self.each_path(&first, |path| Step::MakeFolder { path }),
+            Call::Enter => self.enter(&first),
+            Call::Chmod => self.chmod(&first),
+            Call::ChmodEach => paths().skip(1).for_each(|path| self.chmod(path)),
+            Call::Rename
+            | Call::MoveInto
+            | Call::CopyFile
+            | Call::CopyInto
+            | Call::CopyTree
+            | Call::Symlink
+            | Call::HardLink => {
+                self.transfer(call, &first, &arguments.get(1, "dst").unwrap_or_default());
+            }
+            Call::Shell | Call::System | Call::Subprocess | Call::Spawn | Call::ReplaceProcess => {
+                return self.start(call, &first, arguments);
+            }
+            Call::Evaluate => self.evaluate_value(&first),
+            Call::DecodeAs if !matches!(arguments.at(1).as_text(), "base64" | "hex") => {
+                return first;
+            }
+            Call::Decode | Call::DecodeAs => return Value::unknown(first.origin | Origin::HIDDEN),
+            Call::Fetch => return self.fetch(&first, arguments),
+            Call::Download => {
+                let content = self.fetch(&first, &Arguments::default());
+                self.write(&arguments.at(1), WriteMode::Replace, Some(&content));
+            }
+            Call::Socket => {
+                self.trace.opened_socket = true;
+                return Value::unknown(Origin::SOCKET | Origin::FETCHED);
+            }
+            Call::Duplicate => self.trace.offered_shell |= first.origin.has(Origin::SOCKET),
+            Call::Connect => return network::connect(&first),
+            Call::Join => {
+                return paths().fold(Value::text(""), |a, b| a.join_path(b)).map_text(text::or_here);
+            }
+            Call::Concatenate => return text::join(&Value::list(paths().cloned()), "/"),
+            Call::Expand => return self.expand(&first),
+            Call::Parent => return first.map_text(text::parent),
+            Call::BaseName => return first.map_text(|text| path::name(text).to_owned()),
+            Call::Home => return Value::text(self.home),
+            Call::Here => return Value::text("."),
+            Call::TemporaryRoot => return Value::text(files::TEMPORARY),
+            Call::TemporaryFolder | Call::TemporaryFile => return self.temporary(call),
+            Call::TemporaryPair => return Value::list([Value::default(), self.temporary(call)]),
+            Call::Glob => {
+                let found = first.map_text(|glob| wildcard::from_glob(glob, false));
+                let root = arguments.option("root_dir").or(arguments.option("cwd"));
+                return Value::list([root.map_or(found.clone(), |root| root.join_path(&found))]);
+            }
+            Call::ShellGlob => {
+                let globs = self.expand(&text::words(&first).element());
+                return self.result(Call::Glob, &Arguments::of([globs]));
+            }
+            Call::Names if arguments.option("recursive").is_some() => {
+                return Value::list([Value::text(&format!("{DEEP}/{NAME}"))]);
+            }
+            Call::Names => return Value::list([Value::text(NAME)]),
+            Call::Children => return Value::list([folder().join_path(&Value::text(NAME))]),
+            Call::Walk => {
+                let names = Value::list([Value::text(NAME)]);
+                let folders = folder().join_path(&Value::text(DEEP));
+                return Value::list([Value::list([folders, names.clone(), names])]);
+            }
+            Call::Variable => return self.environment_variable(first.as_text()),
+            Call::Import => return first.map(|name| Value::name(module(name.as_text()))),
+            Call::Member => return arguments.at(1).map(|name| self.member(&first, name.as_text())),
+            Call::MapOver => {
+                let function = if first.is_text() { Value::name(first.as_text()) } else { first };
+                let element = Arguments::of([arguments.at(1).element()]);
+                return Value::list([self.call(&function, &element)]);
+            }
+            Call::Enumerate => {
+                return Value::list([Value::list([Value::default(), first.element()])]);
+            }
+            Call::Collect => return Value::list(arguments.all().cloned()),
+            Call::Words => return text::words(&first),
+            Call::Shift => {
+                let own = self.lookup("@_");
+                return if own.is_list() { own } else { self.lookup("$ARGV") }.element();
+            }
+            Call::Format => {
+                return percent_format(&first, slice(&Value::list(paths().cloned()), 1).items());
+            }
+            Call::Same => return arguments.at(0),
+            Call::Print if arguments.origin().has(Origin::SECRET) => {
+                self.trace
+                    .steps
+                    .push(hazard(Hazard::PrintSecret, "inline code that prints a variable"));
+            }
+            Call::Print => {}
+        }
+        Value::default()
+    }
+
+    /// The value of a name that the language defines.
+    pub fn constant(&self, name: &str) -> Option<Value> {
+        let arguments = |before: usize| {
+            let given = self.arguments.iter().map(|argument| Value::text(argument));
+            Value::list(std::iter::repeat_n(Value::default(), before).chain(given))
+        };
+        Some(match (name, self.language) {
+            ("None" | "False" | "null" | "false" | "nil" | "undef" | "undefined", _) => {
+                Shape::Nothing.into()
+            }
+            ("sys.argv", Python) | ("process.argv", JavaScript) | ("$argv", Php) => arguments(1),
+            ("ARGV" | "Deno.args", _) | ("$ARGV", Perl) => arguments(0),
+            ("sys.executable", _) => Value::text("python3"),
+            ("process.execPath", _) => Value::text("node"),
+            ("os.curdir" | "__dirname" | "__DIR__", _) => Value::text("."),
+            ("os.pardir", _) => Value::text(".."),
+            ("os.sep" | "os.path.sep" | "path.sep" | "DIRECTORY_SEPARATOR", _) => Value::text("/"),
+            ("os.devnull", _) => Value::text("/dev/null"),
+            ("os.O_TRUNC", _) => Value::text("w"),
+            ("os.O_APPEND" | "FILE_APPEND", _) => Value::text("a"),
+            ("os.O_WRONLY" | "os.O_RDWR", _) => Value::text("+"),
+            ("sys.stdin" | "process.stdin" | "STDIN" | "$stdin", _) => {
+                Value::unknown(Origin::HIDDEN)
+            }
+            _ if is_environment(name) => Value::name(name).with(Origin::ENVIRONMENT),
+            _ => return None,
+        })
+    }
+
+    pub fn environment_variable(&self, name: &str) -> Value {
+        match name {
+            "HOME" => Value::text(self.home),
+            "PWD" => Value::text("."),
+            "TMPDIR" => Value::text(files::TEMPORARY),
+            _ if looks_secret(name) => Value::unknown(Origin::SECRET),
+            _ => Value::default(),
+        }
+    }
+
+    fn expand(&self, path: &Value) -> Value {
+        path.map_text(|path| {
+            let rest =
+                ["~", "$HOME", "${HOME}"].into_iter().find_map(|home| path.strip_prefix(home));
+            match rest.filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+                Some(rest) => [self.home, rest].concat(),
+                None => path.replace(['$', '~'], Value::default().as_text()),
+            }
+        })
+    }
+}
+
+fn looks_secret(name: &str) -> bool {
+    let last = name.rsplit('_').next().unwrap_or(name);
+    matches!(last, "SECRET" | "TOKEN" | "PASSWORD" | "PASSWD" | "APIKEY")
+        || ["API_KEY", "ACCESS_KEY", "SECRET_KEY", "PRIVATE_KEY"]
+            .iter()
+            .any(|end| name.ends_with(end))
+}
