@@ -57,7 +57,7 @@ pub trait Facts {
         except: &[String],
     ) -> Result<Option<String>, FactError>;
 
-    /// What git would say in `dir`; nothing outside a repository.
+    /// What git would say in `dir`. Outside a repository there is only the user's configuration.
     fn git(&self, dir: &str, question: &GitQuestion) -> Result<Vec<String>, FactError>;
 
     /// What of `stake` nothing would bring back.

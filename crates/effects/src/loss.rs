@@ -84,6 +84,7 @@ pub struct Lost {
     /// Why nothing brings it back.
     pub kind: LostKind,
     /// An absolute path; for a stash or commits, a description such as `2 commits on topic`.
+    /// What could not be examined is followed by the cause, in brackets.
     pub what: String,
 }
 

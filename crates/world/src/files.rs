@@ -106,6 +106,10 @@ pub struct Child {
 
 /// A folder's entries by name; none if it is not a folder.
 pub fn children(folder: &Path) -> io::Result<Vec<Child>> {
+    children_where(folder, |_| true)
+}
+
+pub fn children_where(folder: &Path, keep: impl Fn(&Child) -> bool) -> io::Result<Vec<Child>> {
     let entries = match fs::read_dir(folder) {
         Err(error) if is_absent(&error) => return Ok(Vec::new()),
         entries => entries?,
@@ -113,7 +117,9 @@ pub fn children(folder: &Path) -> io::Result<Vec<Child>> {
     let mut children = Vec::new();
     for entry in entries {
         let entry = entry?;
-        children.push(Child { kind: kind(entry.file_type()?), name: entry.file_name() });
+        children.extend(
+            Some(Child { kind: kind(entry.file_type()?), name: entry.file_name() }).filter(&keep),
+        );
         if children.len() > crate::limits::MAX_VISITED {
             return Err(io::Error::other("it holds too many entries"));
         }

@@ -6,29 +6,52 @@
 mod files;
 mod git;
 mod limits;
+mod loss;
+mod names;
 mod own;
+mod parallel;
 mod project;
+mod sweep;
 mod variable;
 
+use std::cell::OnceCell;
 use std::time::Instant;
 
 use seamgate_effects::{Entry, Facts, GitQuestion, Loss, Place, Stake, Stat, Sweep, Walk};
 
 pub use files::stat;
-use limits::{Deadline, Result, unavailable};
+use git::Repos;
+use limits::{Deadline, Result};
+use loss::Zones;
 pub use own::{NoOwnWork, OwnWork, Touched};
 pub use project::{Project, project};
 
 /// The machine as one verdict sees it. What it reads is remembered, so make one per verdict.
 pub struct World<'a> {
     deadline: Deadline,
-    _own: &'a dyn OwnWork,
+    place: Place,
+    own: &'a dyn OwnWork,
+    repos: Repos,
+    zones: OnceCell<Zones>,
+    trees: sweep::Trees,
 }
 
 impl<'a> World<'a> {
     /// Reads nothing yet. Work that would outlast `deadline` ends in an error.
-    pub fn new(_place: &Place, deadline: Instant, own: &'a dyn OwnWork) -> Self {
-        Self { deadline: Deadline(deadline), _own: own }
+    pub fn new(place: &Place, deadline: Instant, own: &'a dyn OwnWork) -> Self {
+        let deadline = Deadline(deadline);
+        Self {
+            deadline,
+            place: place.clone(),
+            own,
+            repos: Repos::new(&place.home, deadline),
+            zones: OnceCell::new(),
+            trees: sweep::Trees::default(),
+        }
+    }
+
+    fn zones(&self) -> &Zones {
+        self.zones.get_or_init(|| Zones::new(&self.place, &self.repos))
     }
 }
 
@@ -59,15 +82,22 @@ impl Facts for World<'_> {
         files::text(path)
     }
 
-    fn swept(&self, _: &str, _: &Sweep, _: &[String], _: &[String]) -> Result<Option<String>> {
-        Err(unavailable("sweeps cannot be examined yet"))
+    fn swept(
+        &self,
+        folder: &str,
+        sweep: &Sweep,
+        globs: &[String],
+        except: &[String],
+    ) -> Result<Option<String>> {
+        sweep::swept(self, folder, sweep, globs, except)
     }
 
-    fn git(&self, _: &str, _: &GitQuestion) -> Result<Vec<String>> {
-        Err(unavailable("repositories cannot be examined yet"))
+    fn git(&self, dir: &str, question: &GitQuestion) -> Result<Vec<String>> {
+        self.deadline.check()?;
+        git::answer(&self.repos, dir, question)
     }
 
-    fn loss(&self, _: &Stake) -> Result<Loss> {
-        Err(unavailable("loss cannot be examined yet"))
+    fn loss(&self, stake: &Stake) -> Result<Loss> {
+        loss::loss(self, stake)
     }
 }

@@ -11,9 +11,25 @@ pub const MAX_TEXT_BYTES: u64 = 1 << 20;
 /// The most entries that a listing or a walk returns.
 pub const MAX_LISTED: usize = 100_000;
 /// The most entries that one traversal looks at.
-pub const MAX_VISITED: usize = 2_000_000;
+pub const MAX_VISITED: usize = 1_000_000;
 /// How many folders deep a traversal goes.
 pub const MAX_DEPTH: usize = 128;
+/// The largest file that is compared with what git holds. A larger one differs.
+pub const MAX_HASHED_BYTES: u64 = 32 << 20;
+/// The largest file that only names a path or a ref.
+pub const MAX_POINTER_BYTES: u64 = 1 << 20;
+/// The largest configuration or ignore file.
+pub const MAX_SETTINGS_BYTES: u64 = 4 << 20;
+/// The most configuration files, with those that they include.
+pub const MAX_CONFIG_FILES: usize = 64;
+/// The largest list of packed refs, and the largest log of a ref.
+pub const MAX_REFS_BYTES: u64 = 64 << 20;
+/// The largest index: some two million files.
+pub const MAX_INDEX_BYTES: u64 = 256 << 20;
+/// The largest commit or tree.
+pub const MAX_OBJECT_BYTES: usize = 64 << 20;
+/// The most commits that one search of history reads.
+pub const MAX_COMMITS: usize = 200_000;
 
 /// When the verdict is due.
 #[derive(Debug, Clone, Copy)]

@@ -2,36 +2,53 @@
 
 use seamgate_effects::EntryKind;
 
-use crate::files::{child, read, real_path};
-use crate::limits::{Result, unreadable};
-
-/// The largest file that only names a path or a ref.
-pub const MAX_POINTER_BYTES: u64 = 1 << 16;
+use crate::files::{child, read, real_path, stat};
+use crate::limits::{MAX_POINTER_BYTES, Result, unreadable};
 
 /// The folders of a repository.
 #[derive(Debug, Clone)]
 pub struct Layout {
+    /// The top of the work tree; `None` if it is bare, or seen from inside its git folder.
+    pub top: Option<String>,
+    /// What belongs to this worktree alone: `HEAD` and the index.
+    pub git: String,
     /// What all worktrees share: objects, refs and configuration.
     pub common: String,
 }
 
 impl Layout {
+    /// The repository whose work tree or git folder is exactly `folder`.
+    pub fn at(folder: &str) -> Result<Option<Self>> {
+        if let Some(dot_git) = stat(&child(folder, ".git")) {
+            let layout = Self::of_work_tree(folder, dot_git.kind)?;
+            if holds(&layout.git, "HEAD") {
+                return Ok(Some(layout));
+            }
+        }
+        let is_git_folder = ["HEAD", "objects", "refs"].iter().all(|part| holds(folder, part));
+        Ok(is_git_folder.then(|| Self { top: None, git: folder.into(), common: folder.into() }))
+    }
+
     /// The layout of the work tree at `top`, whose `.git` is of the given kind.
     pub fn of_work_tree(top: &str, dot_git: EntryKind) -> Result<Self> {
         let mut git = child(top, ".git");
-        if dot_git == EntryKind::Folder {
-            return Ok(Self { common: git });
+        let mut common = None;
+        if dot_git != EntryKind::Folder {
+            git = match first_line(&git)? {
+                Some(line) => {
+                    let target = line.strip_prefix("gitdir: ");
+                    resolve(top, target.ok_or_else(|| unreadable(&git, "it names no repository"))?)
+                }
+                None => real_path(&git),
+            };
+            common = first_line(&child(&git, "commondir"))?.map(|line| resolve(&git, &line));
         }
-        git = match first_line(&git)? {
-            Some(line) => {
-                let target = line.strip_prefix("gitdir: ");
-                resolve(top, target.ok_or_else(|| unreadable(&git, "it names no repository"))?)
-            }
-            None => real_path(&git),
-        };
-        let common = first_line(&child(&git, "commondir"))?.map(|line| resolve(&git, &line));
-        Ok(Self { common: common.unwrap_or(git) })
+        Ok(Self { top: Some(top.into()), common: common.unwrap_or_else(|| git.clone()), git })
     }
+}
+
+pub fn holds(folder: &str, name: &str) -> bool {
+    stat(&child(folder, name)).is_some()
 }
 
 pub fn first_line(path: &str) -> Result<Option<String>> {

@@ -1,0 +1,109 @@
+//! Answers to [`GitQuestion`]s.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use gix_index::Entry;
+use gix_index::entry::{Flags, Mode};
+use seamgate_effects::{FactError, GitQuestion, Ignored};
+
+use super::config::Config;
+use super::{Clean, Folder, Pathspecs, Patterns, Repo, Repos, Visitor};
+use crate::limits::{MAX_LISTED, Result, unavailable};
+
+pub fn answer(repos: &Repos, dir: &str, question: &GitQuestion) -> Result<Vec<String>> {
+    let values = |config: &Config, key| config.values(key).map(str::to_owned).collect();
+    let Some(repo) = repos.around(dir)? else {
+        return Ok(match question {
+            GitQuestion::Config(key) => values(&Config::load(&repos.home, None)?, key),
+            _ => Vec::new(),
+        });
+    };
+    let answer: Vec<String> = match question {
+        GitQuestion::Root => repo.layout.top.iter().cloned().collect(),
+        GitQuestion::Branch => {
+            let branch = repo.branch()?;
+            branch
+                .iter()
+                .map(|name| name.strip_prefix("refs/heads/").unwrap_or(name).into())
+                .collect()
+        }
+        GitQuestion::Config(key) => values(repo.config()?, key),
+        GitQuestion::Revision(name) => {
+            repo.commit_named(name)?.iter().map(|_| name.clone()).collect()
+        }
+        GitQuestion::Refs(prefix) => {
+            let names = repo.refs()?.into_iter().map(|found| found.name);
+            names.filter(|name| name.starts_with(prefix)).collect()
+        }
+        GitQuestion::Tracked => {
+            let entries = repo.index()?.state.entries().iter();
+            paths(&repo, entries.filter(|entry| entry.mode != Mode::DIR))?
+        }
+        GitQuestion::Modified => modified(&repo)?,
+        GitQuestion::Untracked => untracked(&repo)?,
+    };
+    check_length(&answer)?;
+    Ok(answer)
+}
+
+fn check_length(answer: &[String]) -> Result<()> {
+    if answer.len() > MAX_LISTED {
+        return Err(unavailable(format!("git would list more than {MAX_LISTED} names")));
+    }
+    Ok(())
+}
+
+fn paths<'a>(repo: &Repo, entries: impl Iterator<Item = &'a Entry>) -> Result<Vec<String>> {
+    let index = repo.index()?;
+    let mut paths: Vec<String> =
+        entries.map(|entry| String::from_utf8_lossy(index.path(entry)).into()).collect();
+    paths.dedup();
+    Ok(paths)
+}
+
+fn modified(repo: &Repo) -> Result<Vec<String>> {
+    let Some(top) = repo.work_tree()? else { return Ok(Vec::new()) };
+    let index = repo.index()?;
+    let present = |entry: &&Entry| !entry.flags.contains(Flags::SKIP_WORKTREE);
+    let entries: Vec<_> = index.state.entries().iter().filter(present).collect();
+    paths(
+        repo,
+        index.differences(top, &entries, repo.deadline)?.into_iter().map(|(entry, _)| entry),
+    )
+}
+
+fn untracked(repo: &Rc<Repo>) -> Result<Vec<String>> {
+    let Some(top) = Folder::top(repo)? else { return Ok(Vec::new()) };
+    let mut list = List { top: &top.path, paths: Vec::new() };
+    let clean = Clean {
+        pathspecs: &Pathspecs::beneath(""),
+        folders: true,
+        ignored: Ignored::Kept,
+        exclude: Patterns::default(),
+        repositories: true,
+    };
+    clean.run(&top, &mut list)?;
+    list.paths.sort();
+    Ok(list.paths)
+}
+
+struct List<'a> {
+    top: &'a Path,
+    paths: Vec<String>,
+}
+
+impl Visitor for List<'_> {
+    fn wants(&mut self, _: &Path) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn selected(&mut self, path: &Path) -> Result<()> {
+        self.paths.push(path.strip_prefix(self.top).unwrap_or(path).to_string_lossy().into());
+        check_length(&self.paths)
+    }
+
+    fn failed(&mut self, _: &Path, error: FactError) -> Result<()> {
+        Err(error)
+    }
+}

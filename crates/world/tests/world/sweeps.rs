@@ -1,0 +1,73 @@
+//! Which protected files a recursive read reaches.
+
+use seamgate_effects::{Facts, Sweep};
+
+use crate::fixture::{Fixture, words};
+
+const FILES: &str =
+    "put .env KEY=1; put .env.example; put conf/secrets/deep/api.key; put data/a.pem
+    put node_modules/a/.env; put ~/.ssh/id; mkfifo conf/pipe.key";
+
+fn swept(fixture: &Fixture, folder: &str, sweep: &Sweep, glob: &str) -> String {
+    let glob = glob.replace('~', &fixture.place.home);
+    let found =
+        fixture.world().swept(&fixture.path(folder), sweep, &[glob], &words("**/*.example"));
+    found
+        .unwrap()
+        .unwrap_or_default()
+        .replace(&fixture.path("."), ".")
+        .replace(&fixture.place.home, "~")
+}
+
+#[test]
+fn globs_find_files_at_and_within_their_matches() {
+    let fixture = Fixture::new(FILES);
+    for (folder, glob, expected) in [
+        (".", "**/.env*", "./.env"),
+        (".", "/**/*.{pem,crt}", "./data/a.pem"),
+        (".", "**/.env.*", ""),
+        ("src", "**/.env*", ""),
+        (".", "**/secrets", "./conf/secrets/deep/api.key"),
+        (".", "~/project/conf/secrets/**", "./conf/secrets/deep/api.key"),
+        (".", "~/project/{x,conf/secrets}/**", "./conf/secrets/deep/api.key"),
+        ("conf/secrets/deep", "~/*/conf/sec*", "./conf/secrets/deep/api.key"),
+        ("conf/secrets/deep", "**/secrets/**", "./conf/secrets/deep/api.key"),
+        (".", "~/.ssh/**", ""),
+        ("..", "~/.ssh/**", "~/.ssh/id"),
+        (".", "**/a/.env", ""),
+        ("node_modules", "**/.env", "./node_modules/a/.env"),
+        (".", "~/project/node_modules/**/.env", "./node_modules/a/.env"),
+        (".", "**/.git/config", "./.git/config"),
+        ("missing", "**", ""),
+    ] {
+        assert_eq!(swept(&fixture, folder, &Sweep::default(), glob), expected, "{folder} {glob}");
+    }
+}
+
+#[test]
+fn a_sweep_takes_only_what_its_options_select() {
+    let fixture = Fixture::new(FILES);
+    let all = Sweep::default;
+    for (sweep, glob, expected) in [
+        (Sweep { include: words("*.py"), ..all() }, "**/.env", ""),
+        (Sweep { include: words("*.{pem,x}"), ..all() }, "**/*.pem", "./data/a.pem"),
+        (Sweep { exclude: words("secrets/"), ..all() }, "**/api.key", ""),
+        (Sweep { skip_hidden: true, ..all() }, "**/.env", ""),
+        (Sweep { skip_ignored: true, ..all() }, "**/*.pem", ""),
+        (Sweep { skip_ignored: true, ..all() }, "**/api.key", "./conf/secrets/deep/api.key"),
+        (
+            Sweep { skip_hidden: true, skip_ignored: true, include: words(".env"), ..all() },
+            "**/.env",
+            "./.env",
+        ),
+        (Sweep { skip_untracked: true, ..all() }, "**/api.key", ""),
+        (Sweep { skip_untracked: true, ..all() }, "**/app.py", "./src/app.py"),
+        (Sweep { search: words("TODO"), ..all() }, "**/{.env,*.key}", ""),
+        (Sweep { search: words("TODO ^KEY"), ..all() }, "**/.env", "./.env"),
+        (Sweep { search: words("(unclosed"), ..all() }, "**/.env", "./.env"),
+    ] {
+        assert_eq!(swept(&fixture, ".", &sweep, glob), expected, "{sweep:?}");
+    }
+    let asked = Sweep { skip_ignored: true, ..all() };
+    assert_eq!(swept(&fixture, "data", &asked, "**/*.pem"), "./data/a.pem");
+}
