@@ -26,8 +26,9 @@ impl Pathspecs {
         Self { included: vec![only], excluded: Vec::new() }
     }
 
-    /// Reads `words` as git does in the real folder `dir`. With none, all of `top` is selected.
-    pub fn parse(top: &str, dir: &str, words: &[String]) -> Self {
+    /// Reads `words` as git does in the real folder `dir`. If none of them includes anything,
+    /// the folder `otherwise` is included.
+    pub fn parse(top: &str, dir: &str, words: &[String], otherwise: &str) -> Self {
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
         for word in words {
             let (magic, text) = split_magic(word);
@@ -42,8 +43,7 @@ impl Pathspecs {
             }
         }
         if words.iter().all(|word| split_magic(word).0.contains(&"exclude")) {
-            let here = path::within(top, dir).filter(|_| !words.is_empty());
-            included = Self::beneath(here.unwrap_or_default()).included;
+            included = Self::beneath(path::within(top, otherwise).unwrap_or_default()).included;
         }
         Self { included, excluded }
     }

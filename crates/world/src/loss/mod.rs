@@ -79,24 +79,23 @@ impl Search<'_> {
             }
             Stake::Edits { dir, pathspecs, staged } => {
                 let Some((repo, top)) = self.work_tree(dir)? else { return Ok(()) };
-                self.edits(&repo, &Pathspecs::parse(&top, &real_path(dir), pathspecs), *staged)
+                self.edits(
+                    &repo,
+                    &Pathspecs::parse(&top, &real_path(dir), pathspecs, &top),
+                    *staged,
+                )
             }
             Stake::Untracked { dir, pathspecs, folders, ignored, exclude, repositories } => {
-                let clean = |pathspecs, folders| Clean {
-                    pathspecs,
-                    folders,
+                let Some((repo, top)) = self.work_tree(dir)? else { return Ok(()) };
+                let dir = real_path(dir);
+                let clean = Clean {
+                    pathspecs: &Pathspecs::parse(&top, &dir, pathspecs, &dir),
+                    // Given a pathspec, git removes folders without being asked to.
+                    folders: *folders || !pathspecs.is_empty(),
                     ignored: *ignored,
                     exclude: extra_patterns(exclude, *ignored),
                     repositories: *repositories,
                 };
-                let Some((repo, top)) = self.work_tree(dir)? else { return Ok(()) };
-                let dir = real_path(dir);
-                let selected = match pathspecs.as_slice() {
-                    [] => Pathspecs::beneath(path::within(&top, &dir).unwrap_or_default()),
-                    words => Pathspecs::parse(&top, &dir, words),
-                };
-                // Given a pathspec, git removes folders without being asked to.
-                let clean = clean(&selected, *folders || !pathspecs.is_empty());
                 Folder::top(&repo)?.map_or(Ok(()), |top| clean.run(&top, self))
             }
             Stake::Stash { dir, index } => {

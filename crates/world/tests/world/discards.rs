@@ -42,7 +42,7 @@ fn pathspecs_narrow_a_checkout() {
         ("src", "../README.md", readme),
         ("src", ":/", both),
         ("src", ":(top)*.md", readme),
-        ("src", ":!app.py", ""),
+        ("src", ":!app.py", readme),
         (".", "*.py", app),
         (".", ":(glob)*.py", ""),
         (".", ":(literal)*.py", ""),
