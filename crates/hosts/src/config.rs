@@ -62,6 +62,13 @@ impl Config {
         let Some(text) = read(path)? else { return Ok(None) };
         let value = if path.extension().is_some_and(|ext| ext == "toml") {
             from_toml(toml(path, &text)?.as_item())
+        } else if text.starts_with(BOM) && !reads_bom(agent) {
+            return Err(FileError::at(
+                path,
+                &text,
+                0,
+                format!("{agent} rejects a byte order mark"),
+            ));
         } else {
             json(agent, path, &text)?
         };
@@ -82,10 +89,11 @@ pub fn read(path: &Path) -> Result<Option<String>, FileError> {
 }
 
 /// The JSON that the host reads. What it would reject must not be accepted here.
-pub fn dialect(agent: Agent) -> ParseOptions {
+pub fn dialect(agent: Agent, path: &Path) -> ParseOptions {
+    let loose = agent == Agent::OpenCode || (agent == Agent::Copilot && !is_hooks_only(path));
     ParseOptions {
-        allow_comments: !matches!(agent, Agent::Claude | Agent::Codex),
-        allow_trailing_commas: matches!(agent, Agent::Copilot | Agent::OpenCode),
+        allow_comments: loose || matches!(agent, Agent::Gemini | Agent::Cursor),
+        allow_trailing_commas: loose,
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
@@ -97,10 +105,20 @@ pub fn dialect(agent: Agent) -> ParseOptions {
     }
 }
 
+/// Whether this is one of the files in Copilot's `hooks` folders.
+pub fn is_hooks_only(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| folder.ends_with("hooks"))
+}
+
+/// Whether the host can read JSON that starts with a byte order mark.
+pub fn reads_bom(agent: Agent) -> bool {
+    !matches!(agent, Agent::Codex | Agent::Gemini | Agent::Copilot)
+}
+
 /// The object in a JSON settings file. An empty file is an empty object.
 pub fn json(agent: Agent, path: &Path, text: &str) -> Result<Value, FileError> {
     let text = text.trim_start_matches(BOM);
-    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &dialect(agent))
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &dialect(agent, path))
         .map_err(|error| FileError::at(path, text, error.range().start, error.kind()))?;
     let Some(root) = parsed.value else { return Ok(json!({})) };
     check_shape(&root).map_err(|(offset, cause)| FileError::at(path, text, offset, cause))?;

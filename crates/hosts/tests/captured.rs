@@ -186,7 +186,7 @@ fn the_agent_is_sent_back_once() {
         let answer = |payload: &Value| -> Value {
             serde_json::from_str(&agent.reply(Some(payload), &deny).stdout).unwrap()
         };
-        assert_eq!(answer(&payload)["reason"], "Again.", "{agent} {name}");
+        assert_eq!(answer(&payload)["reason"], "[seamgate] Again.", "{agent} {name}");
         payload["stop_hook_active"] = true.into();
         let second = answer(&payload);
         assert!(
@@ -194,6 +194,13 @@ fn the_agent_is_sent_back_once() {
             "{second}"
         );
     }
+}
+
+#[test]
+fn the_gates_own_words_are_not_the_users() {
+    let mut payload = payloads(Gemini)["BeforeAgent"].clone();
+    payload["prompt"] = "[seamgate] Do not write to eve@example.com.".into();
+    assert_eq!(Gemini.event(&payload), Ok(None));
 }
 
 /// Replaces or removes one value somewhere inside.

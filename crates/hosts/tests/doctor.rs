@@ -107,6 +107,8 @@ fn an_edit_of_the_hook_is_found() {
         (Claude, "\"timeout\"", "\"async\": true, \"timeout\"", Off, "async"),
         (Claude, "{", "{\"model\": 5,", Off, "not installed"),
         (Claude, "\"Stop\"", "\"Setup\"", Warning, "does not hear Stop"),
+        (Codex, "{", "\u{feff}{", Warning, "byte order mark"),
+        (Copilot, "{", "{ // mine", Off, "not installed"),
         (Codex, "60", "61", Off, "not trusted"),
         (Gemini, "exit 2", "exit 1", Warning, "fails open"),
         (Cursor, "true", "false", Warning, "fails open"),

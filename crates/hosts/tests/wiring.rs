@@ -110,6 +110,15 @@ fn an_empty_file_is_no_settings() {
 }
 
 #[test]
+fn a_byte_order_mark_goes_where_the_host_would_reject_it() {
+    for agent in [Codex, Gemini, Copilot] {
+        let scratch = Scratch::new();
+        write(&scratch.machine.hook_file(agent, Scope::User), "\u{feff}{}");
+        assert!(read(&scratch.install(agent, Scope::User)).starts_with('{'));
+    }
+}
+
+#[test]
 fn a_broken_file_is_refused_with_its_place() {
     let deep = "[".repeat(100_000);
     for (agent, name, text, place) in [

@@ -40,6 +40,7 @@ pub fn seam(payload: &Value) -> Result<Option<Seam>, Fault> {
 
 pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     let Some(seam) = seam(payload)? else { return Ok(None) };
+    // Nothing in its payload says whether a person is there.
     let host = Host { prompts: false, reports_all: true, project: text(payload, &["cwd"]) };
     let mut event = payload::event(seam, payload, host);
     if let Some(parent) = text(payload, &["parentAgentId", "parent_agent_id"]) {
@@ -116,12 +117,8 @@ fn servers(cwd: Option<&str>) -> Vec<String> {
 pub fn answer(order: Order, notice: Option<&str>, payload: &Value) -> Answer {
     let body = match order {
         Order::Ask(reason) | Order::Refuse(reason) => {
-            let mut body =
-                json!({"permissionDecision": "deny", "permissionDecisionReason": reason});
-            if payload.get("hook_event_name").is_some() {
-                body["hookSpecificOutput"] =
-                    claude::permission("deny", reason)["hookSpecificOutput"].take();
-            }
+            // Under Claude Code's settings too: with that host's form, the reason would be lost.
+            let body = json!({"permissionDecision": "deny", "permissionDecisionReason": reason});
             return (body, true);
         }
         Order::Withhold(reason) if payload.get("error").is_some() => {

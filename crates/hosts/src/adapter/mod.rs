@@ -18,6 +18,9 @@ use crate::Agent;
 /// The exit code that every host with command hooks reads as a refusal.
 const REFUSED: u8 = 2;
 
+/// Starts the text that sends an agent back. Some hosts report that text as the user's next prompt.
+const OWN_WORDS: &str = "[seamgate] ";
+
 /// What the hook's process prints, and how it exits.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reply {
@@ -69,6 +72,11 @@ impl Agent {
         if event.event == Seam::BeforeAction {
             tools::check(&event)?;
         }
+        if event.event == Seam::Prompt
+            && event.text.as_deref().is_some_and(|text| text.starts_with(OWN_WORDS))
+        {
+            return Ok(None);
+        }
         event.actor = Some(sender.name().into());
         Ok(Some(event))
     }
@@ -87,12 +95,18 @@ impl Agent {
         let reason = reason(verdict);
         let mut notice = verdict.notice.as_deref();
         // The usual answer needs no second look at the payload.
-        let order = match verdict.decision {
+        let mut order = match verdict.decision {
             Decision::Defer => Order::Silence,
             decision => order(sender.seam(payload), decision, reason, payload),
         };
         if order == Order::Silence && verdict.decision >= Decision::Ask {
             notice = Some(reason);
+        }
+
+        let signed;
+        if let Order::SendBack(reason) = &mut order {
+            signed = format!("{OWN_WORDS}{reason}");
+            *reason = &signed;
         }
 
         let (body, refused) = match sender {

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::config::Config;
+use crate::config::{self, Config};
 use crate::{Agent, Machine, switches};
 
 /// What mends most faults of the wiring.
@@ -85,8 +85,7 @@ impl Exam<'_> {
     fn switches(&mut self, configs: &[Config], managed: bool) {
         let (machine, agent) = (self.machine, self.agent);
         // In one of Copilot's hook files, a switch covers that file alone.
-        let general =
-            |config: &&Config| !config.path.parent().is_some_and(|dir| dir.ends_with("hooks"));
+        let general = |config: &&Config| !config::is_hooks_only(&config.path);
         let general: Vec<Config> = configs.iter().filter(general).cloned().collect();
         for setting in switches::off(agent, &general) {
             let by_administrator = setting.file.starts_with(&machine.etc);

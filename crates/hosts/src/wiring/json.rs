@@ -24,9 +24,12 @@ pub fn edit(
         return Ok(text.map(String::from));
     }
 
-    let edited = keeping_encoding(text.unwrap_or_default(), |body| {
+    // The mark goes if it would keep the host from reading the hook.
+    let unreadable = |c| c == config::BOM && !config::reads_bom(agent);
+    let text = text.unwrap_or_default().trim_start_matches(unreadable);
+    let edited = keeping_encoding(text, |body| {
         let body = if body.trim().is_empty() { "{}\n" } else { body };
-        let root = CstRootNode::parse(body, &config::dialect(agent))
+        let root = CstRootNode::parse(body, &config::dialect(agent, path))
             .map_err(|error| FileError::new(path, error))?;
         let settings = root.object_value_or_set();
         if launch.is_some() && !entry::grouped(agent) && settings.get("version").is_none() {
