@@ -29,6 +29,8 @@ impl Origin {
     pub const SECRET: Self = Self(16);
     /// The whole environment.
     pub const ENVIRONMENT: Self = Self(32);
+    /// An archive or a parser of settings, whose methods read the files that they are given.
+    pub const READS_FILES: Self = Self(64);
 
     /// Whether it has any of `others`.
     pub fn has(self, others: Self) -> bool {
@@ -37,7 +39,7 @@ impl Origin {
 
     /// What an unknown function hands on: a client made with a key is not itself a secret.
     pub fn inherited(self) -> Self {
-        Self(self.0 & !(Self::SECRET | Self::ENVIRONMENT).0)
+        Self(self.0 & !(Self::SECRET | Self::ENVIRONMENT | Self::READS_FILES).0)
     }
 
     pub fn stream(self, text: String) -> Stream {

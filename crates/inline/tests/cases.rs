@@ -45,7 +45,12 @@ const PYTHON: &[(&str, &str)] = &[
     ("for f in os.listdir():\n if f.endswith('.py'): continue\n os.remove(f)", "exec find . -mindepth 1 -maxdepth 1 -name * -type f -delete"),
     ("for f in os.listdir():\n if not f.endswith('.py'):\n  continue\n open(f)", "read . /*.py"),
     ("import pathlib\n[shutil.rmtree(p) for p in pathlib.Path().rglob('__pycache__')]", "exec find ./ -mindepth 1 -name __pycache__ -exec rm -r {} +"),
+    ("for p in pathlib.Path('d').iterdir():\n if p.suffix == '.o': p.unlink()", "exec find d/ -mindepth 1 -maxdepth 1 -name *.o -type f -delete"),
+    ("[open(e.path) for e in os.scandir('d') if e.name.endswith(('.a', '.b'))]", "read d/ /*.a; read d/ /*.b"),
+    ("c = configparser.ConfigParser(); c.read('a'); tarfile.open('b', 'w:gz').add('c')", "read a *; Replace b; read c *"),
     // Writes.
+    ("open('a', 'r+').truncate(0)", "read a; Edit a; Replace a"),
+    ("f = open('a', 'r+'); d = json.load(f); f.seek(0); f.truncate()", "read a; Edit a; Edit a"),
     ("open('a', 'w'); open('b', mode='ab'); open('c', 'x'); open('d', 'r+')", "Replace a; Append b; Create c; read d; Edit d"),
     ("with open('a') as f: s = f.read()\nwith open('./a', 'w') as f: f.write(s)", "read a; Edit ./a"),
     ("open('a', 'w').write(open('a').read())", "Replace a = ?; read a"),
@@ -55,6 +60,7 @@ const PYTHON: &[(&str, &str)] = &[
     ("shutil.copy('a', 'b'); shutil.copyfile('a', 'b'); shutil.move('a', dst='b')", "exec cp -R -- a b; copy a b; exec mv -- a b"),
     ("with tempfile.NamedTemporaryFile(delete=False) as f: pass\nos.unlink(f.name)", "delete /tmp/tmp.inline1"),
     // Processes and code.
+    ("subprocess.run(['bash'], input=b'rm a')", "sh rm a"),
     ("os.chdir('/'); os.system('rm -rf .')", "cd /; sh rm -rf ."),
     ("subprocess.run([sys.executable, '-m', 'x'] + ['y'], cwd='d')", "exec env -C d python3 -m x y"),
     ("subprocess.call('git reset --hard'.split()); os.execvp('rm', ['rm', 'a'])", "exec git reset --hard; exec rm a"),
@@ -183,7 +189,9 @@ const DIALECTS: [(Dialect, &[(&str, &str)]); 3] =
 
 fn describe(step: &Step) -> String {
     match step {
-        Step::Read { path, sweep: Some(sweep), .. } => format!("read {path} {}", sweep.include[0]),
+        Step::Read { path, sweep: Some(sweep), .. } => {
+            format!("read {path} {}", sweep.include.first().map_or("*", |glob| glob))
+        }
         Step::Read { path, .. } => format!("read {path}"),
         Step::Write { path, mode, content: Some(content), .. } => {
             format!("{mode:?} {path} = {}", content.text)

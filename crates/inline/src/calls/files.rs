@@ -1,6 +1,6 @@
 //! Calls that read, write, move and remove files.
 
-use seamgate_effects::{Step, UNKNOWN, WriteMode};
+use seamgate_effects::{Step, Sweep, UNKNOWN, WriteMode};
 
 use super::Call;
 use crate::code::Reader;
@@ -34,10 +34,24 @@ impl Reader<'_> {
             self.write(path, WriteMode::Replace, None)
         } else if mode.contains('a') {
             self.write(path, WriteMode::Append, None)
+        } else if mode.contains('+') {
+            // Until it is really read, a `truncate` of this file is no edit.
+            self.each_path(path, |path| Step::Read { path, exposes: true, sweep: None });
+            self.write(path, WriteMode::Edit, None)
         } else {
-            let content = self.read_file(path);
-            if mode.contains('+') { self.write(path, WriteMode::Edit, None) } else { content }
+            self.read_file(path)
         }
+    }
+
+    /// Notes that the open files among `values` may have been read.
+    pub fn note_reads<'v>(&mut self, values: impl Iterator<Item = &'v Value>) {
+        let files = values.filter(|value| matches!(value.shape, Shape::File(_, Some(_))));
+        self.trace.read.extend(files.map(|file| same_file(file.as_text())));
+    }
+
+    pub(super) fn read_tree(&mut self, paths: &Value) {
+        let sweep = Some(Sweep::default());
+        self.each_path(paths, |path| Step::Read { path, exposes: true, sweep: sweep.clone() });
     }
 
     pub(super) fn perl_open(&mut self, arguments: &Arguments) {

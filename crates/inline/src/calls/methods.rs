@@ -10,6 +10,9 @@ use crate::code::Reader;
 use crate::value::{Arguments, Origin, Shape, Test, Value};
 use crate::wildcard::{self, DEEP};
 
+/// The longest replacement that is worked out: enough for a part of a path.
+const MAX_REPLACEMENT: usize = 64;
+
 /// The value of `owner.name`, where `owner` is a path or an open file.
 pub fn property(owner: &Value, name: &str) -> Value {
     match (&owner.shape, name) {
@@ -50,14 +53,21 @@ impl Reader<'_> {
                 self.add_content(*position, &first);
                 Some(Value::default())
             }
+            (Shape::File(..), "truncate") => Some(self.write(owner, WriteMode::Replace, None)),
+            (Shape::File(..), "seek" | "close") => Some(Value::default()),
+            (_, "add" | "write" | "read") if owner.origin.has(Origin::READS_FILES) => {
+                self.read_tree(&first);
+                Some(Value::default())
+            }
+            (_, "endswith" | "endsWith") => variable.and_then(|name| self.ends_with(name, &first)),
             (_, "then") => Some(self.call(&first, &Arguments::of([owner.clone()]))),
-            (
-                _,
-                "strip" | "trim" | "chomp" | "encode" | "decode" | "toString" | "to_s" | "verbose",
-            ) if !first.is_text() || !name.contains("ri") => Some(owner.clone()),
+            (_, "encode" | "decode" | "toString" | "to_s" | "verbose") => Some(owner.clone()),
+            (_, "strip" | "trim" | "chomp") if !first.is_text() => {
+                Some(owner.map_text(|text| text.trim().to_owned()))
+            }
             (_, "unpack" | "unpack1") => Some(Value::unknown(Origin::HIDDEN)),
             _ if owner.is_list() => self.list_method(owner, name, variable, arguments),
-            _ if owner.is_text() => (text_method(owner, name, variable, arguments))
+            _ if owner.is_text() => text_method(owner, name, arguments)
                 .or_else(|| self.path_method(owner, name, arguments)),
             (_, "unlink" | "rmtree") if matches!(self.language, Python | Ruby) => {
                 self.path_method(owner, name, arguments)
@@ -65,6 +75,15 @@ impl Reader<'_> {
             _ => None,
         };
         result.unwrap_or_else(|| self.call_unknown(owner, arguments))
+    }
+
+    /// The test of whether the file name in `variable` has one of these endings.
+    pub fn ends_with(&mut self, variable: &Rc<str>, endings: &Value) -> Option<Value> {
+        let name = Some(self.lookup(variable)).filter(|v| wildcard::is_open_ended(v.as_text()))?;
+        let narrowed = name.concat(&Value::any(endings.items().iter().cloned()));
+        Some(
+            Shape::Test(Rc::new(Test { variable: variable.clone(), narrowed, holds: true })).into(),
+        )
     }
 
     fn list_method(
@@ -112,7 +131,7 @@ impl Reader<'_> {
                 return Some(self.write(path, WriteMode::Replace, Some(&first)));
             }
             ("touch", _) => return Some(self.write(path, WriteMode::Create, None)),
-            ("truncate", _) if !matches!(path.shape, Shape::File(..)) => Call::Truncate,
+            ("truncate", _) => Call::Truncate,
             ("open", _) => Call::Open,
             ("rename" | "replace", _) if arguments.positional.len() == 1 => Call::Rename,
             ("mkdir" | "mkpath", _) => Call::MakeFolder,
@@ -149,12 +168,7 @@ impl Reader<'_> {
     }
 }
 
-fn text_method(
-    owner: &Value,
-    name: &str,
-    variable: Option<&Rc<str>>,
-    arguments: &Arguments,
-) -> Option<Value> {
+fn text_method(owner: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
     let first = arguments.at(0);
     Some(match name {
         "format" => text::brace_format(owner, arguments),
@@ -168,14 +182,6 @@ fn text_method(
             }
             owner.map_text(|text| text.replace(old, new.as_text()))
         }
-        "endswith" | "endsWith" if wildcard::is_open_ended(owner.as_text()) => {
-            let endings = if first.is_list() { first.element() } else { first };
-            let narrowed = owner.concat(&endings);
-            Shape::Test(Rc::new(Test { variable: variable?.clone(), narrowed, holds: true })).into()
-        }
         _ => return None,
     })
 }
-
-/// The longest replacement that is worked out: enough for a part of a path.
-const MAX_REPLACEMENT: usize = 64;

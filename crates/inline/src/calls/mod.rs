@@ -28,6 +28,12 @@ pub enum Call {
     Open,
     /// Perl's `open`: a handle, then a mode and a path, together or apart.
     PerlOpen,
+    /// Opens an archive, as `Open` does a file.
+    OpenArchive,
+    /// A name, a format, then the folder to pack.
+    PackFolder,
+    /// Makes a parser of settings files.
+    Settings,
     Read,
     Write,
     Append,
@@ -139,7 +145,7 @@ impl Trace {
             self.steps
                 .push(hazard(Hazard::RemoteShell, "inline code that joins a shell to a socket"));
         }
-        self.steps.dedup_by(|a, b| a == b && !matches!(a, Step::Enter { .. }));
+        self.steps.dedup_by(|a, b| a == b && matches!(a, Step::Read { .. } | Step::Delete { .. }));
         self.steps
     }
 }
@@ -161,6 +167,14 @@ impl Reader<'_> {
         let paths = || arguments.positional.iter().filter(|v| !matches!(v.shape, Shape::Map(_)));
         match call {
             Call::Open => return self.open(&first, arguments.get(1, "mode flags").as_ref()),
+            Call::OpenArchive => {
+                self.result(Call::Open, arguments);
+                return Value::unknown(Origin::READS_FILES);
+            }
+            Call::PackFolder => {
+                self.read_tree(&arguments.get(2, "root_dir").unwrap_or(Value::text(".")))
+            }
+            Call::Settings => return Value::unknown(Origin::READS_FILES),
             Call::PerlOpen => self.perl_open(arguments),
             Call::Read => return self.read_file(&first),
             Call::Write => return self.write_whole(&first, arguments),
@@ -205,7 +219,9 @@ impl Reader<'_> {
             Call::Duplicate => self.trace.offered_shell |= first.origin.has(Origin::SOCKET),
             Call::Connect => return network::connect(&first),
             Call::Join => {
-                return paths().fold(Value::text(""), |a, b| a.join_path(b)).map_text(text::or_here);
+                return paths()
+                    .fold(Value::text(""), |a, b| a.join_path(b))
+                    .map_text(text::or_here);
             }
             Call::Concatenate => return text::join(&Value::list(paths().cloned()), "/"),
             Call::Expand => return self.expand(&first),

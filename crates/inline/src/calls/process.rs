@@ -37,7 +37,13 @@ impl Reader<'_> {
         let mut fetches = false;
         for command in command.alternatives() {
             fetches |= matches!(command.items().first().map(first_word), Some("curl" | "wget"));
+            let is_shell =
+                is_bare_shell(command.texts().into_iter().flat_map(str::split_whitespace));
+            self.trace.offered_shell |= is_shell;
             match &command.shape {
+                _ if is_shell && let Some(input) = arguments.option("input") => {
+                    self.shell(input, folder.as_deref());
+                }
                 Shape::List(_) if in_shell => self.shell(&command.item(0), folder.as_deref()),
                 Shape::List(words) => self.exec(words, folder.as_deref()),
                 _ if call == Call::Subprocess && !in_shell => {
@@ -53,7 +59,6 @@ impl Reader<'_> {
         let enter =
             folder.map(|folder| format!("cd -- '{}' || exit\n", folder.replace('\'', r"'\''")));
         for text in command.texts() {
-            self.note_bare_shell(text.split_whitespace());
             let text = enter.clone().unwrap_or_default() + &wildcard::erase(text);
             let code = command.origin.stream(text);
             self.trace.steps.push(Step::Shell { code, arguments: Vec::new(), covered: true });
@@ -76,15 +81,9 @@ impl Reader<'_> {
                 command.push(wildcard::erase(texts[position / count]));
             }
         }
-        self.note_bare_shell(words.iter().map(Value::as_text));
+
         let commands = commands.into_iter().filter(|words| !words.is_empty());
         self.trace.steps.extend(commands.map(|words| Step::Exec { words, covered: true }));
-    }
-
-    fn note_bare_shell<'w>(&mut self, mut words: impl Iterator<Item = &'w str>) {
-        let is_shell = matches!(words.next().map(path::name), Some("sh" | "bash" | "zsh" | "dash"));
-        self.trace.offered_shell |=
-            is_shell && words.all(|word| word == "-i" || word.contains(['<', '>']));
     }
 
     /// `eval`. Text from a file or from the program's own work is ordinary, as an import is.
@@ -107,4 +106,10 @@ impl Reader<'_> {
 
 fn first_word(command: &Value) -> &str {
     command.as_text().split_whitespace().next().unwrap_or("")
+}
+
+/// Whether `words` start a shell that takes its commands from standard input.
+fn is_bare_shell<'w>(mut words: impl Iterator<Item = &'w str>) -> bool {
+    matches!(words.next().map(path::name), Some("sh" | "bash" | "zsh" | "dash"))
+        && words.all(|word| word == "-i" || word.contains(['<', '>']))
 }

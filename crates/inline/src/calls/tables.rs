@@ -48,6 +48,9 @@ fn python(name: &str) -> Option<Call> {
         "dotenv.dotenv_values" | "fileinput.input" | "linecache.getlines" | "pandas.read_csv" => {
             Read
         }
+        "zipfile.ZipFile" | "tarfile.open" => OpenArchive,
+        "shutil.make_archive" => PackFolder,
+        "configparser.ConfigParser" | "configparser.RawConfigParser" => Settings,
         "os.truncate" => Truncate,
         "os.remove" | "os.unlink" => Remove,
         "shutil.rmtree" | "distutils.dir_util.remove_tree" => RemoveTree,

@@ -100,6 +100,7 @@ impl Reader<'_> {
     /// A call of which nothing is known but that it may call back.
     pub fn call_unknown(&mut self, owner: &Value, arguments: &Arguments) -> Value {
         let result = Value::unknown((owner.origin | arguments.origin()).inherited());
+        self.note_reads(arguments.all().chain([owner]));
         self.call_back(arguments, &result);
         result
     }

@@ -36,10 +36,27 @@ impl Reader<'_> {
             Some(Kind::Open) => self.bracketed(),
             _ => return Value::default(),
         };
-        while let Some(next) = self.suffix(&value, variable.take()) {
+        loop {
+            if let Some(test) = variable.as_ref().and_then(|name| self.suffix_test(name)) {
+                return test;
+            }
+            // `entry.name.endswith(…)` still tests `entry`.
+            let is_name = value.is_text() && matches!(self.code_at(self.at + 1), "name" | "path");
+            let Some(next) = self.suffix(&value, variable.clone()) else { return value };
+            variable = variable.filter(|_| is_name);
             value = self.weigh(next);
         }
-        value
+    }
+
+    /// Reads `.suffix == ".txt"` or `.suffix in (…)` after `variable`, if that is what comes.
+    fn suffix_test(&mut self, variable: &Rc<str>) -> Option<Value> {
+        let next = [0, 1, 2].map(|ahead| self.code_at(self.at + ahead));
+        if !matches!(next, [".", "suffix", "==" | "in"]) {
+            return None;
+        }
+        self.at += 3;
+        let endings = self.nested(Self::sum);
+        Some(self.ends_with(variable, &endings).unwrap_or_default())
     }
 
     /// Whether the next name belongs to the statement around an expression.
