@@ -81,7 +81,9 @@ ask:
       - Bash(git config * core.sshCommand *)
     except:
       - Edit(/.git/hooks/*.sample)
-      - Bash(git config core.*)
+      - Bash(git config core.hooksPath)
+      - Bash(git config core.fsmonitor)
+      - Bash(git config core.sshCommand)
       - Bash(git config get *)
       - Bash(git config core.fsmonitor true)
       - Bash(git config core.fsmonitor false)
