@@ -7,51 +7,84 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use seamgate_effects::{Facts, GitQuestion, Ignored, Place, Stake, Sweep};
-use seamgate_world::{NoOwnWork, World, project};
+use seamgate_world::{NoOwnWork, World};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const RUNS: usize = 15;
 const FILES_PER_FOLDER: usize = 20;
+const CASES: [&str; 9] = [
+    "rm FILE",
+    "rm -rf node_modules",
+    "rm -rf src/m50",
+    "git clean -fd",
+    "git clean -fdx",
+    "git reset --hard",
+    "branch",
+    "alias",
+    "grep -r, 20 rules",
+];
 
 fn main() -> Result<()> {
+    if let [_, home, case] = std::env::args().collect::<Vec<_>>().as_slice() {
+        let start = Instant::now();
+        let found = answer(&place(home), case)?;
+        println!("{} {found}", start.elapsed().as_secs_f64());
+        return Ok(());
+    }
     let folder = tempfile::tempdir()?;
-    let home = folder.path().canonicalize()?.display().to_string();
-    let root = format!("{home}/project");
-    let place = Place { cwd: root.clone(), root: root.clone(), home };
+    let place = place(&folder.path().canonicalize()?.display().to_string());
     build(&place)?;
+    report("git status", || {
+        let start = Instant::now();
+        let found = git(&place, "status --porcelain")?;
+        Ok((start.elapsed().as_secs_f64(), found))
+    })?;
+    // A hook is a fresh process, so each run is one too.
+    let fresh = |case: &str| {
+        let output = Command::new(std::env::current_exe()?).args([&place.home, case]).output()?;
+        let output = String::from_utf8(output.stdout)?;
+        let (seconds, found) = output.trim().split_once(' ').ok_or("the run failed")?;
+        Ok((seconds.parse()?, found.parse()?))
+    };
+    CASES.into_iter().try_for_each(|case| report(case, || fresh(case)))?;
+    std::fs::write(format!("{}/src/m50/d0/f0.js", place.root), "edited")?;
+    report("git reset --hard, one edit", || fresh("git reset --hard"))
+}
 
-    let world = || World::new(&place, Instant::now() + Duration::from_secs(60), &NoOwnWork);
-    let loss = |name, stake: Stake| time(name, || Ok(world().loss(&stake)?.items.len()));
-    let ask = |name, question| time(name, || Ok(world().git(&root, &question)?.len()));
-    let rm = |path| Stake::Files { path: format!("{root}/{path}"), spared: vec![], named: true };
-    let reset = || Stake::Edits { dir: root.clone(), pathspecs: vec![], staged: true };
+fn place(home: &str) -> Place {
+    let root = format!("{home}/project");
+    Place { cwd: root.clone(), root, home: home.into() }
+}
+
+/// How many things the answer to `case` holds.
+fn answer(place: &Place, case: &str) -> Result<usize> {
+    let world = World::new(place, Instant::now() + Duration::from_secs(60), &NoOwnWork);
+    let dir = place.root.clone();
+    let rm = |path| Stake::Files { path: format!("{dir}/{path}"), spared: vec![], named: true };
     let clean = |ignored| Stake::Untracked {
-        dir: root.clone(),
+        dir: dir.clone(),
         pathspecs: vec![],
         folders: true,
         ignored,
         exclude: vec![],
         repositories: false,
     };
-
-    time("git status", || git(&place, "status --porcelain"))?;
-    loss("rm FILE", rm("src/m50/d0/f0.js"))?;
-    loss("rm -rf node_modules", rm("node_modules"))?;
-    loss("rm -rf src/m50", rm("src/m50"))?;
-    loss("git clean -fd", clean(Ignored::Kept))?;
-    loss("git clean -fdx", clean(Ignored::Also))?;
-    loss("git reset --hard, clean", reset())?;
-    std::fs::write(format!("{root}/src/m50/d0/f0.js"), "edited")?;
-    loss("git reset --hard, one edit", reset())?;
-    ask("branch", GitQuestion::Branch)?;
-    ask("alias", GitQuestion::Config("alias.co".into()))?;
-    time("project", || Ok(usize::from(project(&root).root == root)))?;
-    time("grep -r, 20 rules", || {
-        let world = world();
-        let rule = |n| world.swept(&root, &Sweep::default(), &[format!("**/*.key{n}")], &[]);
-        (0..20).map(|n| Ok(usize::from(rule(n)?.is_some()))).sum()
-    })
+    let stake = match case {
+        "rm FILE" => rm("src/m50/d0/f0.js"),
+        "rm -rf node_modules" => rm("node_modules"),
+        "rm -rf src/m50" => rm("src/m50"),
+        "git clean -fd" => clean(Ignored::Kept),
+        "git clean -fdx" => clean(Ignored::Also),
+        "git reset --hard" => Stake::Edits { dir, pathspecs: vec![], staged: true },
+        "branch" => return Ok(world.git(&dir, &GitQuestion::Branch)?.len()),
+        "alias" => return Ok(world.git(&dir, &GitQuestion::Config("alias.co".into()))?.len()),
+        _ => {
+            let rule = |n| world.swept(&dir, &Sweep::default(), &[format!("**/*.key{n}")], &[]);
+            return (0..20).map(|n| Ok(usize::from(rule(n)?.is_some()))).sum();
+        }
+    };
+    Ok(world.loss(&stake)?.items.len())
 }
 
 fn build(place: &Place) -> Result<()> {
@@ -82,18 +115,14 @@ fn git(place: &Place, words: &str) -> Result<usize> {
     Ok(String::from_utf8_lossy(&output.stdout).lines().count())
 }
 
-fn time(name: &str, work: impl Fn() -> Result<usize>) -> Result<()> {
-    let (mut times, mut found) = (Vec::new(), 0);
-    for _ in 0..RUNS {
-        let start = Instant::now();
-        found = work()?;
-        times.push(start.elapsed().as_secs_f64() * 1000.0);
-    }
-    times.sort_by(f64::total_cmp);
+fn report(name: &str, run: impl Fn() -> Result<(f64, usize)>) -> Result<()> {
+    let mut runs = (0..RUNS).map(|_| run()).collect::<Result<Vec<_>>>()?;
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let ((best, found), (median, _)) = (runs[0], runs[RUNS / 2]);
     println!(
         "{name:28} median {:8.3} ms   best {:8.3} ms   found {found}",
-        times[RUNS / 2],
-        times[0]
+        median * 1e3,
+        best * 1e3
     );
     Ok(())
 }

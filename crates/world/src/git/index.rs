@@ -63,12 +63,10 @@ impl Index {
         let entries = self.starting_with(path);
         &entries[..entries.partition_point(|entry| self.path(entry) == path)]
     }
+}
 
-    /// Whether a file of this size and time is the one that `entry` records.
-    ///
-    /// A file written in the same tick as the index may have changed since without showing it.
-    pub fn vouches_for(&self, entry: &Entry, size: u64, modified: i64) -> bool {
-        let recorded = nanoseconds(entry.stat.mtime.secs.into(), entry.stat.mtime.nsecs.into());
-        entry.stat.size == size as u32 && recorded == modified && recorded < self.written
-    }
+/// Whether a file of this size and time is the one that `entry` records.
+pub fn records(entry: &Entry, size: u64, modified: i64) -> bool {
+    let recorded = nanoseconds(entry.stat.mtime.secs.into(), entry.stat.mtime.nsecs.into());
+    entry.stat.size == size as u32 && recorded == modified
 }

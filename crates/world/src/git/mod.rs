@@ -29,7 +29,7 @@ use crate::limits::{Deadline, Result, unavailable};
 use config::Config;
 pub use folder::{Folder, Patterns};
 pub use history::MAX_COUNTED;
-pub use index::Index;
+pub use index::{Index, records};
 pub use layout::{Layout, holds};
 use objects::Objects;
 pub use pathspec::Pathspecs;

@@ -68,7 +68,10 @@ impl Pathspecs {
     pub fn may_select_in(&self, prefix: &[u8]) -> bool {
         self.included.iter().any(|spec| {
             let shared = spec.fixed.min(prefix.len());
-            spec.same(&spec.text.as_bytes()[..shared], &prefix[..shared])
+            let is_whole_name = shared == 0
+                || spec.fixed < spec.text.len()
+                || prefix.get(shared).is_none_or(|&next| next == b'/');
+            is_whole_name && spec.same(&spec.text.as_bytes()[..shared], &prefix[..shared])
         })
     }
 

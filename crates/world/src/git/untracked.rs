@@ -89,9 +89,10 @@ pub struct Clean<'a> {
 
 impl Clean<'_> {
     pub fn run(&self, top: &Rc<Folder>, visitor: &mut dyn Visitor) -> Result<()> {
-        let listings = Listings::prefetch(top, self.pathspecs.common_prefix())?;
-        let budget = Budget::new(top.repo.deadline);
-        CleanWalk { clean: self, visitor, listings, budget }.folder(top, false, 0)
+        let listings = &mut Listings::prefetch(top, self.pathspecs.common_prefix())?;
+        let budget = &mut Budget::new(top.repo.deadline);
+        CleanWalk { clean: self, pathspecs: self.pathspecs, visitor, listings, budget }
+            .folder(top, false, 0)
     }
 
     /// Whether the rules in force for this command ignore `path`.
@@ -106,9 +107,11 @@ impl Clean<'_> {
 
 struct CleanWalk<'a> {
     clean: &'a Clean<'a>,
+    /// The command's own, or all inside a folder that goes whole.
+    pathspecs: &'a Pathspecs,
     visitor: &'a mut dyn Visitor,
-    listings: Listings,
-    budget: Budget,
+    listings: &'a mut Listings,
+    budget: &'a mut Budget,
 }
 
 impl CleanWalk<'_> {
@@ -134,7 +137,8 @@ impl CleanWalk<'_> {
     }
 
     fn subfolder(&mut self, folder: &Rc<Folder>, is_ignored: bool, depth: usize) -> Result<()> {
-        let Clean { pathspecs, folders, ignored, repositories, .. } = *self.clean;
+        let Clean { folders, ignored, repositories, .. } = *self.clean;
+        let pathspecs = self.pathspecs;
         if !pathspecs.may_select_in(&folder.prefix) {
             return Ok(());
         }
@@ -157,12 +161,20 @@ impl CleanWalk<'_> {
                 }
                 return Ok(());
             }
+            // With `-X`, git takes the whole of an ignored folder in which a pathspec could match.
+            if is_ignored {
+                let (clean, pathspecs) = (self.clean, &Pathspecs::beneath(""));
+                let (visitor, listings, budget) =
+                    (&mut *self.visitor, &mut *self.listings, &mut *self.budget);
+                return CleanWalk { clean, pathspecs, visitor, listings, budget }
+                    .folder(folder, true, depth);
+            }
         }
         self.folder(folder, is_ignored, depth)
     }
 
     /// A pattern that matches a folder takes what is in it too.
     fn selects(&self, path: &[u8]) -> bool {
-        self.clean.pathspecs.selects(path) || self.clean.pathspecs.selects_folder_of(path)
+        self.pathspecs.selects(path) || self.pathspecs.selects_folder_of(path)
     }
 }

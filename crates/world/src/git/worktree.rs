@@ -12,7 +12,7 @@ use gix_object::bstr::ByteSlice;
 use rustix::fs::{AtFlags, FileType, OFlags};
 use rustix::io::Errno;
 
-use super::Index;
+use super::{Index, records};
 use crate::files::{nanoseconds, read};
 use crate::limits::{Deadline, MAX_HASHED_BYTES, Result};
 use crate::parallel::map_chunks;
@@ -85,7 +85,9 @@ impl Index {
         {
             return Ok(Some(Difference::Changed));
         }
-        if self.vouches_for(entry, stat.st_size as u64, modified)
+        // A file written in the same tick as the index may have changed since without showing it.
+        if records(entry, stat.st_size as u64, modified)
+            && modified < self.written
             && changed == (recorded.ctime.secs, recorded.ctime.nsecs)
             && stat.st_ino as u32 == recorded.ino
             && (recorded.size != 0 || entry.id.is_empty_blob())

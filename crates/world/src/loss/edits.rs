@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use gix_index::Entry;
 use gix_index::entry::Mode;
-use seamgate_effects::LostKind;
+use seamgate_effects::{LostKind, Stat};
 
 use super::Search;
 use super::files::{content_at, metadata};
-use crate::git::{Difference, Pathspecs, Repo, Staged, content_id};
+use crate::files::real_path;
+use crate::git::{Difference, Pathspecs, Repo, Staged, content_id, records};
 use crate::limits::{Result, unavailable};
 
 /// How many files are compared before the search may stop with what it has.
@@ -62,10 +63,10 @@ impl Search<'_> {
         self.changed_files(repo, &entries, &|path| pathspecs.names(path), true)?;
         if repo.config()?.is_on("submodule.recurse") {
             for entry in entries.iter().filter(|entry| entry.mode == Mode::COMMIT) {
-                let top = absolute(repo, index.path(entry));
-                let is_inside = Path::new(&crate::files::real_path(&top.to_string_lossy())) == top;
-                if let Some(inner) =
-                    self.world.repos.at(&top.to_string_lossy())?.filter(|_| is_inside)
+                let path = absolute(repo, index.path(entry)).to_string_lossy().into_owned();
+                // Through a link, a submodule could be the repository itself.
+                if real_path(&path) == path
+                    && let Some(inner) = self.world.repos.at(&path)?
                 {
                     self.edits(&inner, &Pathspecs::beneath(""), true)?;
                 }
@@ -131,8 +132,8 @@ impl Search<'_> {
                 match metadata(&path)? {
                     Some(found) if found.is_dir() && restored => self.path(&path)?,
                     Some(found) if found.is_file() && found.len() > 0 => {
-                        let was_saved = |before: seamgate_effects::Stat| {
-                            index.vouches_for(entry, before.size, before.modified)
+                        let was_saved = |before: Stat| {
+                            records(entry, before.size, before.modified)
                                 && !entry.id.is_empty_blob()
                         };
                         let is_safe = is_saved(repo, relative, &path)

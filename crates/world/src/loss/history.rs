@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use gix_hash::ObjectId;
-use seamgate_effects::{LostKind, UNKNOWN};
+use seamgate_effects::{EntryKind, LostKind, UNKNOWN};
 
 use super::Search;
 use super::files::metadata;
 use crate::files::{child, children};
-use crate::git::{MAX_COUNTED, Pathspecs, Ref, Repo};
+use crate::git::{MAX_COUNTED, Pathspecs, Ref, Repo, Repos};
 use crate::limits::{MAX_DEPTH, Result, unreadable};
 use crate::names;
 
@@ -114,7 +114,8 @@ impl Search<'_> {
         let is_project = self.zones.project_git.contains(git);
         let is_unborn = || is_whole && repo.resolve("HEAD") == Ok(None);
         // History that cannot be read cannot be shown to be anywhere else.
-        let is_lost = (is_project && !is_unborn()) || has_own_history(repo).unwrap_or(true);
+        let is_lost = (is_project && !is_unborn())
+            || has_own_history(&self.world.repos, repo, 0).unwrap_or(true);
         self.world.deadline.check()?;
         if is_lost {
             self.report_path(LostKind::Repository, path);
@@ -136,7 +137,7 @@ fn holds_only_litter(path: &Path, is_folder: bool, depth: usize) -> Result<bool>
         return Ok(false);
     }
     for inner in children(path).map_err(|error| unreadable(path.display(), error))? {
-        let is_folder = inner.kind == seamgate_effects::EntryKind::Folder;
+        let is_folder = inner.kind == EntryKind::Folder;
         if !holds_only_litter(&path.join(inner.name), is_folder, depth + 1)? {
             return Ok(false);
         }
@@ -145,13 +146,17 @@ fn holds_only_litter(path: &Path, is_folder: bool, depth: usize) -> Result<bool>
 }
 
 /// Whether `repo` has commits, stashes or worktrees that cloning it again would not bring.
-fn has_own_history(repo: &Repo) -> Result<bool> {
+fn has_own_history(repos: &Repos, repo: &Repo, depth: usize) -> Result<bool> {
     let refs = repo.refs()?;
     let under =
         |prefix: &'static str| refs.iter().filter(move |found| found.name.starts_with(prefix));
     let worktrees = child(&repo.layout.common, "worktrees");
     let has_worktrees = children(Path::new(&worktrees)).map_or(true, |found| !found.is_empty());
-    if has_worktrees || under(STASH).next().is_some() {
+    let modules = child(&repo.layout.common, "modules");
+    if has_worktrees
+        || under(STASH).next().is_some()
+        || holds_own_history(repos, &modules, depth + 1)?
+    {
         return Ok(true);
     }
     // The commits at which a shallow clone is cut off came from elsewhere too.
@@ -165,4 +170,21 @@ fn has_own_history(repo: &Repo) -> Result<bool> {
     tips = Vec::from_iter(repo.resolve("HEAD")?);
     if fetched.is_empty() { &mut tips } else { &mut fetched }.extend(ids(under("refs/tags/")));
     Ok(repo.count_only_on(&tips, &fetched)? > 0)
+}
+
+/// Whether a submodule's repository beneath `folder` has history of its own.
+fn holds_own_history(repos: &Repos, folder: &str, depth: usize) -> Result<bool> {
+    let entries = children(Path::new(folder)).map_err(|error| unreadable(folder, error))?;
+    for entry in entries.iter().filter(|entry| entry.kind == EntryKind::Folder) {
+        let path = child(folder, &entry.name.to_string_lossy());
+        let has_history = match repos.at(&path)? {
+            _ if depth > MAX_DEPTH => true,
+            Some(module) => has_own_history(repos, &module, depth)?,
+            None => holds_own_history(repos, &path, depth + 1)?,
+        };
+        if has_history {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

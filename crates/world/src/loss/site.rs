@@ -58,6 +58,8 @@ impl Site {
         let tree = self.tree.as_ref().map(|tree| tree.enter(name));
         let mut site = Self { path, tree, git_folder: self.git_folder.clone(), remade: None };
         if site.git_folder.is_some() {
+            // A submodule's repository is judged by its own history.
+            site.git_folder = world.repos.at(&site.path.to_string_lossy())?.or(site.git_folder);
             return Ok(site);
         }
         let name = name.to_string_lossy();

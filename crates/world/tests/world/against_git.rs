@@ -7,7 +7,7 @@ use seamgate_effects::{Facts, GitQuestion, Stake};
 
 use crate::fixture::Fixture;
 
-const SEEDS: u64 = 30;
+const SEEDS: u64 = 45;
 const FOLDERS: [&str; 6] = ["", "p/", "p/q/", "p-q/", "r/", "r/s/t/"];
 const FILES: [&str; 4] = ["a.txt", "b.x", "c", "p.txt"];
 const PATTERNS: [&str; 10] =

@@ -2,7 +2,7 @@
 
 use seamgate_effects::Stake;
 
-use crate::fixture::{Fixture, check, words};
+use crate::fixture::{Fixture, SUBMODULE, check, words};
 
 const CONFLICT: &str = "git checkout -qb side; put README.md a; put new; save; git checkout -q main
     put README.md b; save; git merge -q side || true";
@@ -26,6 +26,8 @@ fn a_hard_reset_loses_staged_and_unstaged_edits() {
         ("git sparse-checkout set --sparse-index src; put src/a; git add src", "", "Edits src/a"),
         (&format!("{CONFLICT}; put README.md resolved"), "README.md", "Edits README.md"),
         (&format!("{CONFLICT}; git checkout -q --theirs README.md"), "README.md", ""),
+        (&format!("{SUBMODULE}; put sub/README.md x"), "", ""),
+        (&format!("{SUBMODULE}; put sub/README.md x; git config submodule.recurse true"), "", "Edits sub/README.md"),
     ], |fixture, pathspecs| fixture.discard(".", pathspecs, true));
 }
 
@@ -61,15 +63,17 @@ fn pathspecs_narrow_a_checkout() {
 fn a_clean_loses_what_no_tool_makes() {
     let fixture = Fixture::new(
         "put a.md; put notes/b.md; put .env; put build/a.js; put node_modules/a/b.js; put a.log
-        git init -q nested; cd nested; put a; save",
+        put data/a.db; git init -q nested; cd nested; put a; save",
     );
     for (arguments, expected) in [
         ("", "Untracked a.md"),
         ("-d", "Untracked a.md, Untracked notes/b.md"),
         ("notes", "Untracked notes/b.md"),
         ("-d -e*.md", ""),
-        ("-d -X", "Ignored .env"),
-        ("-d -x -e.env -enotes", "Untracked a.md"),
+        ("-d -X", "Ignored .env, Ignored data/a.db"),
+        ("-X *.pyc", "Ignored data/a.db"),
+        ("-X dat", ""),
+        ("-d -x -e.env -enotes -edata", "Untracked a.md"),
         ("-d -x build node_modules", ""),
         ("-d -f nested", "Repository nested/.git"),
     ] {
@@ -114,4 +118,23 @@ fn commits_are_lost_when_no_other_ref_reaches_them() {
         let (refs, to) = change.split_once('>').map_or((change, None), |(refs, to)| (refs, Some(to.into())));
         Stake::Commits { dir: fixture.path("."), refs: words(refs), to }
     });
+}
+
+#[test]
+fn an_untouched_conflict_comes_back_by_merging_again() {
+    let fixture = Fixture::new(CONFLICT);
+    // Older versions of git do not record what the merge wrote.
+    let is_recorded = seamgate_world::stat(&fixture.path(".git/AUTO_MERGE")).is_some();
+    assert_eq!(fixture.lost(&fixture.discard(".", "", true)).is_empty(), is_recorded);
+}
+
+#[test]
+fn large_jobs_find_what_small_ones_do() {
+    let fixture = Fixture::new(
+        "for d in $(seq 100); do mkdir -p w/$d; for f in $(seq 45); do echo >w/$d/$f; done; done
+        save; put w/99/45 x; put w/98/new",
+    );
+    assert_eq!(fixture.lost(&fixture.discard(".", "", true)), "Edits w/99/45");
+    assert_eq!(fixture.lost(&fixture.clean(".", "-d")), "Untracked w/98/new");
+    assert_eq!(fixture.lost(&fixture.removal("w")), "Edits w/99/45, Untracked w/98/new");
 }

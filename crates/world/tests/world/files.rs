@@ -2,7 +2,7 @@
 
 use seamgate_effects::Stake;
 
-use crate::fixture::{Fixture, check};
+use crate::fixture::{Fixture, SUBMODULE, check};
 
 #[rustfmt::skip]
 #[test]
@@ -75,7 +75,6 @@ fn other_files_are_lost_unless_a_tool_makes_them() {
 #[rustfmt::skip]
 #[test]
 fn repositories_lose_what_no_remote_has() {
-    let submodule = "git -c protocol.file.allow=always submodule -q add ~/origin.git sub; save";
     check(&[
         ("", ".git", "Repository .git"),
         ("put src/app.py x; put a.md; put .env", ".", "Repository .git, Edits src/app.py, Ignored .env, Untracked a.md"),
@@ -95,8 +94,11 @@ fn repositories_lose_what_no_remote_has() {
         ("git worktree add -q ../w", "../w", ""),
         ("git worktree add -q ../w; put ../w/src/app.py x", "../w", "Edits ~/w/src/app.py"),
         ("git worktree add -q --detach ../w; cd ../w; put a; save", "../w", "Commits 1 commit on HEAD"),
-        (submodule, "sub", ""),
-        (&format!("{submodule}; put sub/README.md x"), "sub", "Edits sub/README.md"),
+        (SUBMODULE, "sub", ""),
+        (SUBMODULE, ".git/modules/sub", ""),
+        (&format!("git clone -q ~/origin.git c; cd c; {SUBMODULE}; git push -q"), "c", ""),
+        (&format!("git clone -q ~/origin.git c; cd c; {SUBMODULE}; git push -q; cd sub; put a; save"), "c", "Repository c/.git"),
+        (&format!("{SUBMODULE}; put sub/README.md x"), "sub", "Edits sub/README.md"),
         ("git init -q --object-format=sha256 c; cd c; put a; put b; save; put b x; touch a", "c", "Repository c/.git, Edits c/b"),
     ], Fixture::removal);
 }

@@ -21,6 +21,9 @@ save; put README.md more; save
 git remote add origin ../origin.git; git push -qu origin main
 "#;
 
+pub const SUBMODULE: &str =
+    "git -c protocol.file.allow=always submodule -q add ~/origin.git sub; save";
+
 pub struct Fixture {
     _folder: tempfile::TempDir,
     pub place: Place,
