@@ -55,7 +55,37 @@ impl Index {
     /// Those of the sorted `entries` whose paths start with `prefix`.
     pub fn narrow<'a>(&self, entries: &'a [Entry], prefix: &[u8]) -> &'a [Entry] {
         let rest = &entries[entries.partition_point(|entry| self.path(entry) < prefix)..];
-        &rest[..rest.partition_point(|entry| self.path(entry).starts_with(prefix))]
+        self.leading(rest, prefix)
+    }
+
+    /// The first of `entries`, as long as their paths start with `prefix`. Such runs are mostly
+    /// short, so the search widens from the front.
+    fn leading<'a>(&self, entries: &'a [Entry], prefix: &[u8]) -> &'a [Entry] {
+        let is_inside = |entry: &Entry| self.path(entry).starts_with(prefix);
+        let mut bound = 16;
+        while entries.get(bound).is_some_and(is_inside) {
+            bound *= 2;
+        }
+        &entries[..entries[..bound.min(entries.len())].partition_point(is_inside)]
+    }
+
+    /// The names of the files directly in the folder `prefix`, in order.
+    pub fn names_in(&self, prefix: &[u8]) -> Vec<&[u8]> {
+        let mut names = Vec::new();
+        let mut rest = self.starting_with(prefix);
+        while let Some(entry) = rest.first() {
+            let path = self.path(entry);
+            let name = path.get(prefix.len()..).unwrap_or_default();
+            let passed = match name.iter().position(|&byte| byte == b'/') {
+                Some(slash) => self.leading(rest, &path[..=prefix.len() + slash]).len().max(1),
+                None => {
+                    names.push(name);
+                    1
+                }
+            };
+            rest = &rest[passed..];
+        }
+        names
     }
 
     /// The entries for one path: several if it has a conflict.

@@ -34,8 +34,12 @@ impl Listings {
         else {
             return Ok(Self::default());
         };
-        let mut folders: Vec<_> = entries.iter().map(|entry| index.split(entry).0).collect();
-        folders.dedup();
+        let mut folders: Vec<_> = Vec::new();
+        for folder in entries.iter().map(|entry| index.split(entry).0) {
+            if folders.last() != Some(&folder) {
+                folders.push(folder);
+            }
+        }
         folders.sort_unstable();
         folders.dedup();
         let listed = map_chunks(&folders, CHUNK, repo.deadline, |folders| {
@@ -59,11 +63,8 @@ impl Listings {
 }
 
 fn strangers(index: &Index, path: &Path, prefix: &[u8]) -> Result<Vec<Child>> {
-    let entries = index.starting_with(prefix);
-    let is_tracked = |name: &OsStr| {
-        let tail = |entry| index.path(entry).get(prefix.len()..).unwrap_or_default();
-        entries.binary_search_by(|entry| tail(entry).cmp(name.as_bytes())).is_ok()
-    };
+    let tracked = index.names_in(prefix);
+    let is_tracked = |name: &OsStr| tracked.binary_search(&name.as_bytes()).is_ok();
     children_where(path, |child| child.kind == EntryKind::Folder || !is_tracked(&child.name))
         .map_err(|error| unreadable(path.display(), error))
 }
@@ -142,7 +143,8 @@ impl CleanWalk<'_> {
         if !pathspecs.may_select_in(&folder.prefix) {
             return Ok(());
         }
-        if folder.tracked()?.is_empty() {
+        // Only tracked folders are listed ahead.
+        if !self.listings.0.contains_key(&folder.prefix) && folder.tracked()?.is_empty() {
             let relative = folder.prefix.strip_suffix(b"/").unwrap_or_default();
             let is_submodule =
                 folder.repo.index()?.at(relative).iter().any(|e| e.mode == Mode::COMMIT);
