@@ -55,6 +55,8 @@ fn tools_get_claude_codes_names_and_arguments() {
         (Gemini, "list_directory", json!({"dir_path": "a"}), "Glob", json!({"pattern": "*", "path": "a"})),
         (Gemini, "read_many_files", json!({"include": ["a", "b"]}), "Read", json!({"paths": ["a", "b"]})),
         (Gemini, "read_file", json!({"file_path": "@.e\0nv"}), "Read", json!({"file_path": ".env"})),
+        (Gemini, "read_file", json!({"file_path": "a%2f%2Eenv"}), "Read", json!({"file_path": "a/.env"})),
+        (Gemini, "write_file", json!({"file_path": "%2e 100%"}), "Write", json!({"file_path": "%2e 100%"})),
         (Gemini, "web_fetch", json!({"prompt": "see http://a.test"}), "WebFetch", json!({"prompt": "see http://a.test", "url": "http://a.test"})),
         (Gemini, "web_fetch", json!({"prompt": "http://a.test\nhttp://b.test"}), "WebFetch", json!({"prompt": "http://a.test\nhttp://b.test", "urls": ["http://a.test", "http://b.test"]})),
         (Cursor, "Delete", json!({"path": "a"}), "Delete", json!({"file_path": "a"})),
@@ -86,6 +88,27 @@ fn a_command_starts_in_its_own_folder() {
 }
 
 #[test]
+fn gemini_is_judged_on_the_file_that_it_would_find() {
+    let project = tempfile::tempdir().unwrap();
+    let [near, far] = ["a/key", "b/c/key"].map(|file| project.path().join(file));
+    for file in [&near, &far] {
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, "").unwrap();
+    }
+    let args = |tool, path: &str| {
+        let mut payload = proposal(Gemini, tool, json!({"file_path": path}));
+        payload["cwd"] = json!(project.path());
+        Gemini.event(&payload).unwrap().unwrap().args
+    };
+    assert_eq!(args("read_file", "c/key"), json!({"file_path": far}));
+    assert_eq!(args("read_file", "key")["paths"], json!([near, far]));
+    assert_eq!(args("replace", "key")["changes"][1]["file_path"], json!(far));
+    for (tool, path) in [("read_file", "a/key"), ("read_file", "none"), ("write_file", "key")] {
+        assert_eq!(args(tool, path), json!({"file_path": path}));
+    }
+}
+
+#[test]
 fn a_patch_header_counts_however_it_is_spaced() {
     let patch = "*** Begin Patch\r\n  *** Delete File:a b \r\n*** Add File: c\n+*** Delete File: text\n\
                  *** Update File: d\n*** Move to: e\n*** Move to: f\n*** End Patch";
@@ -111,6 +134,7 @@ fn a_proposal_that_says_too_little_is_a_fault() {
         (Claude, proposal(Claude, "Bash", json!({"command": ["rm"]})), "the Bash call's `command` is not a string"),
         (OpenCode, proposal(OpenCode, "read", json!({"file_path": "a"})), "the Read call has no `file_path`"),
         (Codex, proposal(Codex, "apply_patch", json!({"command": "--- a"})), "the patch names no file"),
+        (Gemini, proposal(Gemini, "read_file", json!({"file_path": "%252e"})), "`%252e` is escaped twice; give the path as it is on disk"),
         (Claude, shell(Gemini), "`BeforeTool` is not a claude event; run `seamgate init` to mend the hook"),
     ] {
         assert_eq!(agent.event(&payload).unwrap_err().message, message);

@@ -85,6 +85,7 @@ fn translate(event: &mut Event) {
         "web_fetch" | "WebFetch" => rename(event, "WebFetch", &[("url", "url")]),
         "web_search" => rename(event, "WebSearch", &[]),
         "task" | "Task" | "Agent" => rename(event, "Agent", &[("agent_type", "subagent_type")]),
+        "skill" => rename(event, "Skill", &[]),
         "update_todo" => rename(event, "TodoWrite", &[]),
         "ask_user" => rename(event, "AskUserQuestion", &[]),
         _ if name.starts_with("mcp__") => {}

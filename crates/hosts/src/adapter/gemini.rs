@@ -1,13 +1,11 @@
 //! Gemini CLI.
 
-use std::path::Path;
-
 use seamgate::{Event, Fault, Host};
 use serde_json::{Value, json};
 
 use super::payload::{self, field, text};
 use super::tools::{self, CWD, DROP, imply, rename};
-use super::{Answer, Order, with_notice};
+use super::{Answer, Order, gemini_paths, with_notice};
 use crate::Agent;
 
 pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
@@ -15,12 +13,14 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     // Its prompt is no use: it overrides Gemini's own deny, and ends a headless run in silence.
     let host = Host { prompts: false, reports_all: true, project: text(payload, &["cwd"]) };
     let mut event = payload::event(seam, payload, host);
+    // Gemini's scheduler adds this argument; it is not the tool's.
+    event.args.as_object_mut().and_then(|args| args.remove("wait_for_previous"));
     let mcp = &payload["mcp_context"];
     match (mcp["server_name"].as_str(), mcp["tool_name"].as_str()) {
         (Some(server), Some(tool)) => event.tool = Some(tools::mcp(server, tool)),
         _ => {
             translate(&mut event, payload);
-            tidy_path(&mut event);
+            gemini_paths::mend(&mut event)?;
         }
     }
     let response = &payload["tool_response"];
@@ -72,24 +72,10 @@ fn translate(event: &mut Event, payload: &Value) {
         }
         "google_web_search" => rename(event, "WebSearch", &[]),
         "invoke_agent" => rename(event, "Agent", &[("agent_name", "subagent_type")]),
+        "activate_skill" => rename(event, "Skill", &[("name", "skill")]),
         "write_todos" => rename(event, "TodoWrite", &[]),
         "ask_user" => rename(event, "AskUserQuestion", &[]),
         _ => {}
-    }
-}
-
-/// Gemini forgives a model's NUL bytes, and the `@` with which users mention a file.
-fn tidy_path(event: &mut Event) {
-    for key in ["file_path", "path"] {
-        let Some(given) = event.args[key].as_str() else { continue };
-        let path = given.replace('\0', "");
-        let first = path.split('/').next().unwrap_or_default();
-        let literal = || Path::new(event.cwd.as_deref().unwrap_or_default()).join(first).exists();
-        let meant = match path.strip_prefix('@') {
-            Some(rest) if !literal() => rest.trim_start_matches(['/', '\\']),
-            _ => &path,
-        };
-        event.args[key] = meant.into();
     }
 }
 

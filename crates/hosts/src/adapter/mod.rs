@@ -5,6 +5,7 @@ mod codex;
 mod copilot;
 mod cursor;
 mod gemini;
+mod gemini_paths;
 mod opencode;
 mod patch;
 mod payload;
