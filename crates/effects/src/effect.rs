@@ -27,7 +27,7 @@ impl From<Kind> for Effect {
 }
 
 /// The kinds of effect.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Kind {
     /// Starts a program.
@@ -74,7 +74,7 @@ pub enum Kind {
 }
 
 /// A path that an effect touches. Parts of it may be [`crate::UNKNOWN`].
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Target {
     /// Absolute and normalised, with links left as they are.
     pub path: String,
@@ -92,7 +92,7 @@ impl Target {
 }
 
 /// A read of file content.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Read {
     /// The file, or the top of a sweep.
     #[serde(flatten)]
@@ -105,7 +105,7 @@ pub struct Read {
 }
 
 /// Which files beneath a folder a recursive read takes content from.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sweep {
     /// Only files that match one of these gitignore-style globs; all, if empty.
     pub include: Vec<String>,
@@ -122,7 +122,7 @@ pub struct Sweep {
 }
 
 /// How a write changes its file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WriteMode {
     /// Makes it if it is missing, and leaves content alone: `touch`, `mkdir`, `cp -n`.
@@ -140,7 +140,7 @@ pub enum WriteMode {
 macro_rules! named {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $text)] $variant,)*
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A command line taken apart. Patterns are taken apart the same way, so spelling drops out.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Invocation {
     /// The program's usual name, without its folder: `git` for `/usr/bin/git`.
     pub program: String,
@@ -19,7 +19,7 @@ pub struct Invocation {
 }
 
 /// An option and its value.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Flag {
     /// With its dashes; the long form where one is known.
     pub name: String,
@@ -28,7 +28,7 @@ pub struct Flag {
 }
 
 /// A word that is not a flag.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Operand {
     /// The word after expansion.
     pub text: String,
@@ -39,7 +39,7 @@ pub struct Operand {
 }
 
 /// A program or shell builtin that an action starts.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Run {
     /// What `deny` and `ask` rules match.
     #[serde(flatten)]

@@ -1,6 +1,26 @@
 //! Turns shell command text into effects, with no I/O except through [`Facts`].
+//!
+//! The text is parsed as bash would parse it, then followed without being run. Where it may go
+//! more than one way, each way is followed. Text that only running would reveal is
+//! [`seamgate_effects::UNKNOWN`].
 
-use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step};
+mod budget;
+mod builtins;
+mod disk;
+mod escape;
+mod expand;
+mod flow;
+mod names;
+mod run;
+mod shell;
+mod state;
+mod syntax;
+mod variables;
+
+use seamgate_effects::{Effect, Facts, Place, Step, Stream};
+
+use budget::{Budget, MAX_COMMAND_BYTES};
+use shell::Shell;
 
 /// Why a command could not be read to its end. It is never a pass.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -14,17 +34,31 @@ pub enum Error {
 }
 
 /// What running `command` in bash would do.
-pub fn effects(_command: &str, place: &Place, facts: &dyn Facts) -> Result<Vec<Effect>, Error> {
-    effects_of_steps(Vec::new(), place, facts)
+pub fn effects(command: &str, place: &Place, facts: &dyn Facts) -> Result<Vec<Effect>, Error> {
+    if command.len() > MAX_COMMAND_BYTES {
+        let limit = MAX_COMMAND_BYTES >> 20;
+        return Err(Error::Limit(format!("the command is longer than {limit} MiB")));
+    }
+    let budget = Budget::default();
+    let mut shell = Shell::new(place, facts, &budget);
+    shell.session(&Stream::literal(command), shell.start());
+    shell.finish()
 }
 
 /// What a tool that takes these steps would do.
-pub fn effects_of_steps(_: Vec<Step>, _: &Place, _: &dyn Facts) -> Result<Vec<Effect>, Error> {
-    let why = "this build cannot read commands".into();
-    Ok(vec![Kind::Opaque { opacity: Opacity::Syntax, why }.into()])
+pub fn effects_of_steps(
+    steps: Vec<Step>,
+    place: &Place,
+    facts: &dyn Facts,
+) -> Result<Vec<Effect>, Error> {
+    let budget = Budget::default();
+    let mut shell = Shell::new(place, facts, &budget);
+    shell.carry_out(steps, &run::Call::default(), &mut shell.start());
+    shell.finish()
 }
 
-/// Whether `bash -n` would accept `command`.
-pub fn parses(_command: &str) -> bool {
-    false
+/// Whether `bash -n` would accept `command`. Text past the nesting limit is not accepted.
+pub fn parses(command: &str) -> bool {
+    let script = syntax::script(command);
+    script.fault.is_none() && !script.needs_extglob
 }

@@ -1,0 +1,178 @@
+//! External programs. What each does comes from the tables of `seamgate-programs`.
+
+use std::cell::OnceCell;
+
+use seamgate_effects::{EntryKind, Invocation, Opacity, Step, Stream, is_known, path};
+use seamgate_programs::Behaviour;
+
+use super::Call;
+use crate::disk::Found;
+use crate::flow::{Flow, Job, Piece};
+use crate::names::{self, listed};
+use crate::shell::Shell;
+use crate::state::{Descriptor, State, Status};
+
+const SHELLS: &str = "sh bash dash zsh ksh ash mksh";
+/// Programs that do nothing but their steps, and succeed if those can be carried out.
+const PREDICTABLE: &str = "mkdir touch cp mv ln chmod";
+/// Programs that leave nothing on disk beyond their steps.
+const TIDY: &str = "rm rmdir cat ls grep sed find head tail wc";
+/// Programs whose output holds all of each file that they read.
+const ARCHIVERS: &str = "cat tar zip gzip bzip2 xz zstd 7z base64 dd";
+/// Programs that print what they are given, in some form.
+const RELAYS: &str = "cat tee base64 base32 rev xxd od hexdump tr head tail sed awk grep sort fold";
+
+/// The program that a script's first line names, with its arguments.
+fn interpreter(code: &str) -> Option<Vec<&str>> {
+    let mut words: Vec<&str> =
+        code.strip_prefix("#!")?.lines().next()?.split_whitespace().collect();
+    if path::name(words.first()?) == "env" {
+        words.drain(
+            ..words
+                .iter()
+                .skip(1)
+                .position(|word| !word.starts_with('-') && !word.contains('='))?
+                + 1,
+        );
+    }
+    Some(words)
+}
+
+fn unstashes(invocation: &Invocation) -> bool {
+    let operands = invocation.operands.iter().map(|operand| &operand.text);
+    let mut words = invocation.subcommand.iter().chain(operands).map(String::as_str);
+    invocation.program == "git"
+        && words.next() == Some("stash")
+        && matches!(words.next(), Some("pop" | "apply" | "branch"))
+}
+
+impl Shell<'_> {
+    pub fn program(&mut self, call: &Call, state: &mut State) {
+        let file = self.program_file(call.program(), state);
+        let Behaviour { invocation, steps, glue, plain } =
+            seamgate_programs::behaviour(&call.words, &self.surroundings(call, state));
+        let is_installed = names::installed(call.program()).is_some() && file.is_none();
+        let is = |list| is_installed && listed(list, &invocation.program);
+        let (is_predictable, archives, relays) = (is(PREDICTABLE), is(ARCHIVERS), is(RELAYS));
+        let disturbs = !(glue || is_predictable || is(TIDY));
+        let is_lenient =
+            invocation.flags.iter().any(|flag| matches!(&*flag.name, "-p" | "--parents"));
+        if unstashes(&invocation) {
+            self.unstash(state);
+        }
+        let is_glue = glue && is_installed && !state.scope.steered && self.frame.prefix.is_empty();
+        let by = self.report(call, invocation, plain.as_deref(), is_glue, state);
+
+        let output = state.descriptor(1);
+        let shows_secret = relays
+            && self
+                .input(&state.descriptor(0), state)
+                .is_some_and(|input| input.plain_taint().secret);
+        let is_wanted = match output {
+            Descriptor::Null => false,
+            Descriptor::Terminal => shows_secret,
+            _ => true,
+        };
+        let job = is_wanted.then(|| self.new_job(call, &steps, state));
+        let inner = is_wanted.then(|| self.open_pipe(Flow::default(), state));
+        let first_source = self.sources.len();
+        let outer = state.scope.clone();
+        if let Some(inner) = inner {
+            state.set_descriptor(1, Descriptor::Pipe(inner));
+        }
+        let (done, is_script) = self.framed(
+            |frame| frame.by = by,
+            |shell| {
+                let is_script = file.is_some_and(|file| shell.run_file(&file, call, state));
+                (shell.carry_out(steps, call, state), is_script)
+            },
+        );
+        state.scope = outer;
+        if let Some((job, inner)) = job.zip(inner) {
+            let inner = self.close_pipe(inner, state);
+            self.jobs[job].is_script = is_script;
+            self.jobs[job].inner = inner;
+            self.send(&output, Piece::Job(job).into(), &call.text, state);
+        }
+        if archives {
+            let printed = if let Descriptor::File(real) = &output { Some(&**real) } else { None };
+            for real in done.written.iter().map(String::as_str).chain(printed) {
+                self.archive(real, first_source, state);
+            }
+        }
+        self.disturbed |= disturbs;
+        let succeeds = is_predictable && !done.stumbled && (is_lenient || !done.found_folder);
+        state.status = if succeeds { Status::Likely } else { Status::Unknown };
+    }
+
+    fn new_job(&mut self, call: &Call, steps: &[Step], state: &State) -> usize {
+        self.budget.spend(state.weight());
+        self.jobs.push(Job {
+            call: call.clone(),
+            state: state.clone(),
+            inner: Flow::default(),
+            is_script: false,
+            fetches: steps.iter().any(|step| matches!(step, Step::Fetch { .. })),
+            output: OnceCell::new(),
+        });
+        self.jobs.len() - 1
+    }
+
+    /// The file that `word` starts, unless that is an installed program.
+    fn program_file(&self, word: &str, state: &State) -> Option<String> {
+        if word.contains('/') {
+            let is_untouched =
+                || matches!(state.disk.find(word), Found::Disk(origin) if origin == word);
+            return (names::installed(word).is_none() || !is_untouched()).then(|| word.into());
+        }
+        let search = state.scope.variables.get("PATH")?.get("0")?.text;
+        let inherited = self.facts.variable("PATH").unwrap_or_default();
+        let added = search.split(':').take_while(|folder| {
+            is_known(folder) && !inherited.split(':').any(|old| old == *folder)
+        });
+        let mut files =
+            added.map(|folder| format!("{}/{word}", if folder.is_empty() { "." } else { folder }));
+        let exists = |file: &String| {
+            self.view(state).kind(&self.locate(file, true, state).real) == Some(EntryKind::File)
+        };
+        files.find(exists).filter(|file| names::installed(file).is_none())
+    }
+
+    /// Follows a program that is a local file, and says whether it is a shell script.
+    fn run_file(&mut self, file: &str, call: &Call, state: &mut State) -> bool {
+        let real = self.locate(file, true, state).real;
+        let mut arguments = call.arguments(1);
+        // A copy of a program, or a link that this command made to one, is that program.
+        if let Found::Disk(origin) = state.disk.find(&real)
+            && state.disk.relinked
+            && path::name(&origin) != path::name(file)
+            && names::installed(&origin).is_some()
+        {
+            arguments.insert(0, Stream::literal(origin));
+            self.start_program(&Call::started(arguments), state);
+            return false;
+        }
+        let Some(script) = self.load(file, state) else { return false };
+        let is_unseen = script.code.text.starts_with(seamgate_effects::UNKNOWN);
+        if script.is_built && is_unseen && !script.code.taint.fetched {
+            return false;
+        }
+        match interpreter(&script.code.text) {
+            Some(words) if !listed(SHELLS, path::name(words[0])) => {
+                if script.code.taint.fetched {
+                    self.opaque(Opacity::Fetched, "it runs code that comes from the network");
+                } else if !script.on_disk {
+                    arguments.splice(..0, words.into_iter().chain([file]).map(Stream::literal));
+                    self.within_script(&script, |shell| {
+                        shell.start_program(&Call::started(arguments), state)
+                    });
+                }
+                false
+            }
+            _ => {
+                self.run_script(&script, file, arguments, state);
+                true
+            }
+        }
+    }
+}
