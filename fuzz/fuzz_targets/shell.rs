@@ -1,0 +1,14 @@
+//! Any text gets an answer or a limit, and each effect points back at a run.
+#![no_main]
+
+#[path = "../../crates/shell/tests/shell/memory.rs"]
+mod memory;
+
+use seamgate_effects::Kind;
+
+libfuzzer_sys::fuzz_target!(|command: &str| {
+    let effects = seamgate_shell::effects(command, &memory::place(), &memory::Memory).unwrap_or_default();
+    for (position, effect) in effects.iter().enumerate() {
+        assert!(effect.by.is_none_or(|by| by < position && matches!(effects[by].kind, Kind::Run(_))));
+    }
+});
