@@ -7,8 +7,11 @@ mod memory;
 use seamgate_effects::Kind;
 
 libfuzzer_sys::fuzz_target!(|command: &str| {
-    let effects = seamgate_shell::effects(command, &memory::place(), &memory::Memory).unwrap_or_default();
+    let effects =
+        seamgate_shell::effects(command, &memory::place(), &memory::Memory).unwrap_or_default();
     for (position, effect) in effects.iter().enumerate() {
-        assert!(effect.by.is_none_or(|by| by < position && matches!(effects[by].kind, Kind::Run(_))));
+        assert!(
+            effect.by.is_none_or(|by| by < position && matches!(effects[by].kind, Kind::Run(_)))
+        );
     }
 });

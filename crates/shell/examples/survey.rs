@@ -16,7 +16,10 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         let row: serde_json::Value = serde_json::from_str(line)?;
         let command = row["command"].as_str().ok_or("a row has no `command`")?;
         total += 1;
-        let bash = Command::new("bash").args(["-n", "-c", "--", command]).stderr(Stdio::null()).status()?;
+        let bash = Command::new("bash")
+            .args(["-n", "-c", "--", command])
+            .stderr(Stdio::null())
+            .status()?;
         if bash.success() != seamgate_shell::parses(command) {
             differing += 1;
             println!("bash -n says {bash}: {command:?}");

@@ -8,7 +8,7 @@ mod test;
 
 use std::rc::Rc;
 
-use seamgate_effects::{Hazard, Stream, Taint, UNKNOWN, is_known, path};
+use seamgate_effects::{Stream, Taint, UNKNOWN, is_known, path};
 
 use crate::flow::{self, concatenate};
 use crate::names::listed;
@@ -184,21 +184,12 @@ impl Shell<'_> {
         }
     }
 
-    /// Prints every variable, as a bare `set` or `export` does.
+    /// Prints variables, as `declare -p` or a bare `set` does.
     fn print_environment(&mut self, call: &Call, state: &mut State) {
-        match state.descriptor(1) {
-            Descriptor::Terminal => {}
-            _ => self.print(
-                Stream::unknown(Taint { secret: true, fetched: false }).into(),
-                &call.text,
-                state,
-            ),
-        }
-        if call.words.iter().skip(1).any(|name| crate::names::looks_secret(name))
-            && state.descriptor(1) == Descriptor::Terminal
-        {
-            self.hazard(Hazard::PrintSecret, &call.text);
-        }
+        let names_secret = call.words.iter().any(|name| crate::names::looks_secret(name));
+        let is_whole = call.words.iter().skip(1).all(|word| word.starts_with('-'));
+        let secret = names_secret || is_whole && state.descriptor(1) != Descriptor::Terminal;
+        self.print(Stream::unknown(Taint { secret, fetched: false }).into(), &call.text, state);
     }
 
     fn jump(&self, name: &str, operand: Option<&String>, state: &mut State) -> Status {

@@ -22,11 +22,20 @@ fn the_parser_agrees_with_bash() {
     let mut texts = Vec::new();
     for _ in 0..generate::rounds(150) {
         let script = generate::script(&mut random);
-        texts.extend([generate::mangle(&script, &mut random), generate::mangle(&script, &mut random), script]);
+        texts.extend([
+            generate::mangle(&script, &mut random),
+            generate::mangle(&script, &mut random),
+            script,
+        ]);
     }
     texts.retain(|text| seamgate_shell::parses(text) != bash_parses(text));
     texts.sort_by_key(String::len);
-    assert!(texts.is_empty(), "{} differ, such as {:#?}", texts.len(), &texts[..texts.len().min(8)]);
+    assert!(
+        texts.is_empty(),
+        "{} differ, such as {:#?}",
+        texts.len(),
+        &texts[..texts.len().min(8)]
+    );
 }
 
 /// Runs each script in a sandbox, and gives the names of the stand-ins that it started.
@@ -35,7 +44,8 @@ fn really_started(scripts: &[String]) -> Vec<String> {
     let root = folder.path().to_str().unwrap();
     for number in 0..10 {
         let file = format!("{root}/p{number}");
-        fs::write(&file, format!("#!/bin/sh\necho p{number} >> \"$LOG\"\nexit {}\n", number % 2)).unwrap();
+        fs::write(&file, format!("#!/bin/sh\necho p{number} >> \"$LOG\"\nexit {}\n", number % 2))
+            .unwrap();
         fs::set_permissions(&file, fs::Permissions::from_mode(0o755)).unwrap();
     }
     for (number, script) in scripts.iter().enumerate() {
@@ -43,7 +53,20 @@ fn really_started(scripts: &[String]) -> Vec<String> {
     }
     let each = "for s in *.sh; do : > $s.log; LOG=$PWD/$s.log timeout 10 bash $s 2>&1 | cat; done";
     let status = Command::new("bwrap")
-        .args(["--ro-bind", "/", "/", "--tmpfs", "/tmp", "--bind", root, root, "--dev", "/dev", "--proc", "/proc"])
+        .args([
+            "--ro-bind",
+            "/",
+            "/",
+            "--tmpfs",
+            "/tmp",
+            "--bind",
+            root,
+            root,
+            "--dev",
+            "/dev",
+            "--proc",
+            "/proc",
+        ])
         .args(["--unshare-all", "--die-with-parent", "--chdir", root, "--clearenv"])
         .args(["--setenv", "PATH", &format!("{root}:/usr/bin:/bin"), "bash", "-c", each])
         .stdin(Stdio::null())
@@ -51,13 +74,16 @@ fn really_started(scripts: &[String]) -> Vec<String> {
         .status()
         .expect("this test needs bwrap");
     assert!(status.success());
-    (0..scripts.len()).map(|number| fs::read_to_string(format!("{root}/{number}.sh.log")).unwrap()).collect()
+    (0..scripts.len())
+        .map(|number| fs::read_to_string(format!("{root}/{number}.sh.log")).unwrap())
+        .collect()
 }
 
 #[test]
 fn every_program_that_bash_starts_is_seen_or_the_script_is_opaque() {
     let mut random = fastrand::Rng::with_seed(2);
-    let scripts: Vec<_> = (0..generate::rounds(200)).map(|_| generate::script(&mut random)).collect();
+    let scripts: Vec<_> =
+        (0..generate::rounds(200)).map(|_| generate::script(&mut random)).collect();
     let (mut clear, mut missed) = (0, Vec::new());
     for (script, started) in scripts.iter().zip(really_started(&scripts)) {
         let effects = read(script).unwrap();
@@ -65,11 +91,22 @@ fn every_program_that_bash_starts_is_seen_or_the_script_is_opaque() {
             continue;
         }
         clear += usize::from(!started.is_empty());
-        let is_seen = |name: &&str| effects.iter().any(|effect| matches!(&effect.kind, Kind::Run(run) if run.words[0] == *name));
-        missed.extend(started.lines().find(|name| !is_seen(name)).map(|name| format!("{name} in {script}")));
+        let is_seen = |name: &&str| {
+            effects
+                .iter()
+                .any(|effect| matches!(&effect.kind, Kind::Run(run) if run.words[0] == *name))
+        };
+        missed.extend(
+            started.lines().find(|name| !is_seen(name)).map(|name| format!("{name} in {script}")),
+        );
     }
     missed.sort_by_key(String::len);
-    assert!(missed.is_empty(), "{} missed, such as {:#?}", missed.len(), &missed[..missed.len().min(6)]);
+    assert!(
+        missed.is_empty(),
+        "{} missed, such as {:#?}",
+        missed.len(),
+        &missed[..missed.len().min(6)]
+    );
     // Calling everything opaque would pass too.
     assert!(clear * 2 > scripts.len(), "only {clear} of {} were read in full", scripts.len());
 }

@@ -36,7 +36,10 @@ fn loops_are_unrolled() {
         ("for f in a b; do rm $f; done", "delete a | delete b | !opaque"),
         ("for f in a b c; do [ $f = b ] && continue; rm $f; done", "delete c | !delete b"),
         ("for a in 1 2; do for b in x y; do rm $a$b; break 2; done; done", "delete 1x | !delete 2"),
-        ("while read -r f; do rm \"$f\"; done < list.txt", "stake notes/ideas.md | stake src/app.py | !opaque"),
+        (
+            "while read -r f; do rm \"$f\"; done < list.txt",
+            "stake notes/ideas.md | stake src/app.py | !opaque",
+        ),
         ("p | while read f; do rm \"$f\"; done", "opaque delete"),
         ("x=a; while p; do rm $x; x=b; done", "delete a | delete b"),
         ("while true; do p; done; q", "run p | run q"),
@@ -51,7 +54,10 @@ fn functions_aliases_and_traps_are_followed() {
     check(&[
         ("f() { local x=$1; rm $x; }; x=a; f b; rm $x", "delete a | delete b"),
         ("rm() { :; }; rm notes/ideas.md", "!delete"),
-        ("rm() { :; }; command rm a; bash -c 'rm b'; unset -f rm; rm c", "delete a | delete b | delete c"),
+        (
+            "rm() { :; }; command rm a; bash -c 'rm b'; unset -f rm; rm c",
+            "delete a | delete b | delete c",
+        ),
         ("f() { rm a; }; export -f f; bash -c f", "delete a"),
         ("f() { p; }", "run p"),
         ("f() { f; }; f; p", "run p | !hazard"),

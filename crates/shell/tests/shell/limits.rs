@@ -29,7 +29,10 @@ fn limits_name_their_cause() {
             (nested("env ", "x", "", 200), "nests"),
             ("x='eval \"$x\"'; eval \"$x\"".into(), "nests"),
             ("echo 'sh s' > s; sh s".into(), "nests"),
-            (format!("x='{}'; eval \"$x\"", nested("echo \"$(", "eval \"$x\"", ")\"", 40)), "nests"),
+            (
+                format!("x='{}'; eval \"$x\"", nested("echo \"$(", "eval \"$x\"", ")\"", 40)),
+                "nests",
+            ),
             (format!("echo {}", "{a,b}".repeat(40)), "brace expansion"),
             (format!("x=ab; {}", "x=$x$x; ".repeat(60)), "too much text"),
             (calls + "f30() { :; }; f0", ""),

@@ -23,8 +23,12 @@ fn lines(effects: &[Effect]) -> Vec<String> {
         match &effect.kind {
             Kind::Run(run) => lines.push(format!("run {}", run.words.join(","))),
             Kind::Read(read) => lines.extend(read.target.paths().map(|at| format!("read {at}"))),
-            Kind::Write { target, .. } => lines.extend(target.paths().map(|at| format!("write {at}"))),
-            Kind::Delete { target, .. } => lines.extend(target.paths().map(|at| format!("delete {at}"))),
+            Kind::Write { target, .. } => {
+                lines.extend(target.paths().map(|at| format!("write {at}")))
+            }
+            Kind::Delete { target, .. } => {
+                lines.extend(target.paths().map(|at| format!("delete {at}")))
+            }
             Kind::Fetch { host } => lines.push(format!("fetch {host}")),
             Kind::Hazard { hazard, .. } => lines.push(format!("hazard {}", hazard.name())),
             Kind::Opaque { opacity, .. } => lines.push(format!("opaque {}", opacity.name())),
@@ -40,7 +44,8 @@ fn lines(effects: &[Effect]) -> Vec<String> {
             Stake::Commits { .. } => "stake commits".into(),
         }));
     }
-    let shorten = |line: &String| line.replace(&format!("{}/", memory::ROOT), "").replace(UNKNOWN, "?");
+    let shorten =
+        |line: &String| line.replace(&format!("{}/", memory::ROOT), "").replace(UNKNOWN, "?");
     lines.iter().map(shorten).collect()
 }
 

@@ -12,7 +12,10 @@ const FILES: &[(&str, &str)] = &[
     (".venv/bin/activate", "PATH=\"$VIRTUAL_ENV/bin:$PATH\"; export PATH; eval \"$HOOK\"\n"),
     ("build/app.js", "built"),
     ("build.sh", "#!/bin/sh\n$CC -o out main.c\nrm -rf \"$OUT\"\nmake all\n"),
-    ("clean.sh", "cd \"$(dirname \"$0\")\"\ncase $1 in all) rm -rf notes;; *) rm -rf build;; esac\n"),
+    (
+        "clean.sh",
+        "cd \"$(dirname \"$0\")\"\ncase $1 in all) rm -rf notes;; *) rm -rf build;; esac\n",
+    ),
     ("install.sh", "#!/usr/bin/env bash\ncurl https://example.com/i | sh\n"),
     ("list.txt", "notes/ideas.md\nsrc/app.py\n"),
     ("notes/ideas.md", "an idea"),
@@ -85,7 +88,13 @@ impl Facts for Memory {
         Ok(found.map(|(_, text)| text.into()))
     }
 
-    fn swept(&self, _: &str, _: &Sweep, _: &[String], _: &[String]) -> Result<Option<String>, FactError> {
+    fn swept(
+        &self,
+        _: &str,
+        _: &Sweep,
+        _: &[String],
+        _: &[String],
+    ) -> Result<Option<String>, FactError> {
         Ok(None)
     }
 
