@@ -61,7 +61,7 @@ impl Shell<'_> {
                 break rest.strip_prefix("/dev/")?;
             };
             let (process, inside) = process.split_once('/')?;
-            if !(matches!(process, "self" | "thread-self") || !is_known(process)) {
+            if !matches!(process, "self" | "thread-self") && is_known(process) {
                 return None;
             }
             match inside.strip_prefix("root") {

@@ -191,7 +191,7 @@ impl Shell<'_> {
             }
             Step::Shell { code, arguments, covered } => {
                 let outer = Rc::clone(&state.scope.descriptors);
-                let is_in_words = call.words.iter().any(|word| *word == code.text);
+                let is_in_words = call.words.contains(&code.text);
                 if !is_in_words && input(self).is_some_and(|input| input == code) {
                     if code.taint.fetched {
                         self.check_wiring(call, state);

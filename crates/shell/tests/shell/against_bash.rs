@@ -19,16 +19,22 @@ fn bash_parses(text: &str) -> bool {
 #[test]
 fn the_parser_agrees_with_bash() {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut texts = Vec::new();
+    let (mut texts, mut whole) = (Vec::new(), Vec::new());
     for _ in 0..generate::rounds(150) {
         let script = generate::script(&mut random);
+        whole.push(script.clone());
         texts.extend([
             generate::mangle(&script, &mut random),
             generate::mangle(&script, &mut random),
             script,
         ]);
     }
-    texts.retain(|text| seamgate_shell::parses(text) != bash_parses(text));
+    // After `((`, bash only counts brackets and objects when it runs. The parser objects at once.
+    let differs = |text: &String| match (seamgate_shell::parses(text), bash_parses(text)) {
+        (false, true) => !text.contains("((") || whole.contains(text),
+        (ours, theirs) => ours != theirs,
+    };
+    texts.retain(differs);
     texts.sort_by_key(String::len);
     assert!(
         texts.is_empty(),
