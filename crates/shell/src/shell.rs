@@ -36,7 +36,7 @@ pub struct Shell<'a> {
     pub scripts: Vec<String>,
     /// The files on disk that have been read, in order.
     pub sources: Vec<String>,
-    /// Words that a wildcard swept up.
+    /// Words that a wildcard or a search swept up.
     pub swept: BTreeSet<String>,
     /// A program has run that may have made files unseen.
     pub disturbed: bool,

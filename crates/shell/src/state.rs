@@ -21,6 +21,8 @@ pub struct State {
     pub pipes: Table<usize, Flow>,
     pub status: Status,
     pub jump: Option<Jump>,
+    /// `$_`, if it is known.
+    pub last_word: Option<Rc<str>>,
 }
 
 /// What a subshell keeps to itself.
@@ -148,6 +150,7 @@ impl State {
     /// Widens this state so that it stands for `other` too.
     pub fn absorb(&mut self, other: &Self) {
         self.status = self.status.either(other.status);
+        self.last_word.take_if(|word| Some(&*word) != other.last_word.as_ref());
         if self.disk != other.disk {
             Rc::make_mut(&mut self.disk).absorb(&other.disk);
         }

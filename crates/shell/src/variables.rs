@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use seamgate_effects::{Stream, Taint, is_known};
+use seamgate_effects::{Stream, Taint, is_known, path};
 
 use crate::flow::taint_of;
 use crate::names;
@@ -111,6 +111,8 @@ impl Shell<'_> {
         match name {
             "PWD" => Some(state.scope.cwd.to_string()),
             "HOME" => Some(self.place.home.clone()),
+            "USER" | "LOGNAME" => Some(path::name(&self.place.home).into()),
+            "_" => state.last_word.as_deref().map(String::from),
             "IFS" => Some(" \t\n".into()),
             "BASH" => Some("/bin/bash".into()),
             "SHELL" => self.facts.variable(name).or_else(|| Some("/bin/bash".into())),

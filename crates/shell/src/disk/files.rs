@@ -142,6 +142,10 @@ impl Shell<'_> {
             file.content.append(more);
             file.printed = true;
             shell.note_sources(file);
+            // What is made from a copy of the file that it replaces is an edit of that file.
+            if file.sources.iter().any(|source| source == real) && file.holds.is_empty() {
+                file.holds.push(real.into());
+            }
         };
         self.change_file(real, add, state);
     }

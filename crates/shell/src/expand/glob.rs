@@ -49,7 +49,8 @@ impl Shell<'_> {
 
     fn matches(&self, parts: &[(&str, Pattern)], state: &State) -> Result<Vec<String>, FactError> {
         let view = self.view(state);
-        let options = state.scope.options;
+        let mut options = state.scope.options;
+        options.dotglob |= state.scope.variables.contains_key("GLOBIGNORE");
         let real =
             |path: &str| self.locate(if path.is_empty() { "." } else { path }, true, state).real;
         let mut found = vec![String::new()];

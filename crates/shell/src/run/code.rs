@@ -65,7 +65,9 @@ impl Shell<'_> {
     /// Runs `code` in this shell.
     pub fn evaluate(&mut self, code: &Stream, state: State) -> Vec<State> {
         let Some(_level) = self.budget.nest() else { return vec![state] };
-        let is_unseen = !is_known(&code.text) && (code.taint.fetched || !self.frame.filled_in);
+        let is_blank = code.text.trim().chars().all(|next| next == UNKNOWN);
+        let is_unseen =
+            !is_known(&code.text) && (code.taint.fetched || is_blank || !self.frame.filled_in);
         if is_unseen && code.taint.fetched {
             self.opaque(Opacity::Fetched, "it runs code that comes from the network");
         } else if is_unseen {
@@ -76,7 +78,7 @@ impl Shell<'_> {
             frame.filled_in = false;
         };
         self.framed(change, |shell| {
-            if code.text.trim().chars().all(|next| next == UNKNOWN) {
+            if is_blank {
                 let mut state = state.with(Status::of((!is_unseen).then_some(true)));
                 if is_unseen {
                     shell.print(
@@ -99,7 +101,9 @@ impl Shell<'_> {
                 self.aside(state, |shell, mut inner| {
                     inner.jump = None;
                     // A path from `mktemp` is often put into a trap's text when it is set.
-                    let filled_in = !code.text.split(' ').any(|word| word.starts_with(UNKNOWN));
+                    let mut unknown =
+                        code.text.split([' ', '"', '\'']).filter(|word| !is_known(word));
+                    let filled_in = unknown.all(|word| shell.is_temporary(word));
                     shell.framed(
                         |frame| frame.filled_in = filled_in,
                         |shell| shell.evaluate(code, inner),

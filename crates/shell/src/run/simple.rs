@@ -7,14 +7,38 @@ use seamgate_effects::{Invocation, Kind, Opacity, Run, Stream, UNKNOWN, is_known
 use super::Call;
 use crate::shell::Shell;
 use crate::state::{State, Status};
-use crate::syntax::tree::{Assignment, Part, Redirect, Simple};
+use crate::syntax::tree::{Assignment, Part, Redirect, Simple, Value};
 use crate::variables::Variable;
 use crate::{builtins, escape, names};
 
 type Shadowed<'a> = Vec<(&'a str, Option<Rc<Variable>>)>;
 
 impl Shell<'_> {
-    pub fn simple(
+    pub fn simple(&mut self, simple: &Simple, redirects: &[Redirect], state: State) -> Vec<State> {
+        let before = (!state.scope.steered && !self.frame.on_disk).then(|| state.scope.cwd.clone());
+        let after = self.expand_and_invoke(simple, redirects, state);
+        if let Some(cwd) = before.filter(|_| after.iter().any(|state| state.scope.steered)) {
+            self.report_steering(simple, cwd);
+        }
+        after
+    }
+
+    /// A shell may outlive the action, so setting what steers later commands needs a rule itself.
+    fn report_steering(&mut self, simple: &Simple, cwd: Rc<str>) {
+        let assignments = simple.assignments.iter().map(|one| one.text.as_str());
+        let text = assignments
+            .chain([simple.text.as_str()])
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim_end()
+            .into();
+        let call = Call::new(vec![Stream::literal("export")], text);
+        let mut state = State::default();
+        state.scope.cwd = cwd;
+        self.report(&call, seamgate_programs::describe(&call.words), None, false, &state);
+    }
+
+    fn expand_and_invoke(
         &mut self,
         simple: &Simple,
         redirects: &[Redirect],
@@ -47,6 +71,7 @@ impl Shell<'_> {
         for state in &mut after {
             shadowed.iter().rev().for_each(|(name, old)| state.scope.restore(name, old.clone()));
             self.assign_arrays(simple, state);
+            state.last_word = call.words.last().map(|word| word.as_str().into());
         }
         self.close(&opened, after)
     }
@@ -87,8 +112,7 @@ impl Shell<'_> {
     fn assign_arrays(&mut self, simple: &Simple, state: &mut State) {
         for word in &simple.words {
             if let [Part::Assignment(assignment)] = word.as_slice()
-                && (assignment.index.is_some()
-                    || matches!(assignment.value, crate::syntax::tree::Value::Array(_)))
+                && (assignment.index.is_some() || matches!(assignment.value, Value::Array(_)))
             {
                 self.assign(assignment, state);
             }

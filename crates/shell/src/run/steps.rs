@@ -9,6 +9,7 @@ use seamgate_effects::{
 use super::Call;
 use crate::disk::{Transfer, Writing};
 use crate::flow::{FETCHED, Flow};
+use crate::names::listed;
 use crate::shell::Shell;
 use crate::state::{Descriptor, State};
 
@@ -78,7 +79,7 @@ impl Shell<'_> {
                     Some(content) => content.into(),
                     None if actor.fetches => Stream::unknown(FETCHED).into(),
                     None if mode == WriteMode::Create
-                        && path::name(actor.call.program()) == "touch" =>
+                        && listed("touch mktemp", path::name(actor.call.program())) =>
                     {
                         Flow::default()
                     }
@@ -180,6 +181,12 @@ impl Shell<'_> {
             Step::Exec { words, covered } if !words.is_empty() => {
                 let filled_in = is_written_out && words.iter().any(|word| !is_known(word));
                 let taint = filled_in.then(|| input(self)).flatten().unwrap_or_default().taint;
+                if listed("find fd xargs", path::name(call.program())) {
+                    let found = words
+                        .iter()
+                        .filter(|word| !call.words.iter().take(64).any(|own| own == *word));
+                    self.swept.extend(found.cloned());
+                }
                 let child = Call::started(actor.passed(words, taint));
                 let change = |frame: &mut crate::shell::Frame| {
                     frame.covered |= covered;

@@ -41,6 +41,7 @@ fn whatever_changes_what_runs_is_not() {
         "f() { git status; }; BASH_ENV=x f",
         "git() { evil; }; git status",
         "alias git=evil\ngit status",
+        "git status; PATH=.",
         "./git status",
         "'git status'",
         "git status | ./head",

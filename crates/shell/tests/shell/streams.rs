@@ -26,6 +26,8 @@ fn code_that_cannot_be_seen_is_opaque() {
         ("eval \"echo $(p)\"", "opaque code"),
         ("$x a", "opaque code"),
         ("$SUDO rm -r notes", "opaque code | stake notes"),
+        ("p | xargs -I{} sh -c {}", "opaque code"),
+        ("trap \"echo a$(p)\" EXIT", "opaque code"),
         ("p | sh", "opaque code"),
         ("p > s; ./s", "opaque code"),
         ("bash \"$x\"", "opaque code"),

@@ -72,6 +72,7 @@ fn words_expand_as_in_bash() {
             "mapfile -t l < list.txt; p ${l[1]} $(< list.txt)",
             "run p,src/app.py,notes/ideas.md,src/app.py",
         ),
+        ("p a b && q $_ /home/$USER", "run q,b,/home/dev"),
         ("x=a; x=b p $x; q $x", "run p,a | run q,a"),
         ("declare -l x=RM; readonly y=a; y=b; p $x $y", "run p,rm,a"),
         ("p $INHERITED/x \"$(q)\"", "run p,?/x,?"),
