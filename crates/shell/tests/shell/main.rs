@@ -1,4 +1,5 @@
 //! Tests of the shell reader.
+#![cfg(test)]
 
 mod against_bash;
 mod allowing;
