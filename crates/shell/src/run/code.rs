@@ -100,7 +100,7 @@ impl Shell<'_> {
             for code in std::mem::take(&mut state.scope.traps).iter() {
                 self.aside(state, |shell, mut inner| {
                     inner.jump = None;
-                    // A path from `mktemp` is often put into a trap's text when it is set.
+                    // A path such as `/tmp/x.$$` is often put into a trap's text when it is set.
                     let mut unknown =
                         code.text.split([' ', '"', '\'']).filter(|word| !is_known(word));
                     let filled_in = unknown.all(|word| shell.is_temporary(word));

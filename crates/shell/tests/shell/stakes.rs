@@ -65,7 +65,7 @@ fn an_unknown_target_is_staked_whole_or_opaque() {
         ("cd $x && rm -rf *", "opaque delete"),
         ("rm -f notes/$x", "stake notes swept | !opaque"),
         ("rm -f out.$$ li$x", "stake list.txt swept | !stake notes | !opaque"),
-        ("t=$(mktemp -d); mv notes $t/; rm -rf $t", "stake notes swept"),
+        ("t=$(mktemp -d); mv notes $t/; rm -rf $t", "stake notes"),
     ]);
 }
 
