@@ -1,7 +1,7 @@
 //! Brace expansion.
 
 use crate::budget::Budget;
-use crate::syntax::tree::{Part, Word};
+use crate::syntax::tree::{Part, Value, Word};
 
 /// How many words one word may become.
 const MAX_WORDS: usize = 20_000;
@@ -16,6 +16,17 @@ enum Atom<'a> {
 
 /// The words that `word` stands for; `None` if it has no braces.
 pub fn expand(word: &[Part], budget: &Budget) -> Option<Vec<Word>> {
+    // An argument of `export` and its kin is an ordinary word once it has braces.
+    if let [Part::Assignment(assignment)] = word
+        && let (None, Value::Scalar(value)) = (&assignment.index, &assignment.value)
+    {
+        let start =
+            Part::Bare(format!("{}{}=", assignment.name, if assignment.append { "+" } else { "" }));
+        let values = expand(value, budget).filter(|values| values.len() > 1)?;
+        return Some(
+            values.into_iter().map(|value| [vec![start.clone()], value].concat()).collect(),
+        );
+    }
     let has =
         |wanted| word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains(wanted)));
     if !has("{") || !(has(",") || has("..")) {

@@ -170,7 +170,7 @@ impl Shell<'_> {
         // An inherited variable that holds no path is taken to be unset, as it mostly is.
         let guesses = is_unknown && (is_alternate || held.is_doubtful && !operand.is_empty());
         if operator.ends_with('?') || !(is_alternate || is_missing || guesses) {
-            if is_unknown || is_missing {
+            if is_missing || held.values.iter().any(|value| !is_known(&value.text)) {
                 self.text(operand, state);
             }
             if is_missing {

@@ -42,6 +42,7 @@ fn loops_are_unrolled() {
         ),
         ("p | while read f; do rm \"$f\"; done", "opaque delete"),
         ("x=a; while p; do rm $x; x=b; done", "delete a | delete b"),
+        ("while read x; do :; done <<< \"$(p)a\"; : ${x:-$(q)}", "run q"),
         ("while true; do p; done; q", "run p | run q"),
         ("until p; do sleep 1; done; rm -r notes", "stake notes"),
         ("i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; rm -r notes", "stake notes"),

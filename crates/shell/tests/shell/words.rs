@@ -44,6 +44,7 @@ fn words_expand_as_in_bash() {
     check(&[
         (r#"'p' "a b" c\ d $'\x72\155' "" $"e""#, "run p,a b,c d,rm,,e"),
         ("p a{b,c{d,e}} {1..3} {08..10} {a} {}", "run p,ab,acd,ace,1,2,3,08,09,10,{a},{}"),
+        ("export x={a,b}; p $x", "run p,b"),
         ("{p,x}", "run p,x"),
         ("p ~ ~/x '~' a~ k=~/y ~dev", "run p,/home/dev,/home/dev/x,~,a~,k=/home/dev/y,/home/dev"),
         ("x=' a  b '; e=; p $x \"$x\" $e \"$e\"", "run p,a,b, a  b ,"),
