@@ -1,5 +1,34 @@
-//! Parses policies and decides actions.
+//! Parses policies and decides actions. Nothing here does I/O or reads a clock.
+//!
+//! [`Layer::load`] turns a file's text into a layer, [`Policy::new`] stacks layers on the built-in
+//! packs, and [`Policy::decide`] judges an [`Action`].
 
+mod action;
+mod audit;
+mod condition;
+mod contract;
+mod decide;
+mod layer;
+mod load;
 mod outcome;
+mod packs;
+mod pattern;
+mod policy;
+mod shelf;
+mod units;
+mod url;
 
+pub use action::{Action, History, NoHistory, Voucher};
+pub use contract::{Contract, Tier};
+pub use decide::{Charge, Judgement, Opinion, Role, shown};
+pub use layer::{Ceilings, Layer, Level, Limit, Rule, Standing, Then};
+pub use load::file::{Expectation, Test, json_schema};
+pub use load::problem::{Problem, closest};
+pub use load::{Loaded, Sources};
 pub use outcome::{Code, Decision, Fault, FaultKind, Seam};
+pub use packs::{Pack, PackRule, packs};
+pub use pattern::{BUILT_IN_TOOLS, is_shell_tool};
+pub use policy::{BUILD, Policy, Protected};
+pub use rust_decimal::Decimal;
+pub use units::{Period, decimal};
+pub use url::host_of;

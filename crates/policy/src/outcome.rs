@@ -1,9 +1,11 @@
 //! The words in which a decision is given.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What the runtime must do, from mildest to strictest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     /// No objection; the host's own permissions decide.
@@ -17,17 +19,41 @@ pub enum Decision {
     Deny,
 }
 
-/// The check that spoke.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// The check that spoke. Among equally strict checks, the earlier is named.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
+    /// The run is suspended, halted or cancelled.
+    Suspended,
+    /// The actor lacks a scope that the tool needs.
+    Scope,
+    /// The actor is unknown, or may not use the tool.
+    Allowlist,
+    /// The call does not fit the tool's contract.
+    Contract,
+    /// A limit is used up.
+    Limit,
+    /// A rule matched.
+    Rule,
+    /// The action runs code, or deletes files, that cannot be seen.
+    Opaque,
+    /// The tool's tier decided.
+    Tier,
+    /// The gate could not evaluate.
+    Fault,
     /// Nothing else spoke.
     #[default]
     Default,
-    /// A rule matched.
-    Rule,
-    /// The gate could not evaluate.
-    Fault,
+    /// A person approved this action.
+    Approved,
+    /// A person rejected this action.
+    Rejected,
+    /// The action has already happened.
+    Duplicate,
+    /// The action was let through before, and nobody knows whether it happened.
+    UnknownOutcome,
+    /// What ran is not what was judged.
+    Mismatch,
 }
 
 /// Why the gate could not evaluate.
@@ -44,6 +70,15 @@ impl Fault {
     /// A fault of this kind.
     pub fn new(kind: FaultKind, message: impl ToString) -> Self {
         Self { kind, message: message.to_string() }
+    }
+}
+
+impl From<seamgate_effects::FactError> for Fault {
+    fn from(error: seamgate_effects::FactError) -> Self {
+        match error {
+            seamgate_effects::FactError::Deadline => Self::new(FaultKind::Deadline, error),
+            seamgate_effects::FactError::Unavailable(_) => Self::new(FaultKind::Input, error),
+        }
     }
 }
 
@@ -66,7 +101,7 @@ pub enum FaultKind {
 }
 
 /// A moment at which the runtime calls the gate.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Seam {
     /// A run begins.
@@ -91,3 +126,17 @@ pub enum Seam {
     /// The run is over.
     RunEnd,
 }
+
+/// Prints a unit variant under the name that it has in JSON.
+#[macro_export]
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(Decision, Code, FaultKind, Seam);

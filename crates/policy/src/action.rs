@@ -1,0 +1,94 @@
+//! What the policy is asked about.
+
+use seamgate_effects::{Effect, Place};
+use serde_json::Value;
+
+use crate::{Fault, Seam};
+
+/// An action, or another moment of a run, as rules see it.
+#[derive(Clone, Copy)]
+pub struct Action<'a> {
+    /// The moment at which it is judged.
+    pub seam: Seam,
+    /// The tool; empty at a moment that has none.
+    pub tool: &'a str,
+    /// The tool's arguments.
+    pub args: &'a Value,
+    /// The contract version that the caller names.
+    pub version: Option<&'a Value>,
+    /// What the tool or sub-agent returned, or the agent's reply.
+    pub result: Option<&'a Value>,
+    /// How the tool failed.
+    pub error: Option<&'a Value>,
+    /// At `step_end`, the step's `actions`.
+    pub step: Option<&'a Value>,
+    /// Who acts.
+    pub actor: Option<&'a str>,
+    /// Where the actor is deployed.
+    pub environment: Option<&'a str>,
+    /// Whether an agent host stands behind the gate.
+    pub hosted: bool,
+    /// Where it happens.
+    pub place: &'a Place,
+    /// What it does.
+    pub effects: &'a [Effect],
+    /// What its run has seen so far.
+    pub history: &'a dyn History,
+}
+
+impl<'a> Action<'a> {
+    /// A proposed call with no actor, effects or history.
+    pub fn new(tool: &'a str, args: &'a Value, place: &'a Place) -> Self {
+        Self {
+            seam: Seam::BeforeAction,
+            tool,
+            args,
+            version: None,
+            result: None,
+            error: None,
+            step: None,
+            actor: None,
+            environment: None,
+            hosted: false,
+            place,
+            effects: &[],
+            history: &NoHistory,
+        }
+    }
+}
+
+/// A run's past. It is asked only when a condition needs it.
+pub trait History {
+    /// The value of `run` in conditions: `id`, `labels`, `step`, `actions`, `refusals`, `cost`.
+    fn run(&self) -> Result<&Value, Fault>;
+
+    /// Whether `text` came from `voucher`.
+    fn vouched(&self, text: &str, voucher: Voucher) -> Result<bool, Fault>;
+}
+
+/// A source that an outsider cannot write to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Voucher {
+    /// The user's own words.
+    Prompt,
+    /// The result of a declared tool that is not `untrusted`.
+    Tool,
+}
+
+/// The past of a run that has only just begun.
+pub struct NoHistory;
+
+impl History for NoHistory {
+    fn run(&self) -> Result<&Value, Fault> {
+        static RUN: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| {
+            serde_json::json!({
+                "id": "", "labels": [], "step": 0, "actions": 0, "refusals": 0, "cost": 0,
+            })
+        });
+        Ok(&RUN)
+    }
+
+    fn vouched(&self, _: &str, _: Voucher) -> Result<bool, Fault> {
+        Ok(false)
+    }
+}

@@ -1,0 +1,128 @@
+//! Operators and functions over values that have been evaluated.
+
+use std::borrow::Cow;
+
+use rust_decimal::Decimal;
+
+use super::evaluate::Failure;
+use super::{Function, Value};
+
+pub(super) fn text<'a>(value: &'a Value<'_>) -> Result<&'a str, String> {
+    match value {
+        Value::Text(text) => Ok(text),
+        other => Err(format!("{} is not text", other.described())),
+    }
+}
+
+fn number(value: &Value<'_>) -> Result<Decimal, String> {
+    match value {
+        Value::Number(number) => Ok(*number),
+        other => Err(format!("{} is not a number", other.described())),
+    }
+}
+
+fn owned<'a>(text: impl Into<String>) -> Value<'a> {
+    Value::Text(Cow::Owned(text.into()))
+}
+
+pub(super) fn unary(function: Function, value: Value<'_>) -> Result<Value<'_>, String> {
+    Ok(match (function, &value) {
+        (Function::Negate, _) => Value::Number(-number(&value)?),
+        (Function::Size, Value::Text(text)) => Value::Number(text.chars().count().into()),
+        (Function::Size, _) => Value::Number(value.items()?.len().into()),
+        (Function::Lower, _) => owned(text(&value)?.to_ascii_lowercase()),
+        (Function::Upper, _) => owned(text(&value)?.to_ascii_uppercase()),
+        (Function::Trim, _) => owned(text(&value)?.trim()),
+        (Function::Join, _) => owned(value.leaves()?.concat()),
+        (Function::Int, _) => Value::Number(number(&unary(Function::Double, value)?)?.trunc()),
+        (Function::Double, Value::Text(text)) => Value::Number(
+            Decimal::from_str_exact(text)
+                .map_err(|_| format!("{} is not a number", value.described()))?,
+        ),
+        (Function::Double, _) => Value::Number(number(&value)?),
+        (Function::String, Value::Text(_)) => value,
+        (Function::String, _) => owned(value.to_string()),
+        (Function::Type, _) => Value::text(value.type_name()),
+        (Function::Addresses, _) => {
+            Value::List(value.leaves()?.iter().flat_map(|leaf| addresses(leaf)).map(owned).collect())
+        }
+        _ => return Err("a call has the wrong number of arguments".into()),
+    })
+}
+
+pub(super) fn binary<'a>(
+    function: Function,
+    left: Value<'a>,
+    right: Value<'a>,
+) -> Result<Value<'a>, Failure> {
+    let order = || match (&left, &right) {
+        (Value::Number(a), Value::Number(b)) => Ok(a.cmp(b)),
+        (Value::Text(a), Value::Text(b)) => Ok(a.cmp(b)),
+        _ => Err(left.incomparable(&right)),
+    };
+    let arithmetic = |operation: fn(Decimal, Decimal) -> Option<Decimal>| {
+        let result = operation(number(&left)?, number(&right)?);
+        result.map(Value::Number).ok_or_else(|| "it overflows or divides by zero".to_owned())
+    };
+    Ok(match (function, &left, &right) {
+        (Function::Equal, ..) => Value::Bool(left.equals(&right)?),
+        (Function::NotEqual, ..) => Value::Bool(!left.equals(&right)?),
+        (Function::Less, ..) => Value::Bool(order()?.is_lt()),
+        (Function::AtMost, ..) => Value::Bool(order()?.is_le()),
+        (Function::Greater, ..) => Value::Bool(order()?.is_gt()),
+        (Function::AtLeast, ..) => Value::Bool(order()?.is_ge()),
+        (Function::In, ..) => Value::Bool(is_among(&left, &right.items()?)?),
+        (Function::Contains, Value::List(items), _) => Value::Bool(is_among(&right, items)?),
+        (Function::Contains, ..) => Value::Bool(text(&left)?.contains(text(&right)?)),
+        (Function::StartsWith, ..) => Value::Bool(text(&left)?.starts_with(text(&right)?)),
+        (Function::EndsWith, ..) => Value::Bool(text(&left)?.ends_with(text(&right)?)),
+        (Function::Split, ..) => Value::List(text(&left)?.split(text(&right)?).map(owned).collect()),
+        (Function::Join, ..) => owned(left.leaves()?.join(text(&right)?)),
+        (Function::Index, Value::List(items), _) => {
+            let position = Some(number(&right)?).filter(Decimal::is_integer);
+            let item = position.and_then(|position| items.get(usize::try_from(position).ok()?));
+            item.cloned().ok_or_else(|| Failure::Missing(format!("[{right}]")))?
+        }
+        (Function::Index, ..) => {
+            left.field(text(&right)?)?.ok_or_else(|| Failure::Missing(format!("[{right}]")))?
+        }
+        (Function::Add, Value::Text(a), _) => owned(format!("{a}{}", text(&right)?)),
+        (Function::Add, Value::List(a), Value::List(b)) => {
+            Value::List(a.iter().chain(b.iter()).cloned().collect())
+        }
+        (Function::Add, ..) => arithmetic(Decimal::checked_add)?,
+        (Function::Subtract, ..) => arithmetic(Decimal::checked_sub)?,
+        (Function::Multiply, ..) => arithmetic(Decimal::checked_mul)?,
+        (Function::Divide, ..) => arithmetic(Decimal::checked_div)?,
+        (Function::Remainder, ..) => arithmetic(Decimal::checked_rem)?,
+        _ => return Err(Failure::Invalid("a call has the wrong number of arguments".into())),
+    })
+}
+
+/// A list may mix types, but one that holds nothing of the value's type cannot be meant.
+fn is_among<'a>(value: &Value<'a>, items: &[Value<'a>]) -> Result<bool, String> {
+    let mut outcome = None;
+    for item in items {
+        match value.equals(item) {
+            Ok(true) => return Ok(true),
+            Ok(false) if !matches!(item, Value::Null) => outcome = Some(Ok(false)),
+            other => outcome = outcome.or(other.is_err().then_some(other)),
+        }
+    }
+    outcome.unwrap_or(Ok(false))
+}
+
+/// The words of `text` that a reader could follow: links, host names and mail addresses.
+fn addresses(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`<>()[]{},;|*".contains(c));
+    words.map(|word| word.trim_end_matches(['.', ':', '!', '?'])).filter(|word| {
+        let host = word.split(['/', '?', '#', ':']).next().unwrap_or_default();
+        let is_name = host.rsplit_once('.').is_some_and(|(name, ending)| {
+            !name.is_empty() && ending.len() > 1 && ending.chars().all(char::is_alphabetic)
+        });
+        is_name
+            || word.contains("://")
+            || word.contains('@') && word.contains('.')
+            || host.parse::<std::net::Ipv4Addr>().is_ok()
+    })
+}

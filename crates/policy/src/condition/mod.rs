@@ -1,0 +1,197 @@
+//! CEL expressions.
+//!
+//! The `cel` crate parses them. They are evaluated here, because its evaluator takes `"600" == 600`
+//! for false, rounds large numbers, and cannot add an integer to a decimal: each a quiet wrong
+//! verdict. The lowered form can also be cached, so a hook parses nothing.
+
+mod check;
+mod evaluate;
+mod functions;
+mod lower;
+mod value;
+
+use std::sync::OnceLock;
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::check::Setting;
+pub(crate) use self::evaluate::Scope;
+pub(crate) use self::value::Value;
+use crate::{Fault, FaultKind};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Expression {
+    pub text: String,
+    root: Node,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Node {
+    Null,
+    Bool(bool),
+    Number(#[serde(with = "rust_decimal::serde::str")] Decimal),
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+    Variable(Variable),
+    /// A macro's variable, by how many macros enclose its own.
+    Local(usize),
+    Field(Box<Node>, String),
+    Has(Box<Node>, String),
+    /// A method's receiver is its first argument.
+    Call(Function, Vec<Node>),
+    Matches(Box<Node>, Regex),
+    Each { quantifier: Quantifier, list: Box<Node>, test: Box<Node>, map: Option<Box<Node>> },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Regex {
+    text: String,
+    #[serde(skip)]
+    compiled: OnceLock<Result<regex_lite::Regex, regex_lite::Error>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Quantifier {
+    All,
+    Exists,
+    ExistsOne,
+    /// `filter` and `map`.
+    Collect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Variable {
+    Tool,
+    Args,
+    Result,
+    Error,
+    Actor,
+    Environment,
+    Run,
+    Step,
+    Effects,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Function {
+    And,
+    Or,
+    Not,
+    Choose,
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    In,
+    Index,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Negate,
+    Size,
+    Contains,
+    StartsWith,
+    EndsWith,
+    Lower,
+    Upper,
+    Trim,
+    Split,
+    Join,
+    Int,
+    Double,
+    String,
+    Type,
+    Vouched,
+    Addresses,
+}
+
+impl Expression {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        Ok(Self { root: lower::parse(text)?, text: text.trim().to_owned() })
+    }
+
+    pub(crate) fn value<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Value<'a>, Fault> {
+        evaluate::evaluate(&self.root, scope).map_err(|failure| match failure {
+            evaluate::Failure::Fault(fault) => fault,
+            other => self.fault(&other.to_string()),
+        })
+    }
+
+    /// Like [`Self::value`], but an argument that was left out is null.
+    pub(crate) fn optional_value<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Value<'a>, Fault> {
+        match evaluate::evaluate(&self.root, scope) {
+            Err(evaluate::Failure::Missing(_)) => Ok(Value::Null),
+            Err(_) => self.value(scope),
+            Ok(value) => Ok(value),
+        }
+    }
+
+    pub(crate) fn holds(&self, scope: &Scope<'_>) -> Result<bool, Fault> {
+        match self.value(scope)? {
+            Value::Bool(holds) => Ok(holds),
+            other => Err(self.fault(&format!("it gives {}, not true or false", other.described()))),
+        }
+    }
+
+    pub(crate) fn fault(&self, cause: &str) -> Fault {
+        Fault::new(FaultKind::Condition, format!("`{}` cannot be evaluated: {cause}", self.text))
+    }
+
+    /// The values that it looks at, such as `amount = 600`.
+    pub(crate) fn inputs(&self, scope: &Scope<'_>) -> Vec<String> {
+        let mut inputs = Vec::new();
+        self.root.visit(&mut |node| {
+            let Some(path) = node.path() else { return true };
+            if let Ok(value) = evaluate::evaluate(node, scope) {
+                let input = format!("{} = {value}", path.strip_prefix("args.").unwrap_or(&path));
+                if path != "effects" && !inputs.contains(&input) {
+                    inputs.push(input);
+                }
+            }
+            false
+        });
+        inputs
+    }
+
+    pub(crate) fn uses_vouched(&self) -> bool {
+        let mut used = false;
+        self.root.visit(&mut |node| {
+            used |= matches!(node, Node::Call(Function::Vouched, _));
+            true
+        });
+        used
+    }
+}
+
+impl Node {
+    /// Visits the tree from the top, going deeper wherever `visitor` returns true.
+    fn visit<'a>(&'a self, visitor: &mut dyn FnMut(&'a Node) -> bool) {
+        if !visitor(self) {
+            return;
+        }
+        match self {
+            Self::List(nodes) | Self::Call(_, nodes) => nodes.iter().for_each(|n| n.visit(visitor)),
+            Self::Map(entries) => entries.iter().for_each(|(_, value)| value.visit(visitor)),
+            Self::Field(node, _) | Self::Has(node, _) | Self::Matches(node, _) => node.visit(visitor),
+            Self::Each { list, test, map, .. } => {
+                [list, test].into_iter().chain(map).for_each(|node| node.visit(visitor));
+            }
+            _ => {}
+        }
+    }
+
+    /// `args.a.b`, if that is all that it is.
+    fn path(&self) -> Option<String> {
+        match self {
+            Self::Variable(variable) => Some(lower::variable_name(*variable).to_owned()),
+            Self::Field(parent, name) => Some(parent.path()? + "." + name),
+            _ => None,
+        }
+    }
+}

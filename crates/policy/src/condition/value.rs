@@ -1,0 +1,143 @@
+//! The values of expressions: JSON, borrowed where it can be, with exact decimal numbers.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::rc::Rc;
+
+use rust_decimal::Decimal;
+use serde_json::Value as Json;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Value<'a> {
+    Null,
+    Bool(bool),
+    Number(Decimal),
+    Text(Cow<'a, str>),
+    List(Rc<[Value<'a>]>),
+    /// A map from the action; its values are converted as they are reached.
+    Object(&'a serde_json::Map<String, Json>),
+    /// A map written in the expression.
+    Map(Rc<[(Cow<'a, str>, Value<'a>)]>),
+}
+
+impl<'a> Value<'a> {
+    pub(crate) fn from_json(json: &'a Json) -> Result<Self, String> {
+        Ok(match json {
+            Json::Null => Self::Null,
+            Json::Bool(value) => Self::Bool(*value),
+            Json::Number(number) => Self::Number(crate::decimal(number)?),
+            Json::String(text) => Self::text(text),
+            Json::Array(items) => {
+                Self::List(items.iter().map(Self::from_json).collect::<Result<_, _>>()?)
+            }
+            Json::Object(map) => Self::Object(map),
+        })
+    }
+
+    pub(crate) fn text(text: &'a str) -> Self {
+        Self::Text(Cow::Borrowed(text))
+    }
+
+    pub(crate) fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "null_type",
+            Self::Bool(_) => "bool",
+            Self::Number(_) => "number",
+            Self::Text(_) => "string",
+            Self::List(_) => "list",
+            Self::Object(_) | Self::Map(_) => "map",
+        }
+    }
+
+    /// For a message: `the text "600"`.
+    pub(crate) fn described(&self) -> String {
+        match self {
+            Self::Null | Self::Bool(_) => self.to_string(),
+            Self::Number(_) => format!("the number {self}"),
+            Self::Text(text) => format!("the text {:?}", text.chars().take(60).collect::<String>()),
+            _ => format!("a {}", self.type_name()),
+        }
+    }
+
+    pub(super) fn field(&self, name: &str) -> Result<Option<Self>, String> {
+        match self {
+            Self::Object(map) => map.get(name).map(Self::from_json).transpose(),
+            Self::Map(entries) => Ok(entries.iter().find(|e| e.0 == name).map(|e| e.1.clone())),
+            Self::Null => Ok(None),
+            other => Err(format!("{} has no field `{name}`", other.described())),
+        }
+    }
+
+    /// A list's items, or a map's keys.
+    pub(super) fn items(&self) -> Result<Rc<[Self]>, String> {
+        match self {
+            Self::List(items) => Ok(Rc::clone(items)),
+            Self::Object(map) => Ok(map.keys().map(|key| Self::text(key)).collect()),
+            Self::Map(entries) => Ok(entries.iter().map(|e| Self::Text(e.0.clone())).collect()),
+            other => Err(format!("{} is not a list", other.described())),
+        }
+    }
+
+    /// Every text, number and boolean in it, at any depth.
+    pub(crate) fn leaves(&self) -> Result<Vec<Cow<'a, str>>, String> {
+        let children = match self {
+            Self::Null => return Ok(Vec::new()),
+            Self::Text(text) => return Ok(vec![text.clone()]),
+            Self::Bool(_) | Self::Number(_) => return Ok(vec![self.to_string().into()]),
+            Self::List(items) => items.to_vec(),
+            Self::Map(entries) => entries.iter().map(|entry| entry.1.clone()).collect(),
+            Self::Object(map) => map.values().map(Self::from_json).collect::<Result<_, _>>()?,
+        };
+        Ok(children.iter().map(Self::leaves).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// Values of different types cannot be compared, except with null.
+    pub(super) fn equals(&self, other: &Self) -> Result<bool, String> {
+        match (self, other) {
+            (Self::Null, Self::Null) => Ok(true),
+            (Self::Null, _) | (_, Self::Null) => Ok(false),
+            (Self::Bool(a), Self::Bool(b)) => Ok(a == b),
+            (Self::Number(a), Self::Number(b)) => Ok(a == b),
+            (Self::Text(a), Self::Text(b)) => Ok(a == b),
+            (Self::List(a), Self::List(b)) => (a.iter().zip(b.iter()))
+                .try_fold(a.len() == b.len(), |same, (a, b)| Ok(same && a.equals(b)?)),
+            (Self::Object(_) | Self::Map(_), Self::Object(_) | Self::Map(_)) => {
+                let keys = self.items()?;
+                keys.iter().try_fold(keys.len() == other.items()?.len(), |same, key| {
+                    let Self::Text(key) = key else { return Ok(false) };
+                    let pair = self.field(key)?.zip(other.field(key)?);
+                    Ok(same && pair.map_or(Ok(false), |(a, b)| a.equals(&b))?)
+                })
+            }
+            _ => Err(self.incomparable(other)),
+        }
+    }
+
+    pub(super) fn incomparable(&self, other: &Self) -> String {
+        format!("it compares {} with {}", self.described(), other.described())
+    }
+}
+
+/// As JSON, with `600.0` as `600`.
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let joined = |parts: &mut dyn Iterator<Item = String>| parts.collect::<Vec<_>>().join(", ");
+        match self {
+            Self::Null => formatter.write_str("null"),
+            Self::Bool(value) => value.fmt(formatter),
+            Self::Number(number) => number.normalize().fmt(formatter),
+            Self::Text(text) => Json::from(text.as_ref()).fmt(formatter),
+            Self::List(items) => {
+                write!(formatter, "[{}]", joined(&mut items.iter().map(Self::to_string)))
+            }
+            Self::Object(_) | Self::Map(_) => {
+                let keys = self.items().unwrap_or_default();
+                let mut entries = keys.iter().filter_map(|key| match key {
+                    Self::Text(name) => Some(format!("{key}: {}", self.field(name).ok()??)),
+                    _ => None,
+                });
+                write!(formatter, "{{{}}}", joined(&mut entries))
+            }
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! One layer's say: scope, allowlist, contract, deny, limits, ask, allow, tier, default.
+
+use rust_decimal::Decimal;
+use smallvec::SmallVec;
+
+use super::{Charge, Judgement, Opinion, Role, allow};
+use crate::condition::{Scope, Value};
+use crate::layer::{Actor, List, Measure};
+use crate::pattern::{Subject, wildcard};
+use crate::shelf::Key;
+use crate::{Code, Contract, Decision, Fault, Layer, Limit, Rule, Seam};
+
+pub(super) struct LayerJudge<'p, 'a> {
+    pub layer: &'p Layer,
+    pub subject: &'a Subject<'a>,
+    pub keys: &'a [Key],
+    pub judgement: &'a mut Judgement<'p>,
+}
+
+impl<'p> LayerJudge<'p, '_> {
+    pub(super) fn judge(mut self) -> Result<(), Fault> {
+        let action = self.subject.action;
+        let actor = self.layer.actor(action.actor)?;
+        let scope = Scope::new(action, actor);
+        if action.seam != Seam::BeforeAction {
+            return self.restrict(&scope).map(drop);
+        }
+        let contract = self.layer.contract(action.tool)?;
+        if let Some(refusal) = self.admit(actor, contract)? {
+            self.say(refusal);
+            return Ok(());
+        }
+        let (stopped, allows) = self.restrict(&scope)?;
+        for limit in self.layer.limits.find(self.keys).filter(|_| !self.layer.shadow) {
+            match self.charge(limit?, &scope) {
+                Ok(charge) => self.judgement.charges.extend(charge),
+                Err(fault) => self.fail(fault),
+            }
+        }
+        let covering = allow::covering(&allows, self.subject, &scope).unwrap_or_else(|fault| {
+            self.fail(fault);
+            SmallVec::new()
+        });
+        let role = if covering.iter().all(|rule| rule.binds) { Role::Enforced } else { Role::Advisory };
+        for rule in &covering {
+            let (decision, code) = (Decision::Allow, Code::Rule);
+            self.say(Opinion { decision, code, rule: Some(rule), role, ..Opinion::default() });
+        }
+        if !stopped && covering.is_empty() {
+            self.fall_back(contract);
+        }
+        Ok(())
+    }
+
+    /// Refuses a call that its actor may not make, or that breaks its contract.
+    fn admit(
+        &self,
+        actor: Option<&Actor>,
+        contract: Option<&Contract>,
+    ) -> Result<Option<Opinion<'p>>, Fault> {
+        let action = self.subject.action;
+        let (tool, name) = (action.tool, action.actor.unwrap_or_default());
+        let refuse = |code, input: String, detail: String| {
+            let (input, detail) = (Some(input), Some(detail));
+            Ok(Some(Opinion { decision: Decision::Deny, code, input, detail, ..Opinion::default() }))
+        };
+        let Some(actor) = actor else {
+            if self.layer.actors.is_empty() || action.hosted {
+                return self.check_contract(contract);
+            }
+            let detail = match name {
+                "" => "The call names no actor, and the policy admits only those it names.".into(),
+                _ => format!("The policy does not name the actor {name}."),
+            };
+            return refuse(Code::Allowlist, format!("actor = {name}"), detail);
+        };
+        let holds = |scope: &str| actor.scopes.iter().any(|own| wildcard::matches(own, scope));
+        if let Some(scope) = contract.and_then(|own| own.scopes.iter().find(|own| !holds(own))) {
+            let detail = format!("{tool} needs the scope {scope}, which {name} does not hold.");
+            return refuse(Code::Scope, format!("scope = {scope}"), detail);
+        }
+        let lists = |own: &String| {
+            wildcard::matches(own, tool)
+                || own.starts_with("mcp__")
+                    && tool.strip_prefix(own.as_str()).is_some_and(|rest| rest.starts_with("__"))
+        };
+        if actor.tools.as_ref().is_some_and(|tools| !tools.iter().any(lists)) {
+            let detail = format!("{tool} is not among the tools that {name} may use.");
+            return refuse(Code::Allowlist, format!("tool = {tool}"), detail);
+        }
+        self.check_contract(contract)
+    }
+
+    fn check_contract(&self, contract: Option<&Contract>) -> Result<Option<Opinion<'p>>, Fault> {
+        let action = self.subject.action;
+        let violation = contract.map(|contract| contract.violation(action)).transpose()?;
+        Ok(violation.flatten().map(|(input, expected)| Opinion {
+            decision: Decision::Deny,
+            code: Code::Contract,
+            input: Some(input),
+            detail: Some(format!("The call does not fit the contract of {}: {expected}.", action.tool)),
+            ..Opinion::default()
+        }))
+    }
+
+    /// Lets the `deny`, `ask` and `flag` rules speak. Gives whether the action was surely stopped,
+    /// and the `allow` rules that may cover it.
+    fn restrict(&mut self, scope: &Scope<'_>) -> Result<(bool, SmallVec<[&'p Rule; 8]>), Fault> {
+        let (mut stopped, mut allows) = (false, SmallVec::new());
+        let action = self.subject.action;
+        for rule in self.layer.rules.find(self.keys) {
+            let rule = rule?;
+            // A step is judged once as a whole, and once for each of its actions.
+            let is_about_step = rule.at == Seam::StepEnd && rule.selector.patterns.is_empty();
+            let in_turn = rule.at != Seam::StepEnd || is_about_step == action.tool.is_empty();
+            let (decision, role) = match rule.list {
+                _ if rule.at != action.seam || !in_turn => continue,
+                List::Label => continue,
+                List::Allow => {
+                    allows.extend((!rule.shadow || self.layer.shadow).then_some(rule));
+                    continue;
+                }
+                List::Flag => (Decision::Defer, Role::Flag),
+                List::Ask => (Decision::Ask, Role::Enforced),
+                List::Deny => (Decision::Deny, Role::Enforced),
+            };
+            let role = if rule.shadow && role == Role::Enforced { Role::Shadow } else { role };
+            let opinion = Opinion { decision, code: Code::Rule, rule: Some(rule), role, ..<_>::default() };
+            match rule.selector.select(rule.only_if, self.subject, scope) {
+                Ok(None) => {}
+                Ok(Some(selected)) if selected.is_unsure() && rule.list != List::Deny => {}
+                Ok(Some(selected)) => {
+                    stopped |= !selected.is_unsure() && (role == Role::Enforced || self.layer.shadow);
+                    self.say(selected.describe(opinion, self.subject, scope));
+                }
+                Err(fault) if role == Role::Enforced => self.fail(fault),
+                Err(fault) => {
+                    self.say(Opinion { code: Code::Fault, detail: Some(fault.message), ..opinion });
+                }
+            }
+        }
+        Ok((stopped, allows))
+    }
+
+    fn charge(&self, limit: &'p Limit, scope: &Scope<'_>) -> Result<Option<Charge<'p>>, Fault> {
+        if limit.selector.select(None, self.subject, scope)?.is_none() {
+            return Ok(None);
+        }
+        let amount = match &limit.measure {
+            Measure::Calls => Some(Decimal::ONE),
+            Measure::Cost => None,
+            Measure::Sum(sum) => match sum.value(scope)? {
+                Value::Number(amount) => Some(amount.max(Decimal::ZERO)),
+                other => return Err(sum.fault(&format!("{} is not a number", other.described()))),
+            },
+        };
+        let key = limit.per.as_ref().map(|per| per.value(scope)).transpose()?;
+        let key = key.map(|key| key.to_string()).unwrap_or_default();
+        Ok(Some(Charge { limit, level: self.layer.level, key, amount }))
+    }
+
+    fn fall_back(&mut self, contract: Option<&Contract>) {
+        let opinion = match (contract.and_then(|contract| contract.tier), self.layer.default) {
+            (Some(tier), _) => Opinion {
+                decision: if tier.is_final() { Decision::Ask } else { Decision::Allow },
+                code: Code::Tier,
+                role: if tier.is_final() { Role::Enforced } else { Role::Advisory },
+                input: tier.is_final().then(|| format!("tier = {}", tier.name())),
+                ..Opinion::default()
+            },
+            (None, None | Some(Decision::Defer)) => return,
+            (None, Some(Decision::Allow)) if !self.layer.default_binds => {
+                Opinion { decision: Decision::Allow, role: Role::Advisory, ..Opinion::default() }
+            }
+            (None, Some(decision)) => Opinion { decision, ..Opinion::default() },
+        };
+        self.say(opinion);
+    }
+
+    fn say(&mut self, mut opinion: Opinion<'p>) {
+        opinion.level = self.layer.level;
+        if opinion.decision == Decision::Allow && !self.layer.is_trusted() {
+            opinion.role = Role::Untrusted;
+        } else if self.layer.shadow && opinion.counts() {
+            opinion.role = Role::Shadow;
+        }
+        self.judgement.opinions.push(opinion);
+    }
+
+    fn fail(&mut self, fault: Fault) {
+        if self.layer.shadow {
+            self.say(Opinion { code: Code::Fault, detail: Some(fault.message), ..<_>::default() });
+        } else {
+            self.judgement.fault.get_or_insert(fault);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The decision: each layer judges alone, and the strictest wins.
+
+mod allow;
+mod judgement;
+mod layer;
+mod select;
+
+use seamgate_effects::Facts;
+
+pub use self::judgement::{Charge, Judgement, Opinion, Role};
+use self::layer::LayerJudge;
+pub use self::select::shown;
+use crate::condition::Scope;
+use crate::layer::List;
+use crate::pattern::Subject;
+use crate::{Action, Code, Decision, Fault, Policy, Standing};
+
+impl Policy {
+    /// Judges `action`. The order of rules never matters.
+    pub fn decide(&self, action: &Action<'_>, facts: &dyn Facts) -> Judgement<'_> {
+        let mut judgement = Judgement::default();
+        let mut fault = self.judge_layers(action, facts, &mut judgement).err();
+        fault = fault.or(judgement.fault.take());
+        match fault {
+            Some(fault) => self.add_fault(&mut judgement, action.tool, fault),
+            None => judgement.rank(),
+        }
+        judgement
+    }
+
+    /// Lets `on_error` speak for something that could not be evaluated. It weakens nothing.
+    pub fn add_fault(&self, judgement: &mut Judgement<'_>, tool: &str, fault: Fault) {
+        let is_final = self.tier(tool).map_or(true, |tier| tier.is_some_and(|own| own.is_final()));
+        let (decision, role) = match self.on_error() {
+            Decision::Allow if is_final => (Decision::Deny, Role::Enforced),
+            Decision::Allow => (Decision::Allow, Role::Advisory),
+            stricter => (stricter, Role::Enforced),
+        };
+        judgement.opinions.push(Opinion { decision, code: Code::Fault, role, ..Opinion::default() });
+        judgement.fault.get_or_insert(fault);
+        judgement.rank();
+    }
+
+    /// The labels that a run gets from seeing this action's result.
+    pub fn labels(&self, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<&str>, Fault> {
+        let mut labels = Vec::new();
+        for contract in self.contracts(action.tool) {
+            labels.extend(contract?.labels.iter().map(String::as_str));
+        }
+        let subject = Subject { action, facts, tier: self.tier(action.tool)? };
+        let scope = Scope::new(action, None);
+        for layer in self.layers.iter().filter(|layer| layer.labels_by_rule) {
+            for rule in layer.rules.find(&subject.keys()) {
+                let rule = rule?;
+                if rule.list == List::Label && rule.selector.select(None, &subject, &scope)?.is_some() {
+                    labels.push(&rule.id);
+                }
+            }
+        }
+        Ok(labels)
+    }
+
+    fn judge_layers<'p>(
+        &'p self,
+        action: &Action<'_>,
+        facts: &dyn Facts,
+        judgement: &mut Judgement<'p>,
+    ) -> Result<(), Fault> {
+        let subject = Subject { action, facts, tier: self.tier(action.tool)? };
+        let keys = subject.keys();
+        let mut withdrawn = None;
+        for layer in &self.layers {
+            let first = judgement.opinions.len();
+            LayerJudge { layer, subject: &subject, keys: &keys, judgement }.judge()?;
+            let allows = judgement.opinions[first..].iter().any(|own| own.role == Role::Untrusted);
+            if layer.standing == Standing::Edited && !allows {
+                withdrawn = Some(layer.level);
+            }
+        }
+        // An allow that was trusted holds only while the file's present text still gives it.
+        judgement.opinions.retain(|own| own.decision != Decision::Allow || Some(own.level) != withdrawn);
+        // A call that is malformed or forbidden outright is not a failure of the gate.
+        if judgement.opinions.iter().any(|own| own.counts() && own.code <= Code::Contract) {
+            judgement.fault = None;
+        }
+        Ok(())
+    }
+}

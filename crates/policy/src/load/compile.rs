@@ -1,0 +1,214 @@
+//! Joins a layer's files, and compiles all but their rules and limits.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::file::{Mode, PolicyFile, ToolEntry};
+use super::problem::{Problem, suggest};
+use super::rules::Compiler;
+use super::syntax::{At, Texts};
+use super::{Documents, Loaded, Source, schema, settings};
+use crate::condition::{Expression, Setting};
+use crate::contract::{Declared, validator, version_text};
+use crate::layer::{Actor, List, PackSettings};
+use crate::pattern::wildcard;
+use crate::shelf::Shelf;
+use crate::{Ceilings, Contract, Decision, Fault, Layer, Level, Period, Seam, decimal, packs};
+
+/// Hosts give up on a hook after 30 seconds or more, and then run the tool.
+const MAX_TIMEOUT: Period = Period::seconds(20);
+
+/// What any file of a layer may refer to.
+#[derive(Default)]
+pub(crate) struct Names<'a> {
+    /// Each tool with a contract, and its closed schema.
+    pub tools: BTreeMap<&'a str, Option<Value>>,
+    pub groups: BTreeMap<&'a str, Vec<String>>,
+    pub roles: Vec<&'a str>,
+    pub labels: Vec<&'a str>,
+}
+
+pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<Loaded, Problem> {
+    let mut layer = Layer { level, ..Layer::default() };
+    let mut names = Names::default();
+    let (mut contracts, mut actors) = (Vec::new(), Vec::new());
+    for (source, file) in &documents.policies {
+        settle(&mut layer, source, file)?;
+        for (name, entry) in &file.tools {
+            let (contract, schema) = contract(name, entry, source)?;
+            if names.tools.insert(name, schema).is_some() {
+                return Err(source.problem(entry.position, format!("`{name}` has two contracts")));
+            }
+            names.labels.extend(entry.iter().flat_map(|tool| texts(&tool.labels)));
+            contracts.push(contract);
+        }
+        declare_actors(source, file, &mut actors, &mut names)?;
+        names.labels.extend(file.labels.keys().map(String::as_str));
+    }
+    layer.shadow = documents.policies.first().is_some_and(|top| top.1.mode == Some(Mode::Shadow));
+
+    let mut compiler = Compiler::new(names);
+    for (source, file) in &documents.policies {
+        compiler.file(source, file)?;
+        pack_settings(&mut layer.packs, &mut compiler, source, file)?;
+    }
+    let Compiler { mut rules, mut limits, tests, mut warnings, .. } = compiler;
+    for source in &documents.settings {
+        rules.extend(settings::rules(source, home, &mut warnings)?);
+    }
+    limits.sort_by(|a, b| a.id.cmp(&b.id));
+    layer.uses_vouched =
+        limits.iter().filter_map(|limit| limit.selector.when.as_ref()).any(Expression::uses_vouched);
+    let shelve = || -> Result<(), Fault> {
+        layer.limits = Shelf::new(limits, |limit| limit.selector.keys())?;
+        layer.contracts = Shelf::by_name(contracts, |contract| &contract.name)?;
+        layer.actors = Shelf::by_name(actors, |actor| &actor.name)?;
+        layer.shelve(rules)
+    };
+    shelve().map_err(|fault| Problem::new("", "", (1, 1), fault.message))?;
+    Ok(Loaded { layer, tests, warnings })
+}
+
+fn texts(texts: &Texts) -> impl Iterator<Item = &str> {
+    texts.0.iter().map(|text| text.as_str())
+}
+
+/// The keys that hold one value: a file's own win over those of the files that it includes.
+fn settle(layer: &mut Layer, source: &Source, file: &PolicyFile) -> Result<(), Problem> {
+    if let Some(version) = file.version.as_ref().filter(|version| version.value != 1) {
+        let message = format!("version {} is unknown; this seamgate reads version 1", version.value);
+        return Err(source.problem(version.position, message));
+    }
+    if let Some(on_error) = file.on_error.as_ref().filter(|own| own.value == Decision::Defer) {
+        return Err(source.problem(on_error.position, "`on_error` is deny, ask or allow"));
+    }
+    if let Some(timeout) = file.timeout.as_ref().filter(|own| own.value > MAX_TIMEOUT) {
+        let message = format!("`timeout` is at most {MAX_TIMEOUT}, to answer before a host gives up");
+        return Err(source.problem(timeout.position, message));
+    }
+    if layer.default.is_none() {
+        (layer.default, layer.default_binds) = (file.default, source.binds);
+    }
+    layer.on_error = layer.on_error.or(file.on_error.as_deref().copied());
+    layer.timeout = layer.timeout.or(file.timeout.as_deref().copied());
+    let max_cost = file.runs.max_cost.as_ref().map(decimal).transpose();
+    layer.ceilings = layer.ceilings.lowest(Ceilings {
+        timeout: file.runs.timeout,
+        max_actions: file.runs.max_actions,
+        max_cost: max_cost.map_err(|cause| source.problem(file.runs.position, cause))?,
+        max_retries: file.runs.max_retries,
+    });
+    Ok(())
+}
+
+fn declare_actors<'a>(
+    source: &Source,
+    file: &'a PolicyFile,
+    actors: &mut Vec<Actor>,
+    names: &mut Names<'a>,
+) -> Result<(), Problem> {
+    if file.actors.as_ref().is_some_and(BTreeMap::is_empty) {
+        let line = source.text.lines().position(|line| line.starts_with("actors")).unwrap_or(0);
+        return Err(source.problem((line + 1, 1), "`actors` names nobody; name one, or remove it"));
+    }
+    for (name, entry) in file.actors.iter().flatten() {
+        if actors.iter().any(|actor| actor.name == *name) {
+            return Err(source.problem(entry.position, format!("`{name}` is defined twice")));
+        }
+        names.roles.extend(entry.iter().flat_map(|actor| texts(&actor.roles)));
+        let entry = entry.value.clone().unwrap_or_default();
+        actors.push(Actor {
+            name: name.clone(),
+            roles: entry.roles.values(),
+            scopes: entry.scopes.values(),
+            tools: entry.tools.as_ref().map(Texts::values),
+        });
+    }
+    for (name, people) in &file.approvers {
+        if people.0.is_empty() || names.groups.insert(name, people.values()).is_some() {
+            let message = format!("`{name}` must be defined once, and name at least one person");
+            return Err(source.problem(people.position, message));
+        }
+    }
+    Ok(())
+}
+
+fn contract(
+    name: &str,
+    entry: &At<Option<ToolEntry>>,
+    source: &Source,
+) -> Result<(Contract, Option<Value>), Problem> {
+    if name.contains(['*', '(']) {
+        return Err(source.problem(entry.position, "a contract is for one tool, named in full"));
+    }
+    let entry = entry.value.clone().unwrap_or_default();
+    let schema = entry.schema.as_ref().map(|given| {
+        let closed = schema::close(given).and_then(|closed| validator(&closed).map(|_| closed));
+        closed.map_err(|cause| source.problem(given.position, format!("in the schema: {cause}")))
+    });
+    let schema = schema.transpose()?;
+    let expression = |text: &At<String>, seam| {
+        let setting = Setting { seam, schema: schema.as_ref(), roles: &[] };
+        let parsed = Expression::parse(text).and_then(|own| own.check(&setting).map(|()| own));
+        parsed.map_err(|cause| source.problem(text.position, cause))
+    };
+    let mut effects = Vec::new();
+    for (declared, texts) in [
+        (Declared::Reads, &entry.reads),
+        (Declared::Writes, &entry.writes),
+        (Declared::Deletes, &entry.deletes),
+        (Declared::Runs, &entry.runs),
+        (Declared::Fetches, &entry.fetches),
+    ] {
+        for text in &texts.0 {
+            effects.push((declared, expression(text, Seam::BeforeAction)?));
+        }
+    }
+    let vouches = entry.vouches.0.iter().map(|text| expression(text, Seam::AfterAction));
+    let once_per = entry.once_per.as_ref().map(|text| expression(text, Seam::BeforeAction));
+    let contract = Contract {
+        name: name.to_owned(),
+        version: entry.version.as_ref().map(version_text),
+        tier: entry.tier,
+        labels: entry.labels.values(),
+        scopes: entry.scopes.values(),
+        once_per: once_per.transpose()?,
+        vouches: vouches.collect::<Result<_, _>>()?,
+        effects,
+        schema: schema.as_ref().map(Value::to_string),
+        validator: <_>::default(),
+    };
+    Ok((contract, schema))
+}
+
+fn pack_settings(
+    settings: &mut PackSettings,
+    compiler: &mut Compiler<'_>,
+    source: &Source,
+    file: &PolicyFile,
+) -> Result<(), Problem> {
+    let check = |name: &str, position, loosens: bool| {
+        let rules = packs::rules()?.iter().map(|rule| rule.id.as_str());
+        let known: Vec<&str> = packs::names().chain(rules).collect();
+        if loosens && packs::is_in(packs::SELF, name) {
+            Err(source.problem(position, "self-protection cannot be switched off or narrowed"))
+        } else if known.iter().any(|own| wildcard::matches(name, own)) {
+            Ok(name.to_owned())
+        } else {
+            let message = format!("no pack or rule is called `{name}`; {}", suggest(name, known));
+            Err(source.problem(position, message))
+        }
+    };
+    for name in &file.packs.disable.0 {
+        settings.disable.push(check(name, name.position, true)?);
+    }
+    for name in &file.packs.lock.0 {
+        settings.lock.push(check(name, name.position, false)?);
+    }
+    for (name, patterns) in &file.packs.except {
+        let name = check(name, patterns.position, true)?;
+        settings.except.push((name, compiler.patterns(source, patterns, List::Allow)?));
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! From the text of a file and its includes to a [`Layer`].
+
+mod compile;
+pub(crate) mod file;
+pub(crate) mod problem;
+pub(crate) mod rules;
+mod schema;
+mod settings;
+pub(crate) mod syntax;
+
+use seamgate_effects::path;
+
+use self::file::{Include, PolicyFile, Test};
+use self::problem::{Problem, suggest};
+use self::syntax::{Either, Position};
+use crate::{Layer, Level};
+
+const MAX_FILES: usize = 64;
+
+/// Where the loader gets its text from.
+pub trait Sources {
+    /// The text of the file at this absolute path; `None` if there is no such file.
+    fn read(&mut self, path: &str) -> Result<Option<String>, String>;
+
+    /// The folder that `~` stands for.
+    fn home(&self) -> &str;
+}
+
+/// A layer, and what else its files held.
+#[derive(Debug)]
+pub struct Loaded {
+    /// The compiled rules.
+    pub layer: Layer,
+    /// Its `tests`, and its rules' `examples`.
+    pub tests: Vec<Test>,
+    /// What is doubtful, or was skipped in included settings.
+    pub warnings: Vec<Problem>,
+}
+
+/// One file's text, for saying where a problem is.
+pub(crate) struct Source {
+    pub path: String,
+    pub text: String,
+    /// Whether its allows skip a host's prompt.
+    pub binds: bool,
+}
+
+impl Source {
+    pub(crate) fn problem(&self, position: Position, message: impl ToString) -> Problem {
+        Problem::new(&self.path, &self.text, position, message.to_string())
+    }
+
+    pub(crate) fn parse(&self) -> Result<PolicyFile, Problem> {
+        let file = serde_saphyr::from_str::<Option<PolicyFile>>(&self.text);
+        Ok(file.map_err(|error| self.yaml_problem(&error))?.unwrap_or_default())
+    }
+
+    fn yaml_problem(&self, error: &serde_saphyr::Error) -> Problem {
+        use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
+        let error = error.original_error();
+        let message = match error {
+            Error::SerdeUnknownField { field, .. } if field.contains('(') => {
+                format!("`{field}:` reads as a key; put the whole pattern in quotes")
+            }
+            Error::SerdeUnknownField { field, expected, .. } => {
+                format!("unknown key `{field}`; {}", suggest(field, expected.iter().copied()))
+            }
+            Error::SerdeUnknownVariant { variant, expected, .. } => {
+                format!("unknown value `{variant}`; {}", suggest(variant, expected.iter().copied()))
+            }
+            other => UserMessageFormatter.format_message(other).into_owned(),
+        };
+        let position = error.location().map(|at| (at.line() as usize, at.column() as usize));
+        self.problem(position.unwrap_or_default(), message)
+    }
+}
+
+#[derive(Default)]
+struct Documents {
+    /// Each before those that it includes.
+    policies: Vec<(Source, PolicyFile)>,
+    settings: Vec<Source>,
+}
+
+impl Layer {
+    /// Loads the policy, or Claude Code settings, at `path`; `None` if there is no such file.
+    pub fn load(path: &str, level: Level, sources: &mut dyn Sources) -> Result<Option<Loaded>, Problem> {
+        let text = sources.read(path).map_err(|cause| Problem::new(path, "", (1, 1), cause))?;
+        let Some(text) = text else { return Ok(None) };
+        let mut documents = Documents::default();
+        documents.add(path, &text, true, sources)?;
+        compile::layer(&documents, level, sources.home()).map(Some)
+    }
+}
+
+impl Documents {
+    fn add(
+        &mut self,
+        path: &str,
+        text: &str,
+        binds: bool,
+        sources: &mut dyn Sources,
+    ) -> Result<(), Problem> {
+        let text = text.trim_start_matches('\u{feff}').to_owned();
+        let source = Source { path: path.to_owned(), text, binds };
+        if settings::are_settings(&source) {
+            self.settings.push(source);
+            return Ok(());
+        }
+        let file = source.parse()?;
+        let includes = file.include.clone();
+        let position = self.policies.len();
+        self.policies.push((source, file));
+        for entry in includes {
+            let include = match entry.value {
+                Either::Short(file) => Include { file, ..Include::default() },
+                Either::Long(include) => include,
+            };
+            let included = match path::within("~", &include.file) {
+                Some(rest) => path::join(sources.home(), rest),
+                None => path::join(path::parent(path).unwrap_or("/"), &include.file),
+            };
+            let loaded = || self.policies.iter().map(|(source, _)| source).chain(&self.settings);
+            if loaded().any(|source| source.path == included) {
+                continue;
+            }
+            let cause = match sources.read(&included) {
+                _ if loaded().count() == MAX_FILES => format!("there are over {MAX_FILES} files"),
+                Ok(Some(text)) => {
+                    self.add(&included, &text, binds && include.allow, sources)?;
+                    continue;
+                }
+                Ok(None) if include.optional => continue,
+                Ok(None) => "it does not exist; create it, or set `optional: true`".to_owned(),
+                Err(cause) => cause,
+            };
+            let message = format!("cannot include {included}: {cause}");
+            return Err(self.policies[position].0.problem(entry.position, message));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,295 @@
+//! Compiles rules, limits and tests, refusing those that can never match.
+
+use super::Source;
+use super::compile::Names;
+use super::file::{Expectation, LimitEntry, Mode, PolicyFile, RuleEntry, Test};
+use super::problem::{Problem, closest, suggest};
+use super::syntax::{At, Either, Position, Texts};
+use crate::condition::{Expression, Setting};
+use crate::layer::{List, Measure, Selector};
+use crate::pattern::{Pattern, Reach};
+use crate::{BUILT_IN_TOOLS, Limit, Rule, Seam, Then, decimal};
+
+type Check = fn(&Expression, &Setting<'_>) -> Result<(), String>;
+
+#[derive(Default)]
+pub(crate) struct Compiler<'a> {
+    names: Names<'a>,
+    ids: std::collections::BTreeSet<String>,
+    pub rules: Vec<Rule>,
+    pub limits: Vec<Limit>,
+    pub tests: Vec<Test>,
+    pub warnings: Vec<Problem>,
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn new(names: Names<'a>) -> Self {
+        Self { names, ..Self::default() }
+    }
+
+    pub(crate) fn file(&mut self, source: &Source, file: &PolicyFile) -> Result<(), Problem> {
+        let lists = [
+            (List::Allow, &file.allow),
+            (List::Ask, &file.ask),
+            (List::Deny, &file.deny),
+            (List::Flag, &file.flag),
+        ];
+        for (list, entries) in lists {
+            for At { value, position } in entries {
+                let mut entry = match value.clone() {
+                    Either::Long(entry) => entry,
+                    Either::Short(value) => RuleEntry {
+                        patterns: Some(Texts(vec![At { value, position: *position }])),
+                        ..RuleEntry::default()
+                    },
+                };
+                entry.mode = entry.mode.or(file.mode);
+                self.rule(source, list, &entry, *position)?;
+            }
+        }
+        for (label, patterns) in &file.labels {
+            let patterns = self.patterns(source, patterns, List::Label)?;
+            let selector = Selector { patterns, except: vec![], when: None, reach: Reach::Generous };
+            self.rules.push(Rule::new(label.clone(), List::Label, selector));
+        }
+        for limit in &file.limits {
+            self.limit(source, limit)?;
+        }
+        for At { value: test, position } in &file.tests {
+            if test.command.is_some() == test.tool.is_some() {
+                return Err(source.problem(*position, "a test has either a `command` or a `tool`"));
+            }
+            self.tests.push(Test { origin: origin(source, *position), ..test.clone() });
+        }
+        Ok(())
+    }
+
+    fn rule(
+        &mut self,
+        source: &Source,
+        list: List,
+        entry: &RuleEntry,
+        position: Position,
+    ) -> Result<(), Problem> {
+        let at = entry.at.unwrap_or_default();
+        let texts = entry.patterns.clone().unwrap_or_default();
+        let has_action = matches!(at, Seam::BeforeAction | Seam::AfterAction | Seam::StepEnd);
+        let flaw = match list {
+            _ if texts.0.is_empty() && entry.patterns.is_some() => Some("`match` is empty"),
+            _ if texts.0.is_empty() && entry.when.is_none() && at == Seam::BeforeAction => {
+                Some("a rule needs `match` or `when`")
+            }
+            _ if !texts.0.is_empty() && !has_action => Some("this seam has no action to `match`"),
+            List::Allow if at != Seam::BeforeAction => Some("`allow` speaks only before an action"),
+            List::Allow if entry.only_if.is_some() => Some("`only_if` is not for `allow` rules"),
+            List::Ask | List::Deny
+                if matches!(at, Seam::BeforeCompact | Seam::Notification | Seam::Checkpoint) =>
+            {
+                Some("this seam only records, so a rule there belongs under `flag`")
+            }
+            _ if list != List::Ask && (!entry.approvers.0.is_empty() || entry.expires.is_some()) => {
+                Some("`approvers` and `expires` are for `ask` rules")
+            }
+            _ => None,
+        };
+        if let Some(flaw) = flaw {
+            return Err(source.problem(position, flaw));
+        }
+        let selector = self.selector(source, list, at, &texts, &entry.except, &entry.when)?;
+        let id = self.id(source, &entry.id, &texts, &selector, at)?;
+        let examples = [(Expectation::Stop, &entry.examples.stop), (Expectation::Pass, &entry.examples.pass)];
+        for (expect, commands) in examples {
+            self.tests.extend(commands.0.iter().map(|command| Test {
+                command: Some(command.value.clone()),
+                expect,
+                rule: (expect == Expectation::Stop).then(|| id.clone()),
+                origin: origin(source, command.position),
+                ..Test::default()
+            }));
+        }
+        self.rules.push(Rule {
+            at,
+            reason: entry.reason.clone(),
+            instead: entry.instead.clone(),
+            approver_names: entry.approvers.values(),
+            approvers: self.people(source, &entry.approvers)?,
+            expires: entry.expires,
+            only_if: entry.only_if,
+            shadow: entry.mode == Some(Mode::Shadow),
+            binds: source.binds,
+            ..Rule::new(id, list, selector)
+        });
+        Ok(())
+    }
+
+    fn limit(&mut self, source: &Source, entry: &At<LimitEntry>) -> Result<(), Problem> {
+        let at = Seam::BeforeAction;
+        let selector =
+            self.selector(source, List::Ask, at, &entry.patterns, &entry.except, &entry.when)?;
+        let expression = |text, check| self.expression(source, text, at, &selector.patterns, check);
+        let measure = match &entry.sum {
+            None => Measure::Calls,
+            Some(sum) if sum.trim() == "cost" => Measure::Cost,
+            Some(sum) => Measure::Sum(expression(sum, Expression::check_amount)?),
+        };
+        let per = entry.per.as_ref().map(|per| match per.trim() {
+            "run" | "actor" => {
+                let field = if per.trim() == "run" { "run.id" } else { "actor.name" };
+                Expression::parse(field).map_err(|cause| source.problem(per.position, cause))
+            }
+            _ => expression(per, Expression::check),
+        });
+        let per = per.transpose()?;
+        let max = decimal(&entry.max).map_err(|cause| source.problem(entry.position, cause))?;
+        if max.is_sign_negative() {
+            return Err(source.problem(entry.position, "`max` cannot be negative"));
+        }
+        if entry.then != Then::Ask && !entry.approvers.0.is_empty() {
+            return Err(source.problem(entry.position, "`approvers` needs `then: ask`"));
+        }
+        let id = self.id(source, &entry.id, &entry.patterns, &selector, at)?;
+        if self.limits.iter().any(|limit| limit.id == id) {
+            return Err(source.problem(entry.position, "give each limit an `id` of its own"));
+        }
+        let approvers = self.people(source, &entry.approvers)?;
+        let (window, then, reason) = (entry.window, entry.then, entry.reason.clone());
+        self.limits.push(Limit { id, max, window, then, reason, approvers, selector, measure, per });
+        Ok(())
+    }
+
+    fn id(
+        &mut self,
+        source: &Source,
+        given: &Option<At<String>>,
+        patterns: &Texts,
+        selector: &Selector,
+        at: Seam,
+    ) -> Result<String, Problem> {
+        match (given, &selector.when) {
+            (Some(id), _) if self.ids.insert(id.value.clone()) => Ok(id.value.clone()),
+            (Some(id), _) => Err(source.problem(id.position, format!("`{}` is used twice", id.value))),
+            _ if !patterns.0.is_empty() => Ok(patterns.values().join(", ")),
+            (_, Some(when)) => Ok(when.text.clone()),
+            (_, None) => Ok(at.to_string()),
+        }
+    }
+
+    fn selector(
+        &mut self,
+        source: &Source,
+        list: List,
+        at: Seam,
+        patterns: &Texts,
+        except: &Texts,
+        when: &Option<At<String>>,
+    ) -> Result<Selector, Problem> {
+        let compiled = self.patterns(source, patterns, list)?;
+        let is_excepted = |text: &At<String>| except.0.iter().any(|own| own.value == text.value);
+        if let Some(text) = patterns.0.iter().find(|text| is_excepted(text)) {
+            return Err(source.problem(text.position, "`except` leaves nothing of this pattern"));
+        }
+        // An exception to a refusal loosens, so it is read as an allow is; and the reverse.
+        let opposite = if list == List::Allow { List::Ask } else { List::Allow };
+        let except = self.patterns(source, except, opposite)?;
+        let mut selector = Selector { patterns: compiled, except, when: None, reach: Reach::of(list) };
+        if let Some(text) = when {
+            let check = Expression::check_condition;
+            let condition = self.expression(source, text, at, &selector.patterns, check)?;
+            for label in condition.labels().into_iter().filter(|l| !self.names.labels.contains(l)) {
+                let message = format!("nothing in this layer has the label `{label}`");
+                match closest(label, self.names.labels.iter().copied()) {
+                    Some(meant) => {
+                        let message = format!("{message}; did you mean `{meant}`?");
+                        return Err(source.problem(text.position, message));
+                    }
+                    None => self.warnings.push(source.problem(text.position, message)),
+                }
+            }
+            selector.when = Some(condition);
+        }
+        Ok(selector)
+    }
+
+    pub(super) fn patterns(
+        &mut self,
+        source: &Source,
+        texts: &Texts,
+        list: List,
+    ) -> Result<Vec<Pattern>, Problem> {
+        let mut patterns = Vec::new();
+        for text in &texts.0 {
+            let pattern = Pattern::parse(text, Reach::of(list), None).map_err(|flaw| {
+                let help = flaw.meant.map(|meant| format!("; did you mean `{meant}`?"));
+                let message = format!("`{}` can never match: {}", text.value, flaw.message);
+                source.problem(text.position, message + &help.unwrap_or_default())
+            })?;
+            if let Some(tool) = pattern.tool()
+                && !self.names.tools.contains_key(tool)
+                && !BUILT_IN_TOOLS.contains(&tool)
+            {
+                let known = self.names.tools.keys().chain(BUILT_IN_TOOLS).copied();
+                let help = closest(tool, known).map(|meant| format!("; did you mean `{meant}`?"));
+                let message = format!("`{tool}` has no contract{}", help.unwrap_or_default());
+                self.warnings.push(source.problem(text.position, message));
+            }
+            patterns.push(if list == List::Deny { pattern.denying() } else { pattern });
+        }
+        Ok(patterns)
+    }
+
+    /// An expression must suit at least one of the tools that its rule is about, and may use only
+    /// what all of them have unless it tells them apart.
+    fn expression(
+        &self,
+        source: &Source,
+        text: &At<String>,
+        seam: Seam,
+        patterns: &[Pattern],
+        check: Check,
+    ) -> Result<Expression, Problem> {
+        let problem = |cause| source.problem(text.position, cause);
+        let expression = Expression::parse(text).map_err(problem)?;
+        let check = |schema| check(&expression, &Setting { seam, schema, roles: &self.names.roles });
+        check(None).map_err(problem)?;
+        let schemas = patterns.iter().map(|own| self.names.tools.get(own.tool()?)?.as_ref());
+        if patterns.len() > 1 && (text.contains("has(") || text.contains("tool")) {
+            let all: Option<Vec<_>> = schemas.collect();
+            all.map_or(Ok(()), |all| check(Some(&union(&all))))
+        } else {
+            schemas.flatten().try_for_each(|schema| check(Some(schema)))
+        }
+        .map_err(problem)?;
+        Ok(expression)
+    }
+
+    fn people(&self, source: &Source, names: &Texts) -> Result<Vec<String>, Problem> {
+        let members = || self.names.groups.values().flatten().map(String::as_str);
+        let mut people = Vec::new();
+        for name in &names.0 {
+            if let Some(group) = self.names.groups.get(name.as_str()) {
+                people.extend(group.iter().cloned());
+            } else if members().any(|member| member == name.value) {
+                people.push(name.value.clone());
+            } else {
+                let help = suggest(name, self.names.groups.keys().copied().chain(members()));
+                let message = format!("`{}` is not under `approvers`; {help}", name.value);
+                return Err(source.problem(name.position, message));
+            }
+        }
+        people.sort();
+        people.dedup();
+        Ok(people)
+    }
+}
+
+/// A schema that has every argument of any of `schemas`, with its type left open.
+fn union(schemas: &[&serde_json::Value]) -> serde_json::Value {
+    let names = schemas.iter().filter_map(|schema| schema["properties"].as_object()).flatten();
+    let properties: serde_json::Map<_, _> = names.map(|(name, _)| (name.clone(), true.into())).collect();
+    let open = schemas.iter().any(|schema| schema["additionalProperties"] != false);
+    serde_json::json!({"properties": properties, "additionalProperties": open})
+}
+
+fn origin(source: &Source, position: Position) -> String {
+    format!("{}:{}", source.path, position.0)
+}

@@ -1,0 +1,152 @@
+//! Path patterns, in gitignore's syntax with Claude Code's anchors.
+
+use fast_glob::glob_match;
+use seamgate_effects::{Place, UNKNOWN, path};
+use serde::{Deserialize, Serialize};
+
+use super::Reach;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PathPattern {
+    anchor: Anchor,
+    /// Relative to the anchor.
+    glob: String,
+    extent: Extent,
+    /// Whether letter case is ignored, as the host does and as some file systems do.
+    pub(super) any_case: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Anchor {
+    FileSystem,
+    Home,
+    Project,
+    /// In the project or outside it.
+    Anywhere,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Extent {
+    /// `dir/.`
+    Itself,
+    /// `dir/**`
+    Beneath,
+    Both,
+}
+
+impl PathPattern {
+    /// `slash` is the folder that a single leading `/` stands for, if not the project's root.
+    pub(crate) fn parse(text: &str, reach: Reach, slash: Option<&str>) -> Result<Self, String> {
+        let generous = reach != Reach::Strict;
+        let (text, extent) = match (text.strip_suffix("/."), text.strip_suffix("**")) {
+            (Some(folder), _) => (&text[..=folder.len()], Extent::Itself),
+            (_, Some(folder)) if folder.ends_with('/') => (folder, Extent::Beneath),
+            _ => (text, Extent::Both),
+        };
+        let (anchor, mut glob) = if let Some(rest) = text.strip_prefix("//") {
+            (Anchor::FileSystem, rest.to_owned())
+        } else if let Some(rest) = path::within("~", text) {
+            (Anchor::Home, rest.to_owned())
+        } else if let Some(rest) = text.strip_prefix('/') {
+            match slash {
+                Some(folder) => (Anchor::FileSystem, format!("{}/{rest}", escape(&folder[1..]))),
+                None => (Anchor::Project, rest.to_owned()),
+            }
+        } else {
+            let rest = path::within(".", text).unwrap_or(text).trim_end_matches('/');
+            let bare = !rest.is_empty() && !rest.contains('/') && rest != "..";
+            let floats = bare && (generous || extent == Extent::Both);
+            let roams = generous && !text.starts_with("./");
+            let anywhere = roams && (text.starts_with("**/") || bare && extent == Extent::Both);
+            let anchor = if anywhere { Anchor::Anywhere } else { Anchor::Project };
+            (anchor, if floats { format!("**/{rest}") } else { rest.to_owned() })
+        };
+        glob.truncate(glob.trim_end_matches('/').len());
+        if glob.starts_with('!') {
+            glob.insert(0, '\\');
+        }
+        if glob.split('/').skip_while(|part| *part == "..").any(|part| part == "..") {
+            return Err("`..` can only lead a path".into());
+        }
+        fast_glob::validate(&glob).map_err(|error| format!("the glob is malformed: {error}"))?;
+        Ok(Self { anchor, glob, extent, any_case: reach == Reach::Generous })
+    }
+
+    /// Whether the pattern can lie only at one place, so that looking for it needs no wide search.
+    pub(crate) fn is_fixed(&self) -> bool {
+        !self.glob.starts_with("**")
+    }
+
+    /// Whether everything that `other` matches surely matches this.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let anchors = (self.anchor, other.anchor);
+        (anchors.0 == anchors.1 || anchors == (Anchor::Anywhere, Anchor::Project))
+            && self.covers(&self.glob, &other.glob, other.extent == Extent::Beneath)
+    }
+
+    /// `recursive` means that what is beneath `target` is affected too.
+    pub(crate) fn matches(&self, target: &str, recursive: bool, place: &Place) -> bool {
+        if let Some(rest) = target.strip_prefix(UNKNOWN).filter(|rest| rest.starts_with('/')) {
+            // The unknown folder may be any of those that patterns are anchored to.
+            let at = |base: &str| self.matches(&format!("{base}{rest}"), recursive, place);
+            return at(&place.root) || at(&place.home);
+        }
+        let (base, glob) = self.anchored(place);
+        let relative = match self.anchor {
+            // The folders above the project are no part of a path's name.
+            Anchor::Anywhere => std::iter::successors(Some(base), |folder| path::parent(folder))
+                .find_map(|folder| path::within(folder, target))
+                .or(Some(target)),
+            _ => path::within(base, target),
+        };
+        let Some(relative) = relative else { return false };
+        let has_capitals = |text: &str| text.bytes().any(|byte| byte.is_ascii_uppercase());
+        self.covers(glob, relative, recursive)
+            || self.any_case
+                && (has_capitals(glob) || has_capitals(relative))
+                && self.covers(&glob.to_lowercase(), &relative.to_lowercase(), recursive)
+    }
+
+    /// The pattern over absolute paths, for a search beneath `folder`.
+    pub(crate) fn absolute(&self, folder: &str, place: &Place) -> Option<String> {
+        let (mut base, glob) = self.anchored(place);
+        if self.anchor == Anchor::Anywhere && path::within(base, folder).is_none() {
+            base = folder;
+        }
+        let related = path::within(base, folder).or_else(|| path::within(folder, base));
+        related.map(|_| path::join(&escape(base), glob))
+    }
+
+    fn anchored<'a>(&'a self, place: &'a Place) -> (&'a str, &'a str) {
+        let mut base = match self.anchor {
+            Anchor::FileSystem => "/",
+            Anchor::Home => &place.home,
+            Anchor::Project | Anchor::Anywhere => &place.root,
+        };
+        let mut glob = self.glob.as_str();
+        while let Some(rest) = path::within("..", glob) {
+            (base, glob) = (path::parent(base).unwrap_or(base), rest);
+        }
+        (base, glob)
+    }
+
+    fn covers(&self, glob: &str, relative: &str, recursive: bool) -> bool {
+        let is = |path: &str| if path.is_empty() { glob.is_empty() } else { glob_match(glob, path) };
+        let folders = relative.match_indices('/').map(|(end, _)| &relative[..end]);
+        let mut folders = folders.chain((!relative.is_empty()).then_some(""));
+        (self.extent != Extent::Beneath || recursive) && is(relative)
+            || self.extent != Extent::Itself && folders.any(is)
+    }
+}
+
+/// `text` as a glob that matches only itself.
+pub(crate) fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if "*?[]{}\\!".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}

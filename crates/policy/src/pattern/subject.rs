@@ -1,0 +1,294 @@
+//! An action as patterns see it, and which of its effects they match.
+
+use seamgate_effects::{Effect, FactError, Facts, Kind, Run, Sweep, Target, WriteMode, is_known, path};
+use serde_json::Value;
+use smallvec::SmallVec;
+
+use super::command::{CommandPattern, Reading};
+use super::{Access, Pattern, Reach, filed, is_shell_tool, wildcard};
+use crate::shelf::{Key, key};
+use crate::{Action, Tier};
+
+pub(crate) struct Subject<'a> {
+    pub action: &'a Action<'a>,
+    pub facts: &'a dyn Facts,
+    pub tier: Option<Tier>,
+}
+
+/// Where a `deny` or `ask` matched.
+#[derive(Default)]
+pub(crate) struct Hit<'a> {
+    /// `None` if the call as a whole did.
+    pub effect: Option<&'a Effect>,
+    /// The protected file that a recursive effect reaches.
+    pub beneath: Option<String>,
+    /// It matches only if a word that is not yet known turns out to.
+    pub unsure: bool,
+}
+
+impl<'a> Subject<'a> {
+    /// The keys under which the rules that could match are filed.
+    pub(crate) fn keys(&self) -> SmallVec<[Key; 16]> {
+        let mut keys = SmallVec::new();
+        keys.extend([key(filed::ANY, ""), key(filed::TOOL, self.action.tool)]);
+        keys.extend(self.tier.map(|tier| key(filed::TIER, tier.name())));
+        for effect in self.action.effects {
+            keys.push(match &effect.kind {
+                Kind::Run(run) => key(filed::PROGRAM, &run.invocation.program),
+                Kind::Read(_) => key(filed::READ, ""),
+                Kind::Write { .. } => key(filed::WRITE, ""),
+                Kind::Delete { .. } => key(filed::DELETE, ""),
+                Kind::Fetch { .. } => key(filed::FETCH, ""),
+                Kind::Hazard { hazard, .. } => key(filed::HAZARD, hazard.name()),
+                Kind::Opaque { opacity, .. } => key(filed::OPAQUE, opacity.name()),
+            });
+            if let Kind::Run(run) = &effect.kind {
+                let written = run.words.first().map_or("", |word| path::name(word));
+                let tool = key(filed::TOOL, "Bash");
+                keys.extend([key(filed::PROGRAM, written), key(filed::ANY_PROGRAM, ""), tool]);
+            }
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
+    /// Whether the pattern names the call as a whole. `strictly` is for `allow` and `except`.
+    pub(crate) fn is_named_by(&self, pattern: &Pattern, strictly: bool) -> bool {
+        let Action { tool, args, .. } = *self.action;
+        let command = || args.get("command")?.as_str().filter(|_| is_shell_tool(tool));
+        match pattern {
+            Pattern::Tool(name) => !tool.is_empty() && wildcard::matches(name, tool),
+            Pattern::Tier(tier) => self.tier == Some(*tier),
+            Pattern::Argument { tool: named, name, value } => {
+                wildcard::matches(named, tool)
+                    && args.get(name).is_some_and(|given| match given {
+                        Value::String(text) => wildcard::matches(value, text),
+                        other => wildcard::matches(value, &other.to_string()),
+                    })
+            }
+            // A star could hide further commands, so only the very same line is surely meant.
+            Pattern::Line(whole, _) if strictly => command().map(str::trim) == Some(whole.text()),
+            Pattern::Line(whole, parts) => {
+                let mut runs = self.action.effects.iter().filter_map(as_run);
+                command().is_some_and(|text| whole.matches_text(text.trim()))
+                    || parts.iter().all(|part| runs.any(|run| self.is_spelling_of(part, run)))
+            }
+            _ => false,
+        }
+    }
+
+    /// Calls `found` with each place where one of `patterns` matches and none of `except` does,
+    /// until it returns true.
+    pub(crate) fn hits(
+        &self,
+        patterns: &[Pattern],
+        except: &[Pattern],
+        reach: Reach,
+        mut found: impl FnMut(Hit<'a>) -> Result<bool, FactError>,
+    ) -> Result<(), FactError> {
+        if except.iter().any(|pattern| self.is_named_by(pattern, true)) {
+            return Ok(());
+        }
+        // `Bash` with an `except` is about each command, not about the line.
+        let by_command = |pattern: &Pattern| {
+            pattern.tool() == Some("Bash")
+                && matches!(pattern, Pattern::Tool(_))
+                && (!except.is_empty() || !is_shell_tool(self.action.tool))
+        };
+        let effects = self.action.effects;
+        let excused = |effect| self.is_excused(effect, except);
+        let is_named = |pattern| !by_command(pattern) && self.is_named_by(pattern, false);
+        if (patterns.is_empty() || patterns.iter().any(is_named))
+            && (except.is_empty() || effects.is_empty() || !effects.iter().all(excused))
+            && found(Hit::default())?
+        {
+            return Ok(());
+        }
+        for effect in effects {
+            let hit = |beneath, unsure| Hit { effect: Some(effect), beneath, unsure };
+            let is_command = as_run(effect).is_some_and(|run| run.needs_rule);
+            let direct = |p| self.touches(p, effect, reach) || is_command && by_command(p);
+            let hit = if patterns.iter().any(direct) {
+                Some(hit(None, false))
+            } else if reach == Reach::Generous && self.may_run(patterns, effect) {
+                Some(hit(None, true))
+            } else {
+                self.beneath(patterns, except, effect, reach)?.map(|file| hit(Some(file), false))
+            };
+            if let Some(hit) = hit
+                && !excused(effect)
+                && found(hit)?
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an `allow` pattern surely names `effect`.
+    pub(crate) fn is_covered_by(&self, pattern: &Pattern, effect: &Effect) -> bool {
+        match (pattern, &effect.kind) {
+            (Pattern::Command(command), Kind::Run(run)) => {
+                let spelt = |run: &Run| run.spellings.iter().any(|text| command.matches_text(text));
+                spelt(run)
+                    || command.names(&run.invocation.program)
+                        && self.starters(effect).filter_map(as_run).any(spelt)
+            }
+            (Pattern::File(access, path), kind) => {
+                file_effect(*access, kind).is_some_and(|(target, recursive)| {
+                    let matches = |own| {
+                        path.as_ref().is_none_or(|p| p.matches(own, recursive, self.action.place))
+                    };
+                    target.paths().all(|own| (is_known(own) || path.is_none()) && matches(own))
+                })
+            }
+            (Pattern::Domain(domain), Kind::Fetch { host }) => {
+                (is_known(host) || domain == "*") && wildcard::matches_domain(domain, host)
+            }
+            (Pattern::Does(named), Kind::Hazard { hazard, .. }) => named == hazard,
+            (Pattern::Opaque(named), Kind::Opaque { opacity, .. }) => named == opacity,
+            _ => false,
+        }
+    }
+
+    /// Whether one of `patterns` matches `effect` as a `deny` would, beneath it included.
+    pub(crate) fn is_touched_by(&self, patterns: &[Pattern], effect: &Effect) -> bool {
+        patterns.iter().any(|pattern| self.touches(pattern, effect, Reach::Generous))
+            || self.beneath(patterns, &[], effect, Reach::Generous) != Ok(None)
+    }
+
+    /// The runs that lead to `effect`, nearest first.
+    pub(crate) fn starters(&self, effect: &Effect) -> impl Iterator<Item = &'a Effect> + use<'a> {
+        let effects = self.action.effects;
+        let starter = move |effect: &Effect| effects.get(effect.by?);
+        std::iter::successors(starter(effect), move |effect| starter(effect)).take(effects.len())
+    }
+
+    fn touches(&self, pattern: &Pattern, effect: &Effect, reach: Reach) -> bool {
+        let place = self.action.place;
+        match (pattern, &effect.kind) {
+            (Pattern::Command(command), Kind::Run(run)) if reach == Reach::Pack => {
+                command.matches_structure(run, Reading::Generous, place) && !is_rehearsal(run)
+            }
+            (Pattern::Command(command), Kind::Run(run)) => self.is_spelling_of(command, run),
+            (Pattern::File(access, path), kind) => {
+                file_effect(*access, kind).is_some_and(|(target, recursive)| {
+                    let mut paths = target.paths();
+                    path.as_ref().is_none_or(|p| paths.any(|own| p.matches(own, recursive, place)))
+                })
+            }
+            (Pattern::Domain(domain), Kind::Fetch { host }) => wildcard::matches_domain(domain, host),
+            _ => self.is_covered_by(pattern, effect),
+        }
+    }
+
+    fn is_spelling_of(&self, command: &CommandPattern, run: &Run) -> bool {
+        command.matches_structure(run, Reading::Generous, self.action.place)
+            || command.matches_as_written(run)
+    }
+
+    fn may_run(&self, patterns: &[Pattern], effect: &Effect) -> bool {
+        let unsure = as_run(effect).filter(|run| !run.words.iter().all(|word| is_known(word)));
+        unsure.is_some_and(|run| {
+            patterns.iter().any(|pattern| {
+                matches!(pattern, Pattern::Command(command)
+                    if command.matches_structure(run, Reading::Possible, self.action.place))
+            })
+        })
+    }
+
+    /// An `except` excuses the effect that it names, and what a command that it names does itself.
+    fn is_excused(&self, effect: &Effect, except: &[Pattern]) -> bool {
+        let doer = as_run(effect).or_else(|| self.starters(effect).find_map(as_run));
+        except.iter().any(|pattern| match (pattern, doer) {
+            (Pattern::Command(command), Some(run)) => {
+                command.matches_text(&run.text)
+                    || command.matches_structure(run, Reading::Exact, self.action.place)
+            }
+            (Pattern::File(Access::Read, path), _) if matches!(effect.kind, Kind::Write { .. }) => {
+                self.is_covered_by(&Pattern::File(Access::Edit, path.clone()), effect)
+            }
+            _ => self.is_covered_by(pattern, effect),
+        })
+    }
+
+    /// The first protected file that a recursive effect reaches.
+    fn beneath(
+        &self,
+        patterns: &[Pattern],
+        except: &[Pattern],
+        effect: &Effect,
+        reach: Reach,
+    ) -> Result<Option<String>, FactError> {
+        let everything = Sweep::default();
+        let (target, sweep) = match &effect.kind {
+            Kind::Read(read) => match &read.sweep {
+                Some(sweep) if read.exposes => (&read.target, sweep),
+                _ => return Ok(None),
+            },
+            Kind::Delete { target, recursive: true }
+            | Kind::Write { target, recursive: true, mode: WriteMode::Permissions } => {
+                (target, &everything)
+            }
+            Kind::Write { target, recursive: true, .. } if reach == Reach::Generous => {
+                (target, &everything)
+            }
+            _ => return Ok(None),
+        };
+        // Packs leave it to the loss check to find what a delete takes with it.
+        let searches = reach != Reach::Pack || matches!(effect.kind, Kind::Read(_));
+        for folder in target.paths().filter(|folder| is_known(folder)) {
+            let globs = |patterns: &[Pattern], searches: bool| -> Vec<String> {
+                let paths = patterns.iter().filter_map(|pattern| match pattern {
+                    Pattern::File(access, Some(path)) if searches || path.is_fixed() => {
+                        file_effect(*access, &effect.kind).map(|_| path)
+                    }
+                    _ => None,
+                });
+                paths.filter_map(|path| path.absolute(folder, self.action.place)).collect()
+            };
+            let wanted = globs(patterns, searches);
+            if !wanted.is_empty()
+                && let Some(file) = self.facts.swept(folder, sweep, &wanted, &globs(except, true))?
+            {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn as_run(effect: &Effect) -> Option<&Run> {
+    match &effect.kind {
+        Kind::Run(run) => Some(run),
+        _ => None,
+    }
+}
+
+/// Whether the command only shows its help, or what it would do.
+fn is_rehearsal(run: &Run) -> bool {
+    let mut flags = run.invocation.flags.iter().rev();
+    let dry_run = flags.clone().find(|flag| flag.name.ends_with("-dry-run"));
+    flags.any(|flag| flag.name == "--help")
+        || dry_run.is_some_and(|flag| {
+            flag.name == "--dry-run"
+                && flag.value.as_deref().is_none_or(|v| ["true", "client", "server"].contains(&v))
+        })
+}
+
+/// The effect's target and whether it is recursive, if it is an access of this sort.
+fn file_effect(access: Access, kind: &Kind) -> Option<(&Target, bool)> {
+    match (access, kind) {
+        (Access::Read | Access::ReadOrWrite, Kind::Read(read)) => {
+            Some((&read.target, read.sweep.is_some()))
+        }
+        (Access::Edit | Access::Delete, Kind::Delete { target, recursive })
+        | (Access::Edit | Access::ReadOrWrite, Kind::Write { target, recursive, .. })
+        | (Access::Replace, Kind::Write { target, recursive, mode: WriteMode::Replace })
+        | (Access::Chmod, Kind::Write { target, recursive, mode: WriteMode::Permissions }) => {
+            Some((target, *recursive))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,95 @@
+//! All the layers that are in force.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Ceilings, Contract, Decision, Fault, Layer, Period, Seam, Tier, packs};
+
+/// Differs between any two builds that could compile a policy differently.
+pub const BUILD: &str = env!("POLICY_BUILD");
+
+const DEFAULT_TIMEOUT: Period = Period::seconds(2);
+const DEFAULT_MAX_RETRIES: u64 = 20;
+
+/// The gate's own files, as absolute paths.
+#[derive(Debug, Default)]
+pub struct Protected {
+    /// Policy files and their includes.
+    pub policies: Vec<String>,
+    /// The folders that hold the store.
+    pub state: Vec<String>,
+    /// The gate's program.
+    pub programs: Vec<String>,
+}
+
+/// All the layers that are in force, with the built-in packs beneath.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Policy {
+    /// The highest first, the packs last.
+    pub(crate) layers: Vec<Layer>,
+}
+
+impl Policy {
+    /// Stacks `layers` on the packs.
+    pub fn new(mut layers: Vec<Layer>, protected: &Protected) -> Result<Self, Fault> {
+        layers.sort_by_key(|layer| std::cmp::Reverse(layer.level));
+        layers.push(packs::layer(&layers, protected)?);
+        Ok(Self { layers })
+    }
+
+    fn trusted(&self) -> impl Iterator<Item = &Layer> {
+        self.layers.iter().filter(|layer| layer.is_trusted())
+    }
+
+    /// How long a verdict may take.
+    pub fn timeout(&self) -> Period {
+        self.trusted().filter_map(|layer| layer.timeout).min().unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// What a fault leads to.
+    pub fn on_error(&self) -> Decision {
+        let chosen = self.trusted().filter_map(|layer| layer.on_error).max();
+        let tightened = self.layers.iter().map(|layer| match layer.standing {
+            crate::Standing::Edited => layer.on_error.or(Some(Decision::Deny)),
+            _ => layer.on_error,
+        });
+        tightened.flatten().fold(chosen.unwrap_or(Decision::Deny), Decision::max)
+    }
+
+    /// What suspends a run.
+    pub fn ceilings(&self) -> Ceilings {
+        let chosen = self.trusted().filter_map(|layer| layer.ceilings.max_retries).min();
+        let max_retries = chosen.or(Some(DEFAULT_MAX_RETRIES));
+        let enforced = self.layers.iter().filter(|layer| !layer.shadow).map(|layer| layer.ceilings);
+        enforced.fold(Ceilings { max_retries, ..Ceilings::default() }, Ceilings::lowest)
+    }
+
+    /// The tool's contract in each layer that has one.
+    pub fn contracts(&self, tool: &str) -> impl Iterator<Item = Result<&Contract, Fault>> {
+        self.layers.iter().filter_map(move |layer| layer.contract(tool).transpose())
+    }
+
+    /// The highest tier that any layer gives the tool.
+    pub fn tier(&self, tool: &str) -> Result<Option<Tier>, Fault> {
+        self.contracts(tool).try_fold(None, |tier, contract| Ok(tier.max(contract?.tier)))
+    }
+
+    /// The tool's contract in the highest trusted layer that has one.
+    pub fn trusted_contract(&self, tool: &str) -> Result<Option<&Contract>, Fault> {
+        self.trusted().find_map(|layer| layer.contract(tool).transpose()).transpose()
+    }
+
+    /// Whether any rule speaks at `seam`.
+    pub fn speaks_at(&self, seam: Seam) -> bool {
+        self.layers.iter().any(|layer| layer.seams.contains(&seam))
+    }
+
+    /// Whether an action's labels depend on its effects.
+    pub fn labels_by_effect(&self) -> bool {
+        self.layers.iter().any(|layer| layer.labels_by_rule)
+    }
+
+    /// Whether any condition calls `vouched()`, so that what vouches must be remembered.
+    pub fn uses_vouched(&self) -> bool {
+        self.layers.iter().any(|layer| layer.uses_vouched)
+    }
+}

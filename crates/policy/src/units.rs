@@ -1,0 +1,125 @@
+//! Lengths of time and exact numbers.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+const UNITS: [(&str, u64); 6] = [
+    ("w", 604_800_000),
+    ("d", 86_400_000),
+    ("h", 3_600_000),
+    ("m", 60_000),
+    ("s", 1000),
+    ("ms", 1),
+];
+const CENTURY_MS: u64 = 100 * 365 * 86_400_000;
+
+/// A length of time, written as `500ms`, `2s`, `10m`, `1h30m`, `7d` or `2w`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Period(u64);
+
+impl Period {
+    /// This many seconds.
+    pub const fn seconds(seconds: u64) -> Self {
+        Self(seconds * 1000)
+    }
+
+    /// In milliseconds.
+    pub fn millis(self) -> i64 {
+        self.0.cast_signed()
+    }
+
+    /// As a standard duration.
+    pub fn duration(self) -> Duration {
+        Duration::from_millis(self.0)
+    }
+}
+
+impl FromStr for Period {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let malformed = || format!("`{text}` is not a length of time such as 2s, 10m, 24h or 7d");
+        let mut rest = text.trim();
+        let mut total = 0.0;
+        while !rest.is_empty() {
+            let (number, tail) = rest.split_at(rest.find(char::is_alphabetic).unwrap_or(0));
+            let end = tail.find(|c: char| !c.is_alphabetic()).unwrap_or(tail.len());
+            let (unit, tail) = tail.split_at(end);
+            let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+            let unit = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
+            let (number, (_, millis)) = number.zip(unit).ok_or_else(malformed)?;
+            total += number * *millis as f64;
+            rest = tail;
+        }
+        match total.round() as u64 {
+            millis @ 1..=CENTURY_MS => Ok(Self(millis)),
+            _ => Err(format!("`{text}` must lie between 1ms and 100 years")),
+        }
+    }
+}
+
+impl TryFrom<String> for Period {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Period> for String {
+    fn from(period: Period) -> Self {
+        period.to_string()
+    }
+}
+
+impl fmt::Display for Period {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whole = UNITS.into_iter().skip(1).find(|(_, millis)| self.0.is_multiple_of(*millis));
+        let (unit, millis) = whole.unwrap_or(("ms", 1));
+        write!(formatter, "{}{unit}", self.0 / millis)
+    }
+}
+
+impl schemars::JsonSchema for Period {
+    fn schema_name() -> Cow<'static, str> {
+        "Period".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "description": "A length of time, such as 2s, 10m, 24h or 7d.",
+            "type": "string",
+            "pattern": "^( *[0-9.]+ *(ms|[smhdw]))+$",
+        })
+    }
+}
+
+/// The decimal that a JSON number was written as.
+pub fn decimal(number: &serde_json::Number) -> Result<Decimal, String> {
+    let whole = number.as_i64().map(Decimal::from).or_else(|| number.as_u64().map(Decimal::from));
+    // A float prints as the shortest text that reads back the same, so 0.1 stays 0.1.
+    whole
+        .or_else(|| Decimal::from_str(&number.as_f64()?.to_string()).ok())
+        .ok_or_else(|| format!("{number} is too large to be handled exactly"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn periods_read_as_people_write_them() {
+        for (text, millis) in [("500ms", 500), ("1.5s", 1500), ("1h30m", 5_400_000), ("2 S", 2000)] {
+            assert_eq!(text.parse::<Period>().unwrap().millis(), millis, "{text}");
+        }
+        for text in ["", "5", "s", "-1s", "0s", "3 parsecs", "9999999d"] {
+            assert!(text.parse::<Period>().is_err(), "{text}");
+        }
+    }
+}
