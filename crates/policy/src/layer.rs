@@ -63,6 +63,19 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// Whether anything in it would wait for trust.
+    pub fn loosens(&self) -> bool {
+        let allows = |rule: Result<&Rule, Fault>| rule.is_ok_and(|rule| rule.list == List::Allow);
+        self.rules.all().any(allows)
+            || self.default == Some(Decision::Allow)
+            || self.on_error.is_some_and(|decision| decision < Decision::Deny)
+            || self.shadow
+            || self.timeout.is_some()
+            || !self.contracts.is_empty()
+            || !self.packs.disable.is_empty()
+            || !self.packs.except.is_empty()
+    }
+
     pub(crate) fn is_trusted(&self) -> bool {
         self.standing == Standing::Trusted
     }

@@ -5,6 +5,16 @@ use serde_json::Value;
 
 pub use seamgate_policy::Seam;
 
+use crate::{Fault, FaultKind, json};
+
+/// The most that a checkpoint's state may weigh, as JSON.
+const MAX_CHECKPOINT_BYTES: usize = 8 << 20;
+/// The longest that an id or a name may be.
+const MAX_NAME_BYTES: usize = 1024;
+/// The fields that a verdict could go wrong without.
+const VITAL_FIELDS: [&str; 10] =
+    ["event", "run", "call", "actor", "environment", "tool", "args", "result", "version", "parent"];
+
 /// One moment in an agent's run.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -26,13 +36,15 @@ pub struct Event {
     /// The tool, under Claude Code's name if it is a built-in one.
     pub tool: Option<String>,
     /// The version of the tool's contract that the caller was written for.
+    #[serde(alias = "contract_version")]
     pub version: Option<Value>,
     /// The tool's arguments.
     #[serde(default)]
     pub args: Value,
-    /// What the tool returned.
+    /// What the tool returned, or a sub-agent's output.
     pub result: Option<Value>,
-    /// How the tool failed.
+    /// How the tool failed: text, or an object, in which `"executed": false` says that it never
+    /// began, and `"timeout": true` that nobody knows.
     pub error: Option<Value>,
     /// What the action or step cost.
     pub cost: Option<Value>,
@@ -46,6 +58,73 @@ pub struct Event {
     /// The agent host behind the event, if there is one.
     #[serde(skip)]
     pub host: Option<Host>,
+}
+
+impl Event {
+    /// A proposed call, in no particular run.
+    pub fn action(tool: &str, args: Value) -> Self {
+        Self { tool: Some(tool.to_owned()), args, ..Self::default() }
+    }
+
+    /// A proposed shell command, in no particular run.
+    pub fn command(command: &str) -> Self {
+        Self::action("Bash", serde_json::json!({ "command": command }))
+    }
+
+    /// Reads one JSON object. Fields that it does not know are passed over, unless misspelt.
+    pub fn from_json(bytes: &[u8]) -> Result<Self, Fault> {
+        let bad = |message: String| Fault::new(FaultKind::Input, message);
+        let value = json::parse(bytes)?;
+        let fields = value.as_object().ok_or_else(|| bad("an event is a JSON object".into()))?;
+        for name in fields.keys().filter(|name| !["cwd", "cost"].contains(&name.as_str())) {
+            let meant = seamgate_policy::closest(name, VITAL_FIELDS);
+            let meant = meant.or(["arguments", "input"].contains(&name.as_str()).then_some("args"));
+            if let Some(meant) = meant.filter(|meant| !fields.contains_key(*meant)) {
+                return Err(bad(format!("`{name}` is not a field of an event; did you mean `{meant}`?")));
+            }
+        }
+        let event: Self =
+            serde_json::from_value(value).map_err(|error| bad(format!("in the event: {error}")))?;
+        if event.event == Seam::BeforeAction {
+            json::check_numbers(bytes)?;
+        }
+        Ok(event)
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Fault> {
+        let has_action = matches!(self.event, Seam::BeforeAction | Seam::AfterAction);
+        let names = [&self.parent, &self.call, &self.actor, &self.environment, &self.tool];
+        let state_bytes = self.state.as_ref().map_or(0, |state| state.to_string().len());
+        let flaw = if self.event == Seam::BeforeAction && self.tool().is_empty() {
+            "the event names no `tool`".to_owned()
+        } else if has_action && !self.args.is_object() && !self.args.is_null() {
+            "`args` must be a JSON object".to_owned()
+        } else if names.into_iter().flatten().chain([&self.run]).any(|n| n.len() > MAX_NAME_BYTES) {
+            format!("an id or a name is longer than {MAX_NAME_BYTES} bytes")
+        } else if state_bytes > MAX_CHECKPOINT_BYTES {
+            format!("the checkpoint is larger than {} MiB", MAX_CHECKPOINT_BYTES >> 20)
+        } else {
+            return Ok(());
+        };
+        Err(Fault::new(FaultKind::Input, flaw))
+    }
+
+    pub(crate) fn tool(&self) -> &str {
+        self.tool.as_deref().unwrap_or_default()
+    }
+
+    /// The arguments, of which there are none if they were left out.
+    pub(crate) fn arguments(&self) -> &Value {
+        static NONE: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| serde_json::json!({}));
+        if self.args.is_null() { &NONE } else { &self.args }
+    }
+
+    /// The arguments that change what the tool does.
+    pub(crate) fn operative_arguments(&self) -> impl Iterator<Item = (&String, &Value)> {
+        let is_shell = seamgate_policy::is_shell_tool(self.tool());
+        let cosmetic = move |name: &str| is_shell && ["description", "timeout"].contains(&name);
+        self.args.as_object().into_iter().flatten().filter(move |(name, _)| !cosmetic(name))
+    }
 }
 
 /// What an agent host can do with a verdict. A host has permissions of its own to defer to, and

@@ -1,7 +1,70 @@
 //! A deterministic gate for the actions of AI agents.
+//!
+//! A [`Gate`] judges each action against one policy, and records the attempt and its effect. It is
+//! the agent's handle, and cannot approve. An [`Operator`] is the person's.
+//!
+//! ```
+//! use seamgate::{Gate, Operator, Options, Stopped};
+//! use serde_json::json;
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let (policy, state) = (folder.path().join("seamgate.yaml"), folder.path().join("state"));
+//! std::fs::write(&policy, "tools: {issue_refund: {tier: irreversible}}")?;
+//! let options = Options { policy: Some(policy), state, ..Options::from_environment() };
+//! let gate = Gate::new(options.clone());
+//! let run = gate.run("support-4711").actor("support-bot");
+//! let refund = || {
+//!     run.call("refund-1", "issue_refund", json!({"amount": 600}), |args| {
+//!         Ok::<_, String>(json!({"refunded": args["amount"]}))
+//!     })
+//! };
+//!
+//! let Err(Stopped::NeedsApproval { ticket, .. }) = refund() else { unreachable!() };
+//! Operator::new(options).approve(&ticket, "finance", None)?;
+//! assert_eq!(refund()?, json!({"refunded": 600}));
+//! # Ok(())
+//! # }
+//! ```
 
+mod digest;
 mod event;
+mod explain;
+mod gate;
+mod history;
+pub mod json;
+mod judge;
+mod mask;
+mod operator;
+mod options;
+mod record;
+mod recorder;
+mod run;
+mod settle;
+mod shared_store;
+mod sources;
+mod starter;
+mod testing;
+mod text;
+mod tools;
 mod verdict;
+mod vouch;
+mod wording;
 
 pub use event::{Event, Host, Seam};
+pub use explain::{Explanation, Match};
+pub use gate::{Gate, panic_fault};
+pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user};
+pub use options::{Clock, Options};
+pub use run::{Agent, Stopped};
+pub use seamgate_effects as effects;
+pub use seamgate_policy::{Level, Pack, PackRule, Period, Problem, Role, json_schema, packs};
+pub use seamgate_store::{
+    Filter, Head, Record, Refusal, Run, RunState, Ticket, TicketAction, TicketStatus, Timestamp,
+    Verification,
+};
+pub use sources::Trusted;
+pub use starter::starter_policy;
+pub use testing::{Findings, TestOutcome};
+pub use text::visible;
 pub use verdict::{Code, Decision, Fault, FaultKind, Verdict};

@@ -5,6 +5,8 @@ use serde_json::Value;
 
 pub use seamgate_policy::{Code, Decision, Fault, FaultKind};
 
+use crate::{Refusal, wording};
+
 /// The gate's answer to an event.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[must_use = "an action may go ahead only if its verdict says so"]
@@ -30,7 +32,31 @@ pub struct Verdict {
     /// For a `duplicate`, what the first call returned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
+    /// For a `duplicate`: it is this very call that finished, as a resumed run makes it again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
     /// For the person, not the agent: something to know or mend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,
+    /// At a run's end, the actions in it that did not go ahead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<Refusal>,
+}
+
+impl Verdict {
+    /// The refusal for a fault that came before any policy could say otherwise.
+    pub fn refusing(fault: Fault) -> Self {
+        Self {
+            decision: Decision::Deny,
+            code: Code::Fault,
+            reason: Some(wording::fault(&fault)),
+            fault: Some(fault),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the action may go ahead, as far as the gate is concerned.
+    pub fn passes(&self) -> bool {
+        self.decision < Decision::Ask
+    }
 }

@@ -88,6 +88,13 @@ impl<'p> Judgement<'p> {
         self.winner().map_or(Decision::Defer, |opinion| opinion.decision)
     }
 
+    /// Adds what the policy makes of another part of the same moment.
+    pub fn join(&mut self, other: Self) {
+        self.opinions.extend(other.opinions);
+        self.fault = self.fault.take().or(other.fault);
+        self.rank();
+    }
+
     /// Puts the winner first: the strictest; then a stated reason before a default, and a higher
     /// layer before a lower.
     pub(crate) fn rank(&mut self) {

@@ -8,7 +8,7 @@ use crate::condition::{Scope, Value};
 use crate::layer::{Actor, List, Measure};
 use crate::pattern::{Subject, wildcard};
 use crate::shelf::Key;
-use crate::{Code, Contract, Decision, Fault, Layer, Limit, Rule, Seam};
+use crate::{Code, Contract, Decision, Fault, Layer, Level, Limit, Rule, Seam};
 
 pub(super) struct LayerJudge<'p, 'a> {
     pub layer: &'p Layer,
@@ -32,7 +32,7 @@ impl<'p> LayerJudge<'p, '_> {
         }
         let (stopped, allows) = self.restrict(&scope)?;
         for limit in self.layer.limits.find(self.keys).filter(|_| !self.layer.shadow) {
-            match self.charge(limit?, &scope) {
+            match limit?.charge(self.layer.level, self.subject, &scope) {
                 Ok(charge) => self.judgement.charges.extend(charge),
                 Err(fault) => self.fail(fault),
             }
@@ -142,23 +142,6 @@ impl<'p> LayerJudge<'p, '_> {
         Ok((stopped, allows))
     }
 
-    fn charge(&self, limit: &'p Limit, scope: &Scope<'_>) -> Result<Option<Charge<'p>>, Fault> {
-        if limit.selector.select(None, self.subject, scope)?.is_none() {
-            return Ok(None);
-        }
-        let amount = match &limit.measure {
-            Measure::Calls => Some(Decimal::ONE),
-            Measure::Cost => None,
-            Measure::Sum(sum) => match sum.value(scope)? {
-                Value::Number(amount) => Some(amount.max(Decimal::ZERO)),
-                other => return Err(sum.fault(&format!("{} is not a number", other.described()))),
-            },
-        };
-        let key = limit.per.as_ref().map(|per| per.value(scope)).transpose()?;
-        let key = key.map(|key| key.to_string()).unwrap_or_default();
-        Ok(Some(Charge { limit, level: self.layer.level, key, amount }))
-    }
-
     fn fall_back(&mut self, contract: Option<&Contract>) {
         let opinion = match (contract.and_then(|contract| contract.tier), self.layer.default) {
             (Some(tier), _) => Opinion {
@@ -193,5 +176,24 @@ impl<'p> LayerJudge<'p, '_> {
         } else {
             self.judgement.fault.get_or_insert(fault);
         }
+    }
+}
+
+impl Limit {
+    pub(super) fn charge(&self, level: Level, subject: &Subject<'_>, scope: &Scope<'_>) -> Result<Option<Charge<'_>>, Fault> {
+        if self.selector.select(None, subject, scope)?.is_none() {
+            return Ok(None);
+        }
+        let amount = match &self.measure {
+            Measure::Calls => Some(Decimal::ONE),
+            Measure::Cost => None,
+            Measure::Sum(sum) => match sum.value(scope)? {
+                Value::Number(amount) => Some(amount.max(Decimal::ZERO)),
+                other => return Err(sum.fault(&format!("{} is not a number", other.described()))),
+            },
+        };
+        let key = self.per.as_ref().map(|per| per.value(scope)).transpose()?;
+        let key = key.map(|key| key.to_string()).unwrap_or_default();
+        Ok(Some(Charge { limit: self, level, key, amount }))
     }
 }

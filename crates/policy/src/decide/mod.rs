@@ -11,9 +11,9 @@ pub use self::judgement::{Charge, Judgement, Opinion, Role};
 use self::layer::LayerJudge;
 pub use self::select::shown;
 use crate::condition::Scope;
-use crate::layer::List;
+use crate::layer::{List, Measure};
 use crate::pattern::Subject;
-use crate::{Action, Code, Decision, Fault, Policy, Standing};
+use crate::{Action, Code, Decision, Fault, Policy, Standing, Tier};
 
 impl Policy {
     /// Judges `action`. The order of rules never matters.
@@ -30,7 +30,12 @@ impl Policy {
 
     /// Lets `on_error` speak for something that could not be evaluated. It weakens nothing.
     pub fn add_fault(&self, judgement: &mut Judgement<'_>, tool: &str, fault: Fault) {
-        let is_final = self.tier(tool).map_or(true, |tier| tier.is_some_and(|own| own.is_final()));
+        let is_final = match tool {
+            // Input that names no tool could be a call of any.
+            "" => (self.layers.iter().flat_map(|layer| layer.contracts.all()))
+                .any(|contract| contract.map_or(true, |own| own.tier.is_some_and(Tier::is_final))),
+            _ => self.tier(tool).map_or(true, |tier| tier.is_some_and(Tier::is_final)),
+        };
         let (decision, role) = match self.on_error() {
             Decision::Allow if is_final => (Decision::Deny, Role::Enforced),
             Decision::Allow => (Decision::Allow, Role::Advisory),
@@ -58,6 +63,22 @@ impl Policy {
             }
         }
         Ok(labels)
+    }
+
+    /// The counters to which a cost reported with this action or moment is charged.
+    pub fn cost_charges(&self, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<Charge<'_>>, Fault> {
+        let subject = Subject { action, facts, tier: self.tier(action.tool)? };
+        let mut charges = Vec::new();
+        for layer in &self.layers {
+            let scope = Scope::new(action, layer.actor(action.actor)?);
+            for limit in layer.limits.find(&subject.keys()) {
+                let limit = limit?;
+                if matches!(limit.measure, Measure::Cost) {
+                    charges.extend(limit.charge(layer.level, &subject, &scope)?);
+                }
+            }
+        }
+        Ok(charges)
     }
 
     fn judge_layers<'p>(

@@ -1,0 +1,51 @@
+//! How a verdict came about.
+
+use seamgate_effects::Effect;
+use seamgate_policy::{Judgement, Opinion};
+use serde::Serialize;
+
+use crate::{Code, Decision, Event, Level, Role, Verdict, wording};
+
+/// A verdict, with the effects and the rules behind it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Explanation {
+    /// The verdict.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// What the action does.
+    pub effects: Vec<Effect>,
+    /// Every rule and check that spoke, the winner first.
+    pub matches: Vec<Match>,
+}
+
+/// What one rule or check said.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Match {
+    /// The rule, or the key of the policy that the check enforces.
+    pub rule: String,
+    /// What it would have the runtime do.
+    pub decision: Decision,
+    /// The check that spoke.
+    pub code: Code,
+    /// The layer that it stands in.
+    pub layer: Level,
+    /// How it counts.
+    pub role: Role,
+    /// The input that it fired on.
+    pub input: Option<String>,
+}
+
+impl Match {
+    pub(crate) fn all(judgement: &Judgement<'_>, event: &Event, keep: fn(&Opinion<'_>) -> bool) -> Vec<Self> {
+        let opinions = judgement.opinions.iter().filter(|opinion| keep(opinion));
+        let matches = opinions.map(|opinion| Self {
+            rule: wording::rule_name(opinion, event),
+            decision: opinion.decision,
+            code: opinion.code,
+            layer: opinion.level,
+            role: opinion.role,
+            input: opinion.input.as_deref().or(opinion.detail.as_deref()).map(wording::plain),
+        });
+        matches.collect()
+    }
+}

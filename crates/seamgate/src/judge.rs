@@ -1,0 +1,250 @@
+//! Everything that is worked out before the transaction: effects, facts and the policy's say.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use seamgate_effects::{Effect, Facts, Kind, Place, Stat, WriteMode, is_known};
+use seamgate_policy::{Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Policy, Voucher, decimal};
+use serde_json::{Value, json};
+
+use crate::history::Past;
+use crate::recorder::Recorder;
+use crate::wording::{self, Objection};
+use crate::{Code, Decision, Event, Fault, FaultKind, Role, Seam, Verdict, digest, tools, vouch};
+
+/// How many files one action can claim as the run's own work.
+const MAX_OWN_FILES: usize = 256;
+const UNTRUSTED: &str = "untrusted";
+
+/// Why an event is judged.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    /// For real.
+    Enforce,
+    /// To learn what would happen.
+    Check,
+    /// To show a person the policy's own say, whatever runtime may stand behind it.
+    Explain,
+}
+
+/// An event in its setting.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment<'a> {
+    pub event: &'a Event,
+    pub place: &'a Place,
+    pub policy: &'a Policy,
+    pub mode: Mode,
+    pub deadline: Instant,
+}
+
+/// What the policy makes of an event, and what settling it will need.
+#[derive(Default)]
+pub(crate) struct Judged<'a> {
+    pub judgement: Judgement<'a>,
+    pub effects: Vec<Effect>,
+    /// Whether the call must never happen twice.
+    pub is_final: bool,
+    pub version: Option<String>,
+    pub once: Vec<String>,
+    /// The files that it writes as the run's own work, and what is there now.
+    pub writes: Vec<(String, Option<Stat>)>,
+    /// The digest of each file whose text the verdict rested on.
+    pub texts: Vec<(String, String)>,
+    pub labels: Vec<&'a str>,
+    pub vouched: BTreeSet<String>,
+    pub cost: Decimal,
+    pub cost_charges: Vec<Charge<'a>>,
+    pub facts: Vec<Value>,
+}
+
+impl<'a> Moment<'a> {
+    /// Whether a host's own permissions stand behind the gate.
+    pub(crate) fn is_hosted(&self) -> bool {
+        self.event.host.is_some()
+            || self.mode == Mode::Explain
+                && self.event.actor.is_none()
+                && BUILT_IN_TOOLS.contains(&self.event.tool())
+    }
+
+    /// `step` holds the actions since the last `step_end`, where a rule will look at them.
+    pub(crate) fn judge(&self, past: &Past<'_>, step: &[Value]) -> Judged<'a> {
+        let world = seamgate_world::World::new(self.place, self.deadline, past);
+        let recorder = Recorder::new(&world);
+        let facts: &dyn Facts = if self.mode == Mode::Enforce { &recorder } else { &world };
+        let event = self.event;
+        let text = event.text.as_deref().map(Value::from);
+        let action = Action {
+            seam: event.event,
+            version: event.version.as_ref(),
+            result: event.result.as_ref().or(text.as_ref()),
+            error: event.error.as_ref(),
+            actor: event.actor.as_deref(),
+            environment: event.environment.as_deref(),
+            hosted: self.is_hosted(),
+            history: past,
+            ..Action::new(event.tool(), event.arguments(), self.place)
+        };
+        let mut judged = Judged::default();
+        let outcome = match event.event {
+            Seam::BeforeAction => self.before(action, facts, &mut judged),
+            Seam::AfterAction => self.after(action, facts, &mut judged),
+            _ => self.between(action, step, facts, &mut judged),
+        };
+        let late = || Fault::new(FaultKind::Deadline, format!("it took over {}", self.policy.timeout()));
+        if let Some(fault) = outcome.err().or_else(|| (Instant::now() > self.deadline).then(late)) {
+            // A call that breaks its contract is refused as that, whatever else it upsets.
+            if judged.judgement.winner().is_none_or(|winner| winner.code > Code::Contract) {
+                self.policy.add_fault(&mut judged.judgement, event.tool(), fault);
+            }
+        }
+        judged.texts = recorder.texts();
+        judged.facts = recorder.answers();
+        judged.facts.append(&mut past.answers.borrow_mut());
+        judged
+    }
+
+    fn before(&self, action: Action<'_>, facts: &dyn Facts, judged: &mut Judged<'a>) -> Result<(), Fault> {
+        let unread;
+        (judged.effects, unread) = tools::effects(self.policy, &action, facts);
+        judged.judgement = self.policy.decide(&Action { effects: &judged.effects, ..action }, facts);
+        unread.map_or(Ok(()), Err)?;
+        if judged.judgement.decision() < Decision::Deny && self.mode == Mode::Enforce {
+            judged.writes = own_writes(&judged.effects, facts);
+        }
+        for contract in self.policy.contracts(action.tool) {
+            let contract = contract?;
+            judged.is_final |= contract.tier.is_some_and(|tier| tier.is_final());
+            judged.version = judged.version.take().or_else(|| contract.version.clone());
+            let key = contract.once_key(&action)?;
+            judged.once.extend(key.map(|key| digest::short(format!("{}\n{key}", action.tool))));
+        }
+        judged.once.dedup();
+        judged.is_final |= !judged.once.is_empty();
+        Ok(())
+    }
+
+    fn after(&self, action: Action<'_>, facts: &dyn Facts, judged: &mut Judged<'a>) -> Result<(), Fault> {
+        let policy = self.policy;
+        let is_judged = policy.speaks_at(Seam::AfterAction);
+        let needs_effects = is_judged || policy.labels_by_effect() || self.event.cost.is_some();
+        let (effects, unread) =
+            if needs_effects { tools::effects(policy, &action, facts) } else { (Vec::new(), None) };
+        let action = Action { effects: &effects, ..action };
+        judged.labels = policy.labels(&action, facts)?;
+        if is_judged {
+            judged.judgement = policy.decide(&action, facts);
+        }
+        if let (Some(result), None) = (action.result, action.error)
+            && policy.uses_vouched()
+            && let Some(contract) = policy.trusted_contract(action.tool)?
+        {
+            let texts = match judged.labels.contains(&UNTRUSTED) {
+                true => contract.vouched_parts(&action),
+                false => vouch::leaves(result),
+            };
+            judged.vouched = vouch::remembered(&texts, Voucher::Tool, action.args);
+        }
+        self.cost(&action, facts, judged)?;
+        unread.map_or(Ok(()), Err)
+    }
+
+    fn between(
+        &self,
+        action: Action<'_>,
+        step: &[Value],
+        facts: &dyn Facts,
+        judged: &mut Judged<'a>,
+    ) -> Result<(), Fault> {
+        let whole_step = json!({ "actions": step });
+        let silence = Value::from("");
+        let result = action.result.or(Some(&silence));
+        let action = Action { tool: "", step: Some(&whole_step), result, ..action };
+        if action.seam == Seam::Prompt && self.policy.uses_vouched() {
+            let said = self.event.text.as_slice();
+            judged.vouched = vouch::remembered(said, Voucher::Prompt, &Value::Null);
+        }
+        if self.policy.speaks_at(action.seam) {
+            judged.judgement = self.policy.decide(&action, facts);
+        }
+        for taken in step.iter().filter(|taken| taken["ran"] == true) {
+            let tool = taken["tool"].as_str().unwrap_or_default();
+            let (result, error) = (taken.get("result"), taken.get("error"));
+            let taken = Action { tool, args: &taken["args"], result, error, ..action };
+            let (effects, _) = tools::effects(self.policy, &taken, facts);
+            judged.judgement.join(self.policy.decide(&Action { effects: &effects, ..taken }, facts));
+        }
+        self.cost(&action, facts, judged)
+    }
+
+    fn cost(&self, action: &Action<'_>, facts: &dyn Facts, judged: &mut Judged<'a>) -> Result<(), Fault> {
+        let cost = match &self.event.cost {
+            None => return Ok(()),
+            Some(Value::Number(cost)) => decimal(cost).ok(),
+            Some(other) => other.as_str().and_then(|text| Decimal::from_str_exact(text).ok()),
+        };
+        let cost = cost.ok_or_else(|| Fault::new(FaultKind::Input, "`cost` must be a number"))?;
+        judged.cost = cost.max(Decimal::ZERO);
+        judged.cost_charges = self.policy.cost_charges(action, facts)?;
+        Ok(())
+    }
+
+    /// What stops the event, as far as the policy alone can tell.
+    pub(crate) fn objection(&self, judgement: &Judgement<'_>) -> Option<Objection> {
+        let seam = self.event.event;
+        // Seams that only record fail open.
+        let only_records = seam != Seam::BeforeAction && !self.policy.speaks_at(seam);
+        if only_records {
+            return None;
+        }
+        Objection::of(judgement, self.event, self.place).or_else(|| {
+            let is_undecided = seam == Seam::BeforeAction && judgement.winner().is_none();
+            (is_undecided && self.event.host.is_none() && self.mode != Mode::Explain).then(|| {
+                let why = "No rule allows this, so a person must agree first.".to_owned();
+                let input = wording::subject(self.event);
+                Objection { input, ..Objection::new(Decision::Ask, Code::Default, "default", why) }
+            })
+        })
+    }
+
+    /// The verdict for an event that nothing stops.
+    pub(crate) fn passing(&self, judgement: &Judgement<'_>) -> Verdict {
+        let is_action = self.event.event == Seam::BeforeAction;
+        let winner = judgement.winner().filter(|winner| winner.decision == Decision::Allow);
+        let defers = match winner {
+            Some(winner) => self.is_hosted() && winner.role == Role::Advisory,
+            None => self.is_hosted() || self.mode == Mode::Explain && is_action,
+        };
+        let unevaluated = judgement.fault.as_ref().map(wording::fault);
+        Verdict {
+            decision: if defers { Decision::Defer } else { Decision::Allow },
+            code: if unevaluated.is_some() { Code::Fault } else { winner.map_or(Code::Default, |own| own.code) },
+            rule: winner.and_then(|winner| winner.rule).map(|rule| rule.id.clone()),
+            notice: unevaluated.as_ref().map(|text| format!("{text} Nothing was stopped.")),
+            reason: unevaluated,
+            ..Verdict::default()
+        }
+    }
+
+    /// The verdict where the store has no say.
+    pub(crate) fn unsettled(&self, judgement: &Judgement<'_>) -> Verdict {
+        let objection = self.objection(judgement);
+        objection.map_or_else(|| self.passing(judgement), |objection| objection.verdict(None))
+    }
+}
+
+/// The files that an action writes, unless it may be moving someone else's work into them.
+fn own_writes(effects: &[Effect], facts: &dyn Facts) -> Vec<(String, Option<Stat>)> {
+    let rescues = effects.iter().any(|effect| match &effect.kind {
+        Kind::Delete { target, .. } | Kind::Write { target, mode: WriteMode::Replace, .. } => {
+            let reads = || effects.iter().any(|own| matches!(own.kind, Kind::Read(_) | Kind::Delete { .. }));
+            effect.stakes.is_empty() && facts.stat(&target.path).is_some() && reads()
+        }
+        _ => false,
+    });
+    let written = effects.iter().filter(|_| !rescues).filter_map(|effect| match &effect.kind {
+        Kind::Write { target, mode, .. } if *mode != WriteMode::Permissions => target.paths().last(),
+        _ => None,
+    });
+    let written: BTreeSet<&str> = written.filter(|path| is_known(path)).take(MAX_OWN_FILES).collect();
+    written.into_iter().map(|path| (path.to_owned(), seamgate_world::stat(path))).collect()
+}

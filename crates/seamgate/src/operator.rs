@@ -1,0 +1,311 @@
+//! A person's handle: deciding tickets, steering runs, trusting policies and reading the log.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use seamgate_store::{Suspension, Tables, Topic};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::record::{self, Remarks};
+use crate::settle::refresh;
+use crate::settle::tickets::{is_live, retire};
+use crate::shared_store::SharedStore;
+use crate::{
+    Code, Decision, Event, Fault, Filter, Head, Options, Record, Refusal, Run, RunState, Ticket,
+    TicketStatus, Timestamp, Trusted, Verdict, Verification, sources,
+};
+
+/// How long a person's command waits for busy hooks.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The name of the operating system's user. The environment has no say in it.
+pub fn local_user() -> String {
+    let id = nix::unistd::Uid::current();
+    nix::unistd::User::from_uid(id).ok().flatten().map_or_else(|| format!("uid:{id}"), |user| user.name)
+}
+
+/// A person's handle on the store. Never give it to an agent.
+pub struct Operator {
+    options: Options,
+    store: SharedStore,
+}
+
+/// Why a person's request was not carried out.
+#[derive(Debug, thiserror::Error)]
+pub enum OperatorError {
+    /// No ticket, run or halt goes by that name.
+    #[error("there is no {0}")]
+    Unknown(String),
+    /// It is no longer in a state that allows this.
+    #[error("{0}")]
+    Settled(String),
+    /// This person may not do this.
+    #[error("{0}")]
+    Forbidden(String),
+    /// A rejection must say why.
+    #[error("a rejection needs a note, which the agent will read")]
+    NoNote,
+    /// The store or the policy failed.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+/// A stop to all work, or to one actor's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Halt {
+    /// Whose work; everyone's, if `None`.
+    pub actor: Option<String>,
+    /// Who called it.
+    pub by: String,
+    /// When.
+    pub at: Timestamp,
+}
+
+/// A run, with what it saved and what it was refused.
+#[derive(Debug, Clone, Serialize)]
+pub struct RunDetails {
+    /// The run.
+    #[serde(flatten)]
+    pub run: Run,
+    /// The state in its last checkpoint.
+    pub checkpoint: Option<Value>,
+    /// Its actions that did not go ahead.
+    pub refusals: Vec<Refusal>,
+}
+
+type Outcome<T> = Result<T, OperatorError>;
+
+impl Operator {
+    /// A handle on the store that `options` names.
+    pub fn new(options: Options) -> Self {
+        Self { store: SharedStore::new(&options.state), options }
+    }
+
+    /// Accepts the policy of the project around the working folder, as it is now.
+    pub fn trust(&self, by: &str) -> Outcome<Trusted> {
+        let project = seamgate_world::project(&self.options.absolute("."));
+        let options = Options { policy: None, ..self.options.clone() };
+        let trusted = sources::trust(&options, &project)?;
+        let event = Event { cwd: Some(trusted.root.clone()), ..said("", by, None) };
+        let verdict = Verdict { policy: Some(trusted.policy.clone()), ..Verdict::default() };
+        self.change(|tables, now| log(tables, now, "trust", &event, &verdict).map(Ok))?;
+        Ok(trusted)
+    }
+
+    /// The open tickets, or `all`; oldest first.
+    pub fn tickets(&self, all: bool) -> Outcome<Vec<Ticket>> {
+        let now = (self.options.clock)();
+        let mut tickets = self.read(|tables| tables.tickets(all))?;
+        tickets.iter_mut().for_each(|ticket| age(ticket, now));
+        tickets.retain(|ticket| all || ticket.status == TicketStatus::Open);
+        Ok(tickets)
+    }
+
+    /// One ticket.
+    pub fn ticket(&self, id: &str) -> Outcome<Ticket> {
+        let mut ticket = self.read(|tables| tables.ticket(id))?.ok_or_else(|| unknown("ticket", id))?;
+        age(&mut ticket, (self.options.clock)());
+        Ok(ticket)
+    }
+
+    /// Lets the ticket's action go ahead, once.
+    pub fn approve(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Ticket> {
+        self.decide(id, by, note.filter(|note| !note.trim().is_empty()), TicketStatus::Approved)
+    }
+
+    /// Refuses the ticket's action, or withdraws an approval that is not yet spent.
+    pub fn reject(&self, id: &str, by: &str, note: &str) -> Outcome<Ticket> {
+        if note.trim().is_empty() {
+            return Err(OperatorError::NoNote);
+        }
+        self.decide(id, by, Some(note), TicketStatus::Rejected)
+    }
+
+    fn decide(&self, id: &str, by: &str, note: Option<&str>, status: TicketStatus) -> Outcome<Ticket> {
+        self.change(|tables, now| {
+            let Some(mut ticket) = tables.ticket(id)? else { return Ok(Err(unknown("ticket", id))) };
+            is_live(tables, &mut ticket, now)?;
+            if let Err(refusal) = may_decide(&ticket, by, status) {
+                return Ok(Err(refusal));
+            }
+            (ticket.status, ticket.note) = (status, note.map(str::to_owned));
+            (ticket.decided_by, ticket.decided_at) = (Some(by.to_owned()), Some(now));
+            tables.put_ticket(&ticket)?;
+            if let Some(mut run) = tables.run(&ticket.run)? {
+                refresh(tables, &mut run, now)?;
+                tables.put_run(&run)?;
+            }
+            let (name, decision, code) = match status {
+                TicketStatus::Approved => ("ticket_approved", Decision::Allow, Code::Approved),
+                _ => ("ticket_rejected", Decision::Deny, Code::Rejected),
+            };
+            let event = Event { tool: Some(ticket.action.tool.clone()), ..said(&ticket.run, by, note) };
+            let (rule, id) = (Some(ticket.rule.clone()), Some(ticket.id.clone()));
+            log(tables, now, name, &event, &Verdict { decision, code, rule, ticket: id, ..Verdict::default() })?;
+            Ok(Ok(ticket))
+        })
+    }
+
+    /// The `latest` runs, oldest first.
+    pub fn runs(&self, latest: usize) -> Outcome<Vec<Run>> {
+        self.read(|tables| tables.runs(latest))
+    }
+
+    /// One run.
+    pub fn run(&self, id: &str) -> Outcome<RunDetails> {
+        self.read(|tables| details(tables, id, (self.options.clock)()))?.ok_or_else(|| unknown("run", id))
+    }
+
+    /// Lets a suspended run go on, with each ceiling's allowance anew.
+    pub fn resume(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Run> {
+        self.steer(id, by, note, "run_resumed", |_, run| {
+            if run.suspended.take().is_none() {
+                return Ok(Err(OperatorError::Settled(format!("run {id} is not suspended"))));
+            }
+            (run.retries, run.resumed_at, run.state) = (0, Some(run.used), RunState::Waiting);
+            Ok(Ok(()))
+        })
+    }
+
+    /// Ends a run for good, and closes its tickets.
+    pub fn cancel(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Run> {
+        self.steer(id, by, note, "run_cancelled", |tables, run| {
+            let reason = format!("{by} cancelled the run. {}", note.unwrap_or_default()).trim().to_owned();
+            run.suspended = Some(Suspension { rule: "cancel".into(), reason, cancelled: true });
+            for mut ticket in tables.tickets(false)? {
+                if ticket.run == run.id && ticket.status != TicketStatus::Rejected {
+                    retire(tables, &mut ticket, TicketStatus::Closed)?;
+                }
+            }
+            Ok(Ok(()))
+        })
+    }
+
+    fn steer(
+        &self,
+        id: &str,
+        by: &str,
+        note: Option<&str>,
+        name: &str,
+        steer: impl FnOnce(&Tables, &mut Run) -> seamgate_store::Result<Outcome<()>>,
+    ) -> Outcome<Run> {
+        self.change(|tables, now| {
+            let Some(mut run) = tables.run(id)? else { return Ok(Err(unknown("run", id))) };
+            if run.suspended.as_ref().is_some_and(|own| own.cancelled) {
+                return Ok(Err(OperatorError::Settled(format!("run {id} was cancelled"))));
+            } else if let Err(refusal) = steer(tables, &mut run)? {
+                return Ok(Err(refusal));
+            }
+            refresh(tables, &mut run, now)?;
+            tables.put_run(&run)?;
+            log(tables, now, name, &said(id, by, note), &Verdict::default())?;
+            Ok(Ok(run))
+        })
+    }
+
+    /// Refuses every action of `actor`, or of everyone, until the halt is lifted.
+    pub fn halt(&self, actor: Option<&str>, by: &str, note: Option<&str>) -> Outcome<Halt> {
+        self.change(|tables, now| {
+            let halt = Halt { actor: actor.map(str::to_owned), by: by.to_owned(), at: now };
+            tables.put_note("", Topic::Halt, actor.unwrap_or_default(), &halt)?;
+            let event = Event { args: serde_json::json!({ "actor": actor }), ..said("", by, note) };
+            let verdict = Verdict { decision: Decision::Deny, code: Code::Suspended, ..Verdict::default() };
+            log(tables, now, "halt", &event, &verdict).map(|()| Ok(halt))
+        })
+    }
+
+    /// Lifts the halt on `actor`, or every halt, and gives those lifted.
+    pub fn lift_halt(&self, actor: Option<&str>, by: &str, note: Option<&str>) -> Outcome<Vec<Halt>> {
+        self.change(|tables, now| {
+            let mut halts: Vec<Halt> = tables.notes("", Topic::Halt)?;
+            halts.retain(|halt| actor.is_none() || halt.actor.as_deref() == actor);
+            for halt in &halts {
+                tables.remove_note("", Topic::Halt, halt.actor.as_deref().unwrap_or_default())?;
+                let event = Event { args: serde_json::json!({ "actor": halt.actor }), ..said("", by, note) };
+                log(tables, now, "halt_lifted", &event, &Verdict::default())?;
+            }
+            Ok(Ok(halts))
+        })
+    }
+
+    /// The halts in force.
+    pub fn halts(&self) -> Outcome<Vec<Halt>> {
+        self.read(|tables| tables.notes("", Topic::Halt))
+    }
+
+    /// Calls `visit` with each record that `filter` selects, oldest first, and gives the position
+    /// up to which the log was read.
+    pub fn records(&self, filter: &Filter, visit: impl FnMut(Record) -> ControlFlow<()>) -> Outcome<i64> {
+        self.read(|tables| {
+            let through = filter.through.map_or_else(|| tables.head().map(|head| head.seq), Ok)?;
+            tables.records(&Filter { through: Some(through), ..filter.clone() }, visit).map(|()| through)
+        })
+    }
+
+    /// Walks the log's chain, and compares it with a head that was `kept` elsewhere.
+    pub fn verify(&self, kept: Option<Head>) -> Outcome<Verification> {
+        let found = self.read(|tables| tables.verify(kept).map(Some))?;
+        let missing = kept.filter(|kept| kept.seq > 0).map(|_| (1, "it is missing: there is no store".into()));
+        Ok(found.unwrap_or(Verification { head: Head::default(), flaw: missing }))
+    }
+
+    /// Looking creates no store.
+    fn read<T: Default>(&self, work: impl FnOnce(&Tables) -> seamgate_store::Result<T>) -> Outcome<T> {
+        if !self.store.exists() {
+            return Ok(T::default());
+        }
+        Ok(self.store.read(Instant::now() + PATIENCE, work)?)
+    }
+
+    fn change<T>(&self, work: impl FnOnce(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>) -> Outcome<T> {
+        self.store.transact(Instant::now() + PATIENCE, true, |tables| {
+            tables.make_durable();
+            work(tables, (self.options.clock)())
+        })?
+    }
+}
+
+pub(crate) fn details(tables: &Tables, id: &str, now: Timestamp) -> seamgate_store::Result<Option<RunDetails>> {
+    let Some(mut run) = tables.run(id)? else { return Ok(None) };
+    refresh(tables, &mut run, now)?;
+    let mut refusals: Vec<Refusal> = tables.notes(id, Topic::Refusal)?;
+    refusals.sort_by_key(|refusal| refusal.step);
+    Ok(Some(RunDetails { run, checkpoint: tables.note(id, Topic::Checkpoint, "")?, refusals }))
+}
+
+fn may_decide(ticket: &Ticket, by: &str, wanted: TicketStatus) -> Outcome<()> {
+    let Ticket { id, status, .. } = ticket;
+    let withdraws = *status == TicketStatus::Approved && wanted == TicketStatus::Rejected;
+    if *status != TicketStatus::Open && !withdraws {
+        let decider = ticket.decided_by.as_ref().map(|by| format!(" (decided by {by})")).unwrap_or_default();
+        let status = format!("{status:?}").to_lowercase();
+        Err(OperatorError::Settled(format!("ticket {id} is already {status}{decider}")))
+    } else if by.trim().is_empty() || ticket.action.actor.as_deref() == Some(by) {
+        Err(OperatorError::Forbidden(format!("ticket {id} needs a named person other than its own actor")))
+    } else if !ticket.local && !ticket.approvers.iter().any(|person| person == by) {
+        let people = ticket.approvers.join(" or ");
+        Err(OperatorError::Forbidden(format!("{by} is not an approver of ticket {id}; {people} may decide it")))
+    } else {
+        Ok(())
+    }
+}
+
+/// Shows a ticket whose time has run out as expired, though nothing has yet retired it.
+fn age(ticket: &mut Ticket, now: Timestamp) {
+    if matches!(ticket.status, TicketStatus::Open | TicketStatus::Approved) && now >= ticket.expires_at {
+        ticket.status = TicketStatus::Expired;
+    }
+}
+
+fn unknown(what: &str, id: &str) -> OperatorError {
+    OperatorError::Unknown(format!("{what} {id}"))
+}
+
+fn said(run: &str, by: &str, note: Option<&str>) -> Event {
+    Event { run: run.to_owned(), actor: Some(by.to_owned()), text: note.map(str::to_owned), ..Event::default() }
+}
+
+fn log(tables: &Tables, now: Timestamp, name: &str, event: &Event, verdict: &Verdict) -> seamgate_store::Result<()> {
+    tables.append(now, &event.run, &record::body(name, event, verdict, &Remarks::default())?).map(drop)
+}

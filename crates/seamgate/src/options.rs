@@ -1,0 +1,57 @@
+//! Where a gate finds its policy and keeps its state.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+/// Tells the time.
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// Where a gate finds its policy and keeps its state.
+#[derive(Clone)]
+pub struct Options {
+    /// A trusted file in the place of the project's `seamgate.yaml`.
+    pub policy: Option<PathBuf>,
+    /// The folder that holds the store.
+    pub state: PathBuf,
+    /// The user's home folder.
+    pub home: PathBuf,
+    /// The user's own policy files, where they exist.
+    pub user_policies: Vec<PathBuf>,
+    /// The administrator's policy file, where it exists.
+    pub managed_policy: PathBuf,
+    /// The folder in which an event without a `cwd` happens.
+    pub cwd: PathBuf,
+    /// The time, for tickets, windows and records.
+    pub clock: Clock,
+}
+
+impl Options {
+    /// The usual places: `SEAMGATE_POLICY`, `SEAMGATE_HOME` and the XDG folders.
+    pub fn from_environment() -> Self {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let folder = |name| variable(name).filter(|path| path.is_absolute());
+        let home = env::home_dir().unwrap_or_else(|| "/".into());
+        let state = folder("XDG_STATE_HOME").unwrap_or_else(|| home.join(".local/state"));
+        let mut configs: Vec<_> = folder("XDG_CONFIG_HOME").into_iter().collect();
+        configs.push(home.join(".config"));
+        configs.dedup();
+        let cwd = env::current_dir().unwrap_or_else(|_| "/".into());
+        Self {
+            policy: variable("SEAMGATE_POLICY"),
+            state: variable("SEAMGATE_HOME").map_or(state.join("seamgate"), |own| cwd.join(own)),
+            user_policies: configs.iter().map(|own| own.join("seamgate/policy.yaml")).collect(),
+            managed_policy: "/etc/seamgate/policy.yaml".into(),
+            clock: Arc::new(Timestamp::now),
+            home,
+            cwd,
+        }
+    }
+
+    /// `path` as absolute, normalised text.
+    pub(crate) fn absolute(&self, path: impl AsRef<std::path::Path>) -> String {
+        seamgate_effects::path::join(&self.cwd.to_string_lossy(), &path.as_ref().to_string_lossy())
+    }
+}

@@ -1,0 +1,148 @@
+//! Settles an action's effect: joins it to its attempt, and marks the run with what it has seen.
+
+use seamgate_policy::is_shell_tool;
+use seamgate_store::{Call, CallStatus, Result, RunState, TicketStatus, Topic};
+use serde_json::Value;
+
+use super::before::step_key;
+use super::{Settlement, tickets};
+use crate::wording::{self, Objection};
+use crate::{Code, Decision, Seam, Verdict, local_user};
+
+/// An error that holds one of these leaves open whether the action happened.
+const TIMEOUT_WORDS: [&str; 4] = ["timeout", "timed out", "timedout", "deadline"];
+
+impl Settlement<'_> {
+    pub(super) fn after(&mut self) -> Result<Verdict> {
+        let event = self.event;
+        self.run.state = RunState::Planning;
+        let judged = self.judged;
+        let labels = &mut self.shared().labels;
+        labels.extend(judged.labels.iter().map(|label| (*label).to_owned()));
+        labels.sort();
+        labels.dedup();
+        self.charge_cost()?;
+        match &event.error {
+            None => self.shared().retries = 0,
+            Some(_) => self.shared().retries += u64::from(!is_shell_tool(event.tool())),
+        }
+        self.check_ceilings(false);
+
+        let call = self.attempt()?;
+        let differs = call.as_ref().is_some_and(|call| !self.is_as_judged(call));
+        let mut verdict = self.judge_effect(differs);
+        let Some(mut call) = call else {
+            self.remarks.unjudged = true;
+            verdict.reason.get_or_insert("This action was never let through; it is recorded as such.".into());
+            return Ok(verdict);
+        };
+        (self.remarks.step, self.remarks.is_secret) = (Some(call.step), call.is_secret);
+        verdict.execution_id = Some(call.execution_id.clone());
+        verdict.ticket.clone_from(&call.ticket);
+        // Without its arguments, a result cannot be told from an echo of them.
+        if verdict.passes() && !differs && (!event.args.is_null() || call.arguments.is_empty()) {
+            self.remember_vouched()?;
+        }
+        if !matches!(call.status, CallStatus::Done | CallStatus::Failed) {
+            call.is_withheld = verdict.decision == Decision::Deny;
+            call.outcome = event.error.as_ref().or(event.result.as_ref()).filter(|_| call.is_final && !call.is_withheld).cloned();
+            self.finish(call)?;
+        }
+        Ok(verdict)
+    }
+
+    pub(super) fn remember_vouched(&self) -> Result<()> {
+        let mut keys = self.judged.vouched.iter();
+        keys.try_for_each(|key| self.tables.put_note(self.shared_id(), Topic::Vouched, key, &1))
+    }
+
+    /// Without an id, the tool's oldest unreported call with these arguments; failing that, its only one.
+    fn attempt(&self) -> Result<Option<Call>> {
+        if self.event.call.is_some() {
+            return self.earlier_call();
+        }
+        let mut open = self.tables.open_calls(&self.run.id, &self.unnamed_prefix())?;
+        let reported = self.argument_digests();
+        let position = open.iter().position(|call| call.arguments == reported);
+        let position = position.or_else(|| open.iter().position(|call| self.is_as_judged(call)));
+        let only = (open.len() == 1 && self.event.host.is_none()).then_some(0);
+        Ok(position.or(only).map(|position| open.swap_remove(position)))
+    }
+
+    fn is_as_judged(&self, call: &Call) -> bool {
+        let reported = self.argument_digests();
+        let has_same_arguments = match &self.event.host {
+            _ if self.event.args.is_null() => true,
+            // A host fills in defaults of its own.
+            Some(_) => call.arguments.iter().all(|own| reported.binary_search(own).is_ok()),
+            None => call.arguments == reported,
+        };
+        call.tool == self.event.tool() && has_same_arguments
+    }
+
+    fn judge_effect(&mut self, differs: bool) -> Verdict {
+        let judgement = &self.judged.judgement;
+        match self.moment.objection(judgement) {
+            Some(objection) if objection.decision == Decision::Ask => {
+                self.suspend(&objection.rule, objection.why.clone());
+                objection.verdict(Some("The run is suspended. Stop, and tell the user.".into()))
+            }
+            Some(objection) => objection.verdict(Some("Do not use the result, or repeat the call; tell the user.".into())),
+            None if differs => {
+                let why = "What ran is not what was judged: its arguments were changed in between.".to_owned();
+                let objection = Objection::new(Decision::Deny, Code::Mismatch, "arguments", why);
+                let verdict = Objection { input: wording::subject(self.event), ..objection }.verdict(Some("Tell the user.".into()));
+                match self.event.host {
+                    // Under a host it is the person, or a hook of theirs, who can change an action.
+                    Some(_) => Verdict { decision: Decision::Defer, notice: verdict.reason.clone(), ..verdict },
+                    None => verdict,
+                }
+            }
+            None => self.moment.passing(judgement),
+        }
+    }
+
+    fn finish(&mut self, mut call: Call) -> Result<()> {
+        let error = self.event.error.as_ref();
+        if error.is_some_and(|error| error["executed"] == false) {
+            return if call.status == CallStatus::Released { Ok(()) } else { self.release(call) };
+        }
+        if call.status == CallStatus::Released {
+            self.hold(&call)?;
+        }
+        call.status = match error {
+            None => CallStatus::Done,
+            Some(error) if is_timeout(error) => CallStatus::Unknown,
+            Some(_) => CallStatus::Failed,
+        };
+        self.stamp_writes(&call)?;
+        self.tables.put_call(&self.run.id, &call)?;
+        if let Some(mut ticket) = call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten() {
+            self.forget_refusal(&ticket.id)?;
+            self.run.blocked = false;
+            if ticket.status != TicketStatus::Rejected {
+                ticket.decided_by.get_or_insert_with(local_user);
+                ticket.decided_at.get_or_insert(self.now);
+                ticket.note.get_or_insert("Approved at the host's prompt.".into());
+                tickets::retire(self.tables, &mut ticket, TicketStatus::Spent)?;
+            }
+        }
+        if self.moment.policy.speaks_at(Seam::StepEnd) {
+            let key = step_key(call.step);
+            if let Some(Value::Object(mut action)) = self.tables.note(&self.run.id, Topic::StepAction, &key)? {
+                let outcome = [("result", &self.event.result), ("error", &self.event.error)];
+                action.extend(outcome.map(|(name, own)| (name.to_owned(), own.clone().unwrap_or_default())));
+                action.insert("ran".into(), true.into());
+                self.tables.put_note(&self.run.id, Topic::StepAction, &key, &action)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_timeout(error: &Value) -> bool {
+    error["timeout"].as_bool().unwrap_or_else(|| {
+        let text = error.to_string().to_lowercase();
+        TIMEOUT_WORDS.iter().any(|word| text.contains(word))
+    })
+}

@@ -1,0 +1,93 @@
+//! Limits, checked and charged in the verdict's own transaction.
+
+use std::collections::BTreeMap;
+
+use seamgate_policy::{Charge, Decimal, Then};
+use seamgate_store::Result;
+
+use super::Settlement;
+use super::tickets::Concern;
+use crate::wording::{Objection, sentence};
+use crate::{Code, Decision, Level, Verdict, digest};
+
+impl Settlement<'_> {
+    /// A project's own limits count within that project; all others, wherever they are used.
+    fn counter(&self, charge: &Charge<'_>) -> String {
+        let is_local = charge.level == Level::Project && self.setting.options.policy.is_none();
+        let project = if is_local { self.setting.project } else { "" };
+        digest::short(format!("{:?}\n{project}\n{}\n{}", charge.level, charge.limit.id, charge.key))
+    }
+
+    /// What the action is charged, by counter. Two texts of one file charge a counter once.
+    pub(super) fn amounts(&self) -> Vec<(String, Decimal)> {
+        let mut amounts = BTreeMap::new();
+        for charge in &self.judged.judgement.charges {
+            if let Some(amount) = charge.amount.filter(|amount| !amount.is_zero()) {
+                let charged = amounts.entry(self.counter(charge)).or_insert(amount);
+                *charged = amount.max(*charged);
+            }
+        }
+        amounts.into_iter().collect()
+    }
+
+    /// Refuses an action that would pass a limit, or adds to what a person is asked about.
+    pub(super) fn check_limits(&mut self, concerns: &mut Vec<Concern>) -> Result<Option<Verdict>> {
+        let mut passed = Vec::new();
+        for charge in &self.judged.judgement.charges {
+            let limit = charge.limit;
+            let edge = limit.window.map(|window| self.now.as_millisecond() - window.millis());
+            let used = self.tables.used(&self.counter(charge), edge)?.normalize();
+            let is_over = match charge.amount {
+                Some(amount) => !amount.is_zero() && used.saturating_add(amount) > limit.max,
+                None => used >= limit.max,
+            };
+            if is_over {
+                passed.push((limit.then, charge, objection(charge, used)));
+            }
+        }
+        passed.sort_by_key(|(then, ..)| std::cmp::Reverse(*then));
+        for (then, charge, objection) in passed {
+            match then {
+                Then::Ask => concerns.push(Concern::of_limit(objection, charge.limit)),
+                Then::Deny => {
+                    let next = "Do not split the action up or retry it; tell the user.";
+                    return Ok(Some(objection.verdict(Some(next.into()))));
+                }
+                Then::Suspend => {
+                    self.suspend(&charge.limit.id, objection.why.clone());
+                    return Ok(Some(objection.verdict(Some("The run is suspended. Stop, and tell the user.".into()))));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Charges what the event says that it cost.
+    pub(super) fn charge_cost(&mut self) -> Result<()> {
+        let cost = self.judged.cost;
+        if cost.is_zero() {
+            return Ok(());
+        }
+        let id = digest::fresh_id("", 16)?;
+        let counters = self.judged.cost_charges.iter().map(|charge| self.counter(charge));
+        for counter in counters.collect::<std::collections::BTreeSet<_>>() {
+            self.tables.charge(&counter, self.now, &id, cost)?;
+        }
+        let used = &mut self.shared().used;
+        used.cost = used.cost.saturating_add(cost);
+        self.check_ceilings(false);
+        Ok(())
+    }
+}
+
+fn objection(charge: &Charge<'_>, used: Decimal) -> Objection {
+    let limit = charge.limit;
+    let window = limit.window.map(|window| format!(" in {window}")).unwrap_or_default();
+    let wanted = charge.amount.map(|amount| format!(" + {}", amount.normalize())).unwrap_or_default();
+    let whose = if charge.key.is_empty() { String::new() } else { format!(" for {}", charge.key) };
+    let stated = limit.reason.as_deref().map(|reason| sentence(reason) + " ").unwrap_or_default();
+    let why = format!("{stated}This would pass the limit of {}{window}: {used} is used.", limit.max);
+    let decision = if limit.then == Then::Ask { Decision::Ask } else { Decision::Deny };
+    let input = Some(format!("{used}{wanted} of {}{whose}", limit.max));
+    Objection { input, ..Objection::new(decision, Code::Limit, &limit.id, why) }
+}

@@ -1,0 +1,102 @@
+//! The transaction: runs, repeats, limits and tickets are settled, and the record is written.
+
+mod after;
+mod before;
+mod between;
+mod calls;
+mod limits;
+mod runs;
+pub(crate) mod tickets;
+
+use seamgate_store::{Result, Run, Tables, Timestamp};
+
+pub(crate) use self::runs::{parent, refresh};
+use crate::judge::{Judged, Mode, Moment};
+use crate::record::{self, Remarks};
+use crate::sources::InForce;
+use crate::{Decision, Event, Match, Options, Role, Seam, Verdict, mask};
+
+/// What settling needs to know besides the event.
+pub(crate) struct Setting<'a> {
+    pub options: &'a Options,
+    pub in_force: &'a InForce,
+    /// What the project is known by.
+    pub project: &'a str,
+    /// The caller did not choose the run's id, so its tickets carry over to later runs.
+    pub is_portable: bool,
+}
+
+struct Settlement<'a> {
+    tables: &'a Tables,
+    moment: &'a Moment<'a>,
+    event: &'a Event,
+    setting: &'a Setting<'a>,
+    judged: &'a Judged<'a>,
+    now: Timestamp,
+    run: Run,
+    /// For a sub-agent, the run that holds its labels and limits.
+    parent: Option<Run>,
+    remarks: Remarks,
+    /// Under a host: a person must decide this somewhere other than at its prompt.
+    needs_ticket: bool,
+}
+
+pub(crate) fn settle(
+    tables: &Tables,
+    moment: &Moment<'_>,
+    setting: &Setting<'_>,
+    judged: &Judged<'_>,
+) -> Result<Verdict> {
+    let event = moment.event;
+    let now = (setting.options.clock)();
+    let (run, parent) = runs::begin(tables, moment, setting, now)?;
+    let is_watching = |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
+    let remarks = Remarks {
+        watched: Match::all(&judged.judgement, event, is_watching),
+        facts: if judged.facts.is_empty() { <_>::default() } else { mask::loggable(&judged.facts.clone().into()) },
+        ..Remarks::default()
+    };
+    let needs_ticket = false;
+    let mut settlement = Settlement { tables, moment, event, setting, judged, now, run, parent, remarks, needs_ticket };
+    let mut verdict = match event.event {
+        Seam::BeforeAction => settlement.before()?,
+        Seam::AfterAction => settlement.after()?,
+        _ => settlement.between()?,
+    };
+    verdict.fault.clone_from(&judged.judgement.fault);
+    verdict.policy = Some(setting.in_force.digest.clone());
+    if moment.mode == Mode::Enforce {
+        settlement.give_notice(&mut verdict);
+        settlement.save_runs()?;
+        let body = record::body(&event.event.to_string(), event, &verdict, &settlement.remarks)?;
+        tables.append(now, &event.run, &body)?;
+    }
+    // The log says `ask`; the host must refuse, and not put it to whoever is at its prompt.
+    if settlement.needs_ticket && event.host.is_some() {
+        verdict.decision = Decision::Deny;
+    }
+    Ok(verdict)
+}
+
+impl Settlement<'_> {
+    /// The run that holds this one's labels and limits.
+    fn shared(&mut self) -> &mut Run {
+        self.parent.as_mut().unwrap_or(&mut self.run)
+    }
+
+    fn shared_id(&self) -> &str {
+        &self.parent.as_ref().unwrap_or(&self.run).id
+    }
+
+    /// Tells the person about the policy's state, once in a run.
+    fn give_notice(&mut self, verdict: &mut Verdict) {
+        let in_force = self.setting.in_force;
+        let is_opening = matches!(self.event.event, Seam::RunStart | Seam::Prompt);
+        let notice = in_force.notice.as_ref().or(in_force.reminder.as_ref().filter(|_| is_opening));
+        let Some(notice) = notice.filter(|_| verdict.notice.is_none()) else { return };
+        let digest = Some(crc32fast::hash(format!("{notice}{}", in_force.digest).as_bytes()));
+        if std::mem::replace(&mut self.shared().noticed, digest) != digest {
+            verdict.notice = Some(crate::visible(notice).into_owned());
+        }
+    }
+}

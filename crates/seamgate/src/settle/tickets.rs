@@ -1,0 +1,279 @@
+//! Tickets: opened by an ask, bound to one exact action, and spent once.
+
+use std::io::Read;
+
+use seamgate_effects::{EntryKind, Kind, Run, path};
+use seamgate_policy::{Limit, Period};
+use seamgate_store::{Result, Tables, Ticket, TicketAction, TicketStatus, Timestamp};
+use serde_json::{Value, json};
+
+use super::Settlement;
+use crate::judge::Mode;
+use crate::wording::{self, Objection, plain, sentence};
+use crate::{Code, Decision, Seam, Verdict, digest, local_user};
+
+const LIFETIME: Period = Period::seconds(7 * 86_400);
+/// How much of a script is digested. A larger one is told apart by its size and date as well.
+const SCRIPT_BYTES: u64 = 4 << 20;
+const INTERPRETERS: [&str; 12] =
+    ["python", "node", "deno", "bun", "tsx", "ruby", "perl", "php", "sh", "bash", "zsh", "source"];
+
+/// One thing that a person is asked about.
+pub(super) struct Concern {
+    objection: Objection,
+    /// Stays the same when the same thing is asked again.
+    key: String,
+    /// Anyone, if empty.
+    approvers: Vec<String>,
+    groups: Vec<String>,
+    expires: Option<Period>,
+    /// Whether a yes at the host's prompt answers it.
+    suits_prompt: bool,
+}
+
+impl Concern {
+    fn new(objection: Objection, key: String) -> Self {
+        Self { objection, key, approvers: vec![], groups: vec![], expires: None, suits_prompt: true }
+    }
+
+    pub(super) fn of_limit(objection: Objection, limit: &Limit) -> Self {
+        Self { approvers: limit.approvers.clone(), ..Self::new(objection, format!("limit {}", limit.id)) }
+    }
+
+    /// A doubt about an earlier execution, which takes looking into.
+    pub(super) fn at_no_prompt(objection: Objection, execution: &str) -> Self {
+        Self { suits_prompt: false, ..Self::new(objection, format!("again {execution}")) }
+    }
+}
+
+pub(super) enum Asking {
+    Unneeded,
+    Approved(Verdict),
+    /// The host puts it to its person.
+    Prompted(Verdict),
+    Stopped(Verdict),
+}
+
+/// What a ticket speaks to: its run, or if it is portable its actor's runs in the project.
+pub(crate) fn binding(run: &str, actor: Option<&str>, project: &str, is_portable: bool) -> String {
+    match is_portable {
+        true => format!("actor {}\n{project}", actor.unwrap_or_default()),
+        false => format!("run {run}"),
+    }
+}
+
+/// Ends `ticket`'s say over any run.
+pub(crate) fn retire(tables: &Tables, ticket: &mut Ticket, status: TicketStatus) -> Result<()> {
+    (ticket.status, ticket.binds) = (status, None);
+    tables.put_ticket(ticket)
+}
+
+/// Retires `ticket` if its time has run out, and says whether it still speaks.
+pub(crate) fn is_live(tables: &Tables, ticket: &mut Ticket, now: Timestamp) -> Result<bool> {
+    if ticket.binds.is_some() && now >= ticket.expires_at {
+        let is_rejected = ticket.status == TicketStatus::Rejected;
+        retire(tables, ticket, if is_rejected { ticket.status } else { TicketStatus::Expired })?;
+    }
+    Ok(ticket.binds.is_some())
+}
+
+impl Settlement<'_> {
+    pub(super) fn binds(&self) -> String {
+        binding(&self.run.id, self.event.actor.as_deref(), self.setting.project, self.setting.is_portable)
+    }
+
+    /// What is asked about: the call, or at another seam the text that would go out.
+    fn action(&self) -> TicketAction {
+        let event = self.event;
+        let is_call = event.event == Seam::BeforeAction;
+        TicketAction {
+            tool: if is_call { event.tool().to_owned() } else { event.event.to_string() },
+            version: self.judged.version.clone(),
+            args: if is_call { event.arguments().clone() } else { json!({"text": event.text, "result": event.result}) },
+            cwd: self.folder().map(str::to_owned),
+            actor: event.actor.clone(),
+            environment: event.environment.clone(),
+        }
+    }
+
+    /// A call that names no folder and touches no file is the same from wherever it is made.
+    fn folder(&self) -> Option<&str> {
+        (self.event.cwd.is_some() || !self.judged.effects.is_empty()).then_some(&self.moment.place.cwd)
+    }
+
+    pub(super) fn action_digest(&self) -> String {
+        let Self { event, judged, .. } = self;
+        let content = match event.event {
+            Seam::BeforeAction => json!([event.tool, self.argument_digests()]),
+            seam => json!([seam, event.text, event.result]),
+        };
+        digest::of_value(&json!([content, judged.version, self.folder(), event.actor, event.environment]))
+    }
+
+    fn scripts_digest(&self) -> Option<String> {
+        let runs = self.judged.effects.iter().filter_map(|effect| match &effect.kind {
+            Kind::Run(run) => Some(run),
+            _ => None,
+        });
+        let mut scripts: Vec<Value> = runs.flat_map(scripts).collect();
+        scripts.extend(self.judged.texts.iter().map(|text| json!(text)));
+        (!scripts.is_empty()).then(|| digest::of_value(&scripts.into()))
+    }
+
+    pub(super) fn live_ticket(&self, digest: &str) -> Result<Option<Ticket>> {
+        let Some(mut ticket) = self.tables.ticket_for(&self.binds(), digest)? else { return Ok(None) };
+        Ok(is_live(self.tables, &mut ticket, self.now)?.then_some(ticket))
+    }
+
+    pub(super) fn rejection(&self, ticket: &Ticket) -> Verdict {
+        let (by, note) = (ticket.decided_by.as_deref(), ticket.note.as_deref());
+        let why = format!("{} rejected this: {}", by.unwrap_or("A person"), sentence(note.unwrap_or_default()));
+        let input = ticket.input.clone();
+        let objection = Objection { input, ..Objection::new(Decision::Deny, Code::Rejected, &ticket.rule, why) };
+        let verdict = objection.verdict(Some("Follow the note, and do not retry the same call.".into()));
+        Verdict { ticket: Some(ticket.id.clone()), ..verdict }
+    }
+
+    /// Everything in the policy that asks; `leading` words the first.
+    pub(super) fn concerns(&self, leading: Option<Objection>) -> Vec<Concern> {
+        let Some(leading) = leading else { return Vec::new() };
+        let asking = self.judged.judgement.opinions.iter().filter(|own| own.counts() && own.decision == Decision::Ask);
+        let mut concerns: Vec<Concern> = asking
+            .map(|opinion| {
+                let concern = Concern::new(leading.clone(), wording::rule_name(opinion, self.event));
+                let Some(rule) = opinion.rule else { return concern };
+                let (approvers, groups) = (rule.approvers.clone(), rule.approver_names.clone());
+                Concern { approvers, groups, expires: rule.expires, ..concern }
+            })
+            .collect();
+        if concerns.is_empty() {
+            concerns.push(Concern::new(leading.clone(), leading.rule));
+        }
+        concerns
+    }
+
+    /// Spends the action's approval, or finds or opens its ticket.
+    pub(super) fn ask(&mut self, concerns: Vec<Concern>, digest: String, live: Option<Ticket>) -> Result<Asking> {
+        let Some(leading) = concerns.first().map(|concern| concern.objection.clone()) else {
+            if let Some(mut ticket) = live {
+                let was_approved = ticket.status == TicketStatus::Approved;
+                retire(self.tables, &mut ticket, if was_approved { TicketStatus::Spent } else { TicketStatus::Closed })?;
+                self.forget_refusal(&ticket.id)?;
+            }
+            return Ok(Asking::Unneeded);
+        };
+        let wanted = self.draft(&concerns, digest);
+        if !wanted.local && wanted.approvers.is_empty() {
+            let next = "The rules that ask have no approver in common, so nobody can approve this. Tell the user.";
+            return Ok(Asking::Stopped(Objection { decision: Decision::Deny, ..leading }.verdict(Some(next.into()))));
+        }
+        let mut ticket = match live {
+            Some(ticket) if answers(&ticket, &wanted) => ticket,
+            Some(mut outdated) => {
+                retire(self.tables, &mut outdated, TicketStatus::Closed)?;
+                self.forget_refusal(&outdated.id)?;
+                wanted
+            }
+            None => wanted,
+        };
+        if ticket.status == TicketStatus::Approved {
+            return self.spend(ticket).map(Asking::Approved);
+        } else if self.moment.mode != Mode::Enforce {
+            return Ok(Asking::Stopped(leading.verdict(None)));
+        } else if ticket.id.is_empty() {
+            ticket.id = digest::fresh_id("t_", 8)?;
+            ticket.record = self.tables.head()?.seq + 1;
+            self.tables.put_ticket(&ticket)?;
+        }
+        self.run.has_open_ticket = true;
+        let is_prompted = self.event.event == Seam::BeforeAction
+            && self.event.host.as_ref().is_some_and(|host| host.prompts)
+            && ticket.local
+            && concerns.iter().all(|concern| concern.suits_prompt);
+        self.needs_ticket = !is_prompted;
+        let id = &ticket.id;
+        let whom = if ticket.local { String::new() } else { format!(" for {}", ticket.approvers.join(" or ")) };
+        let next = format!("Ticket {id} is open{whom}; retry the same call once it is approved.");
+        let verdict = Verdict { ticket: Some(id.clone()), ..leading.verdict((!is_prompted).then_some(next)) };
+        Ok(if is_prompted { Asking::Prompted(verdict) } else { Asking::Stopped(verdict) })
+    }
+
+    /// The ticket that these concerns call for, without an id.
+    fn draft(&self, concerns: &[Concern], digest: String) -> Ticket {
+        let mut naming = concerns.iter().filter(|concern| !concern.approvers.is_empty());
+        let common = naming.next().map(|first| {
+            let is_common = |person: &&String| naming.clone().all(|other| other.approvers.contains(person));
+            first.approvers.iter().filter(is_common).cloned().collect::<Vec<_>>()
+        });
+        let distinct = |part: fn(&Concern) -> Vec<String>| {
+            let mut seen = std::collections::BTreeSet::new();
+            concerns.iter().flat_map(part).filter(|own| seen.insert(own.clone())).collect::<Vec<_>>()
+        };
+        let lifetime = concerns.iter().filter_map(|concern| concern.expires).min().unwrap_or(LIFETIME);
+        let leading = concerns.first().map(|concern| &concern.objection);
+        Ticket {
+            run: self.run.id.clone(),
+            step: self.run.step,
+            action: self.action(),
+            rule: leading.map(|own| own.rule.clone()).unwrap_or_default(),
+            input: leading.and_then(|own| own.input.as_deref()).map(plain),
+            reason: distinct(|concern| vec![concern.objection.why.clone()]).join(" "),
+            loss: distinct(|concern| concern.objection.loss.clone()),
+            local: common.is_none(),
+            approvers: common.unwrap_or_else(|| vec![local_user()]),
+            groups: distinct(|concern| concern.groups.clone()),
+            opened_at: self.now,
+            expires_at: self.now.checked_add(lifetime.duration()).unwrap_or(Timestamp::MAX),
+            concerns: distinct(|concern| vec![concern.key.clone()]),
+            scripts: self.scripts_digest(),
+            binds: Some(self.binds()),
+            digest,
+            ..Ticket::default()
+        }
+    }
+
+    fn spend(&mut self, mut ticket: Ticket) -> Result<Verdict> {
+        retire(self.tables, &mut ticket, TicketStatus::Spent)?;
+        self.tables.make_durable();
+        self.forget_refusal(&ticket.id)?;
+        let note = ticket.note.as_deref().map(|note| format!(" {}", sentence(note))).unwrap_or_default();
+        Ok(Verdict {
+            decision: if self.event.host.is_some() { Decision::Defer } else { Decision::Allow },
+            code: Code::Approved,
+            reason: Some(format!("{} approved this.{note}", ticket.decided_by.as_deref().unwrap_or("A person"))),
+            rule: Some(ticket.rule),
+            input: ticket.input,
+            ticket: Some(ticket.id),
+            ..Verdict::default()
+        })
+    }
+}
+
+/// Whether `ticket` showed, to a person who may still decide, all that `wanted` would show.
+fn answers(ticket: &Ticket, wanted: &Ticket) -> bool {
+    let is_decidable = match &ticket.decided_by {
+        Some(person) => wanted.local || wanted.approvers.contains(person),
+        None => wanted.approvers == ticket.approvers,
+    };
+    is_decidable
+        && ticket.scripts == wanted.scripts
+        && wanted.concerns.iter().all(|concern| ticket.concerns.contains(concern))
+        && wanted.loss.iter().all(|item| ticket.loss.contains(item))
+}
+
+/// What tells apart the program that `run` names by path, and the file that it interprets.
+fn scripts(run: &Run) -> impl Iterator<Item = Value> {
+    let program = run.words.first().filter(|word| word.contains('/'));
+    let interprets = INTERPRETERS.contains(&run.invocation.program.as_str());
+    let files = program.into_iter().chain(run.words.iter().skip(1).filter(move |_| interprets));
+    let existing = files.map(|file| path::join(&run.cwd, file)).filter_map(|file| {
+        let real = std::fs::canonicalize(&file).ok()?;
+        Some((seamgate_world::stat(real.to_str()?).filter(|own| own.kind == EntryKind::File)?, file))
+    });
+    existing.take(2).map(|(stat, file)| {
+        let mut text = Vec::new();
+        let read = std::fs::File::open(&file).and_then(|own| own.take(SCRIPT_BYTES).read_to_end(&mut text));
+        let is_whole = read.is_ok_and(|length| length as u64 == stat.size);
+        json!([file, digest::short(text), (!is_whole).then_some(stat)])
+    })
+}

@@ -1,0 +1,275 @@
+//! Finds the layers that are in force for a project, and keeps track of trust.
+
+mod cache;
+mod files;
+mod memory;
+
+use std::env;
+
+use seamgate_effects::path;
+use seamgate_policy::{BUILD, Layer, Level, Loaded, Policy, Problem, Protected, Standing, Test};
+use seamgate_world::Project;
+use serde::{Deserialize, Serialize};
+
+use self::files::Seen;
+use self::memory::{Memory, Reader, Text};
+use crate::{Fault, FaultKind, Options, digest};
+
+const PROJECT_FILE: &str = "seamgate.yaml";
+
+/// The policy for one project.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct InForce {
+    pub policy: Policy,
+    /// Of the texts of all its layers.
+    pub digest: String,
+    /// Why a layer is missing from it. The others still judge.
+    pub fault: Option<Fault>,
+    /// For the person, at once: the project's file is not what is in force.
+    pub notice: Option<String>,
+    /// For the person, when a run starts: some of the project's file waits for trust.
+    pub reminder: Option<String>,
+    seen: Seen,
+}
+
+/// What a load is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// A verdict: what is seen is remembered.
+    Enforce,
+    /// A question: nothing is written.
+    Preview,
+    /// The files as they are now, as if trusted.
+    Test,
+}
+
+/// What a load found besides the policy.
+#[derive(Default)]
+pub(crate) struct Details {
+    pub files: Vec<String>,
+    pub tests: Vec<Test>,
+    pub warnings: Vec<Problem>,
+    pub errors: Vec<Problem>,
+}
+
+/// A project's policy as a person accepted it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Trusted {
+    /// The project's root.
+    pub root: String,
+    /// The file and its includes; none, if their absence is what was accepted.
+    pub files: Vec<String>,
+    /// The digest of the policy now in force.
+    pub policy: String,
+}
+
+impl InForce {
+    pub(crate) fn is_current(&self) -> bool {
+        self.seen.is_current()
+    }
+
+    /// The policy for `project`, from the cache if nothing has changed.
+    pub(crate) fn find(options: &Options, project: &Project, purpose: Purpose) -> Result<Self, Fault> {
+        let Options { policy, state, home, user_policies, managed_policy, .. } = options;
+        let policy = policy.as_ref().map(|file| options.absolute(file));
+        let program = env::current_exe().ok();
+        let setting = (&project.root, policy, state, home, user_policies, managed_policy, program);
+        let file = state.join("cache").join(digest::short(format!("{setting:?}")));
+        if let Some(cached) = cache::read(&file) {
+            return Ok(cached);
+        }
+        let (in_force, _) = Self::load(options, project, purpose)?;
+        if purpose == Purpose::Enforce && in_force.fault.is_none() {
+            cache::write(&file, &in_force);
+        }
+        Ok(in_force)
+    }
+
+    pub(crate) fn load(options: &Options, project: &Project, purpose: Purpose) -> Result<(Self, Details), Fault> {
+        let mut load = Load::new(options, project);
+        load.plain(&options.absolute(&options.managed_policy), Level::Managed);
+        for file in &options.user_policies {
+            load.plain(&options.absolute(file), Level::User);
+        }
+        match options.policy.as_ref().map(|file| options.absolute(file)) {
+            Some(file) if !load.plain(&file, Level::Project) => {
+                load.fault = Some(Fault::new(FaultKind::Policy, format!("the policy {file} does not exist")));
+            }
+            Some(_) => {}
+            None if purpose == Purpose::Test => drop(load.plain(&load.project_file(), Level::Project)),
+            None => load.project(purpose),
+        }
+        load.finish()
+    }
+}
+
+/// Accepts the project's policy as it is now, or its absence.
+pub(crate) fn trust(options: &Options, project: &Project) -> Result<Trusted, Fault> {
+    let mut load = Load::new(options, project);
+    let (text, loaded) = load.present(&load.project_file(), Level::Project);
+    loaded.map_err(|problem| Fault::new(FaultKind::Policy, problem))?;
+    let files = text.files.keys().map(|file| path::join(&project.root, file)).collect();
+    let file = load.memory_file();
+    let mut memory = Memory::read(&file, &mut load.seen).unwrap_or_default();
+    memory.trust(text);
+    memory.write(&file).map_err(|error| Fault::new(FaultKind::Store, format!("{file}: {error}")))?;
+    let policy = InForce::find(options, project, Purpose::Enforce)?.digest;
+    Ok(Trusted { root: project.root.clone(), files, policy })
+}
+
+struct Load<'a> {
+    options: &'a Options,
+    project: &'a Project,
+    home: String,
+    seen: Seen,
+    layers: Vec<Layer>,
+    /// What the policy's digest is taken over.
+    texts: Vec<String>,
+    details: Details,
+    fault: Option<Fault>,
+    notice: Option<String>,
+    reminder: Option<String>,
+}
+
+impl<'a> Load<'a> {
+    fn new(options: &'a Options, project: &'a Project) -> Self {
+        Self {
+            options,
+            project,
+            home: options.absolute(&options.home),
+            seen: Seen::default(),
+            layers: Vec::new(),
+            texts: vec![BUILD.to_owned()],
+            details: Details::default(),
+            fault: None,
+            notice: None,
+            reminder: None,
+        }
+    }
+
+    fn project_file(&self) -> String {
+        path::join(&self.project.root, PROJECT_FILE)
+    }
+
+    fn memory_file(&self) -> String {
+        let name = format!("projects/{}.json", digest::short(&self.project.identity));
+        self.options.absolute(self.options.state.join(name))
+    }
+
+    /// The file as it is on the disk.
+    fn present(&mut self, file: &str, level: Level) -> (Text, Result<Option<Loaded>, Problem>) {
+        let text = Text { root: self.project.root.clone(), ..Text::default() };
+        let mut reader = Reader { text, disk: Some(&mut self.seen), home: &self.home };
+        let loaded = Layer::load(file, level, &mut reader);
+        (reader.text, loaded)
+    }
+
+    /// Adds a file that needs no trust, and says whether it exists.
+    fn plain(&mut self, file: &str, level: Level) -> bool {
+        match self.present(file, level) {
+            (_, Ok(None)) => return false,
+            (text, Ok(Some(loaded))) => self.add(&text, loaded, Standing::Trusted),
+            (_, Err(problem)) => self.fail(problem),
+        }
+        true
+    }
+
+    fn add(&mut self, text: &Text, loaded: Loaded, standing: Standing) {
+        let Loaded { mut layer, tests, warnings } = loaded;
+        layer.standing = standing;
+        self.texts.push(format!("{:?} {standing:?}", layer.level));
+        self.texts.extend(text.files.values().map(digest::short));
+        self.layers.push(layer);
+        self.details.files.extend(text.files.keys().map(|file| path::join(&self.project.root, file)));
+        self.details.tests.extend(tests);
+        self.details.warnings.extend(warnings);
+    }
+
+    fn fail(&mut self, problem: Problem) {
+        self.fault.get_or_insert(Fault::new(FaultKind::Policy, &problem));
+        self.details.errors.push(problem);
+    }
+
+    /// Adds the trusted text of the project's file, and whatever its other texts tighten.
+    fn project(&mut self, purpose: Purpose) {
+        let (file, memory_file, root) = (self.project_file(), self.memory_file(), &self.project.root);
+        let (text, loaded) = self.present(&file, Level::Project);
+        let mut memory = Memory::read(&memory_file, &mut self.seen).unwrap_or_else(|cause| {
+            self.fault = Some(Fault::new(FaultKind::Store, cause));
+            Memory::default()
+        });
+        let present = loaded.as_ref().is_ok_and(Option::is_some).then_some(&text);
+        let trusted = memory.trusted(root, present).filter(|own| !own.files.is_empty()).cloned();
+        let is_trusted = trusted.as_ref().zip(present).is_some_and(|(own, now)| own.is_same(now));
+        if purpose == Purpose::Enforce
+            && self.fault.is_none()
+            && present.is_some_and(|present| !is_trusted && memory.see(present))
+        {
+            let written = memory.write(&memory_file).map_err(|error| format!("{memory_file}: {error}"));
+            let noted = written.and_then(|()| self.seen.read(&memory_file));
+            self.fault = noted.err().map(|cause| Fault::new(FaultKind::Store, cause));
+        }
+        let trusted_before = trusted.iter().filter(|_| !is_trusted).map(|own| (own, Standing::Trusted));
+        let others = memory.untrusted(root).filter(|own| present.is_none_or(|now| !own.is_same(now)));
+        let earlier: Vec<_> = trusted_before.chain(others.map(|own| (own, Standing::Untrusted))).collect();
+        let change = match loaded {
+            Ok(Some(loaded)) => {
+                if trusted.is_none() && loaded.layer.loosens() {
+                    self.reminder = Some(format!(
+                        "{file} is not trusted, so only what it tightens holds. Read it, then run `seamgate trust`."
+                    ));
+                }
+                let standing = match (is_trusted, &trusted) {
+                    (true, _) => Standing::Trusted,
+                    (false, Some(_)) => Standing::Edited,
+                    (false, None) => Standing::Untrusted,
+                };
+                self.add(&text, loaded, standing);
+                format!("{file} has changed")
+            }
+            Ok(None) => {
+                if self.seen.read(&path::join(root, "seamgate.yml")).is_ok_and(|own| own.is_some()) {
+                    self.notice = Some(format!("seamgate.yml is not read; rename it to {file}."));
+                }
+                format!("{file} is missing")
+            }
+            Err(problem) if earlier.is_empty() => return self.fail(problem),
+            Err(problem) => format!("The policy does not load ({problem})"),
+        };
+        if !earlier.is_empty() {
+            self.notice = Some(format!(
+                "{change}. Its last good text stays in force until a person runs `seamgate trust`."
+            ));
+        }
+        for (text, standing) in earlier {
+            let text = Text { root: root.clone(), files: text.files.clone() };
+            let mut reader = Reader { text, disk: None, home: &self.home };
+            match Layer::load(&file, Level::Project, &mut reader) {
+                Ok(Some(loaded)) => self.add(&reader.text, loaded, standing),
+                Ok(None) => {}
+                Err(problem) => self.fail(problem),
+            }
+        }
+    }
+
+    fn finish(self) -> Result<(InForce, Details), Fault> {
+        let memory_file = self.memory_file();
+        let Self { options, seen, layers, texts, details, fault, notice, reminder, .. } = self;
+        let with_real = |paths: Vec<String>| {
+            let real = paths.iter().filter_map(|own| std::fs::canonicalize(own).ok());
+            let real: Vec<String> = real.map(|own| options.absolute(own)).collect();
+            let all: std::collections::BTreeSet<_> = paths.into_iter().chain(real).collect();
+            all.into_iter().collect()
+        };
+        // An embedding program, such as a Python interpreter, is not the gate's to protect.
+        let program = env::current_exe().ok().filter(|own| own.ends_with("seamgate"));
+        let protected = Protected {
+            policies: with_real(seen.paths().filter(|own| **own != memory_file).cloned().collect()),
+            state: with_real(vec![options.absolute(&options.state)]),
+            programs: program.map(|own| options.absolute(own)).into_iter().collect(),
+        };
+        let policy = Policy::new(layers, &protected)?;
+        let digest = format!("sha256:{}", digest::of_bytes(texts.join("\n")));
+        Ok((InForce { policy, digest, fault, notice, reminder, seen }, details))
+    }
+}

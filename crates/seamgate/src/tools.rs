@@ -1,0 +1,169 @@
+//! The effects of a tool call: a shell's, a file, search or fetch tool's, or a contract's.
+
+use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step, Sweep, WriteMode, path};
+use seamgate_policy::{Action, Policy, host_of, is_shell_tool};
+use serde_json::Value;
+
+use crate::{Fault, FaultKind};
+
+/// What the call does. If that cannot be told it is opaque, so that no `on_error` waves it through.
+pub(crate) fn effects(policy: &Policy, action: &Action<'_>, facts: &dyn Facts) -> (Vec<Effect>, Option<Fault>) {
+    match find_effects(policy, action, facts) {
+        Ok(effects) => (effects, None),
+        Err(fault) => {
+            let unseen = Kind::Opaque { opacity: Opacity::Syntax, why: fault.message.clone() };
+            (vec![unseen.into()], Some(fault))
+        }
+    }
+}
+
+fn find_effects(policy: &Policy, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<Effect>, Fault> {
+    let call = Call { args: action.args, place: action.place, tool: action.tool };
+    if is_shell_tool(action.tool) && (action.tool == "Bash" || action.args["command"].is_string()) {
+        return seamgate_shell::effects(call.text(&["command"])?, action.place, facts).map_err(unreadable);
+    }
+    let mut steps = call.steps()?;
+    for contract in policy.contracts(action.tool) {
+        steps.extend(contract?.steps(action)?.into_iter().map(|step| call.expand_home(step)));
+    }
+    if steps.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut effects = seamgate_shell::effects_of_steps(steps, action.place, facts).map_err(unreadable)?;
+    if matches!(action.tool, "Write" | "Edit") {
+        let root = facts.real_path(&action.place.root);
+        for effect in &mut effects {
+            // Writing the project's files is the agent's job.
+            if let Kind::Write { target, .. } = &effect.kind
+                && target.paths().last().is_some_and(|real| path::within(&root, real).is_some())
+            {
+                effect.stakes.clear();
+            }
+        }
+    }
+    Ok(effects)
+}
+
+fn unreadable(error: seamgate_shell::Error) -> Fault {
+    match error {
+        seamgate_shell::Error::Deadline => Fault::new(FaultKind::Deadline, error),
+        seamgate_shell::Error::Limit(_) => Fault::new(FaultKind::Input, error),
+    }
+}
+
+struct Call<'a> {
+    tool: &'a str,
+    args: &'a Value,
+    place: &'a Place,
+}
+
+impl<'a> Call<'a> {
+    fn steps(&self) -> Result<Vec<Step>, Fault> {
+        let file = || Ok::<_, Fault>(self.path(self.text(&["file_path", "notebook_path", "path"])?));
+        Ok(match self.tool {
+            "Read" if self.args["paths"].is_array() => self.searched().map(|own| read(own, true)).collect(),
+            "Read" => vec![read(file()?, true)],
+            "Write" => vec![write(file()?, WriteMode::Replace)],
+            "Edit" if self.args["changes"].is_array() => self.patch()?,
+            "Edit" | "MultiEdit" | "NotebookEdit" => vec![write(file()?, WriteMode::Edit)],
+            "Delete" => vec![Step::Delete { path: file()?, recursive: true, named: true }],
+            "Glob" | "LS" => self.searched().map(|folder| read(self.listed(&folder), false)).collect(),
+            "Grep" => self.searched().map(|folder| self.grep(folder)).collect(),
+            "WebFetch" => {
+                if !self.args["urls"].is_array() {
+                    self.text(&["url"])?;
+                }
+                self.texts("url", "urls").map(|url| self.fetch(url)).collect()
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    fn text(&self, names: &[&str]) -> Result<&'a str, Fault> {
+        names.iter().find_map(|name| self.args[*name].as_str()).ok_or_else(|| {
+            let name = names.first().unwrap_or(&"");
+            Fault::new(FaultKind::Input, format!("{} needs `{name}`, as text", self.tool))
+        })
+    }
+
+    fn texts(&self, one: &str, many: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let many = self.args[many].as_array().into_iter().flatten();
+        many.chain([&self.args[one]]).filter_map(Value::as_str)
+    }
+
+    /// Hosts trim a path, and read a leading `~`.
+    fn path(&self, given: &str) -> String {
+        match path::within("~", given.trim()) {
+            Some(rest) => format!("{}/{rest}", self.place.home),
+            None => given.trim().to_owned(),
+        }
+    }
+
+    fn expand_home(&self, mut step: Step) -> Step {
+        if let Step::Read { path, .. } | Step::Write { path, .. } | Step::Delete { path, .. } = &mut step {
+            *path = self.path(path);
+        }
+        step
+    }
+
+    fn searched(&self) -> impl Iterator<Item = String> {
+        let given: Vec<_> = self.texts("path", "paths").map(|own| self.path(own)).collect();
+        let here = given.is_empty().then(|| ".".to_owned());
+        given.into_iter().chain(here)
+    }
+
+    /// The folder whose names a glob lists: as far as its pattern is literal.
+    fn listed(&self, folder: &str) -> String {
+        let pattern = self.path(self.args["pattern"].as_str().unwrap_or_default());
+        let literal = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
+        let prefix = literal.rfind('/').map_or("", |slash| &literal[..=slash]);
+        path::join(&path::join(&self.place.cwd, folder), prefix)
+    }
+
+    fn grep(&self, path: String) -> Step {
+        let globs = self.args["glob"].as_str().unwrap_or_default().split_whitespace();
+        let globs = globs.flat_map(|own| own.split(move |c| c == ',' && !own.contains('{')));
+        let (exclude, include): (Vec<_>, Vec<_>) = globs.partition(|own| own.starts_with('!'));
+        let any_case = if self.args["-i"] == true { "(?i)" } else { "" };
+        let by_line = self.args["pattern"].as_str().filter(|_| self.args["multiline"] != true);
+        let sweep = Sweep {
+            include: include.into_iter().map(str::to_owned).collect(),
+            exclude: exclude.into_iter().map(|own| own[1..].to_owned()).collect(),
+            skip_ignored: true,
+            search: by_line.map(|pattern| format!("{any_case}{pattern}")).into_iter().collect(),
+            ..Sweep::default()
+        };
+        let exposes = !matches!(self.args["output_mode"].as_str(), Some("files_with_matches" | "count"));
+        Step::Read { path, exposes, sweep: Some(sweep) }
+    }
+
+    fn fetch(&self, url: &str) -> Step {
+        match url.trim().strip_prefix("file://") {
+            Some(file) => read(file.trim_start_matches("localhost").to_owned(), true),
+            None => Step::Fetch { host: host_of(url), sends: false },
+        }
+    }
+
+    fn patch(&self) -> Result<Vec<Step>, Fault> {
+        let mut steps = Vec::new();
+        for args in self.args["changes"].as_array().into_iter().flatten() {
+            let path = self.path(Call { args, ..*self }.text(&["file_path"])?);
+            steps.push(match args["op"].as_str() {
+                Some("delete") => Step::Delete { path: path.clone(), recursive: false, named: true },
+                Some("add") => write(path.clone(), WriteMode::Replace),
+                _ => write(path.clone(), WriteMode::Edit),
+            });
+            let to = args["move_to"].as_str().map(|to| self.path(to));
+            steps.extend(to.map(|to| Step::Move { from: path, to, overwrite: true }));
+        }
+        Ok(steps)
+    }
+}
+
+fn read(path: String, exposes: bool) -> Step {
+    Step::Read { path, exposes, sweep: None }
+}
+
+fn write(path: String, mode: WriteMode) -> Step {
+    Step::Write { path, mode, recursive: false, content: None }
+}

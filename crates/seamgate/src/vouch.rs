@@ -1,0 +1,89 @@
+//! What `vouched()` remembers: digests of words and short phrases, so that a look-up costs the
+//! same however long the run.
+
+use std::collections::BTreeSet;
+
+use seamgate_policy::Voucher;
+use serde_json::Value;
+
+use crate::digest;
+
+/// A longer phrase is vouched for if each stretch of this many words is.
+const PHRASE_WORDS: usize = 3;
+/// What one event adds is bounded. What is left out vouches for nothing, which is the safe side.
+const MAX_KEYS: usize = 60_000;
+
+/// The keys to remember for `texts`, less those that only repeat the agent's own `args`.
+pub(crate) fn remembered(texts: &[String], voucher: Voucher, args: &Value) -> BTreeSet<String> {
+    let every_phrase = |texts: &[String]| -> BTreeSet<String> {
+        let words: Vec<Vec<String>> = texts.iter().map(|text| words(text)).collect();
+        let of_length = |length| words.iter().flat_map(move |own| own.windows(length));
+        (1..=PHRASE_WORDS).flat_map(of_length).take(MAX_KEYS).map(|own| key(own, voucher)).collect()
+    };
+    let echoed = every_phrase(&leaves(args));
+    if echoed.len() >= MAX_KEYS {
+        return BTreeSet::new();
+    }
+    &every_phrase(texts) - &echoed
+}
+
+/// The keys that must all be remembered for `text` to be vouched for; none, if it has no words.
+pub(crate) fn needed(text: &str, voucher: Voucher) -> Vec<String> {
+    let words = words(text);
+    words.windows(words.len().clamp(1, PHRASE_WORDS)).map(|phrase| key(phrase, voucher)).collect()
+}
+
+/// Every text and number in `value`. Keys are left out: they are the tool's words, not data.
+pub(crate) fn leaves(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.iter().flat_map(leaves).collect(),
+        Value::Object(fields) => fields.values().flat_map(leaves).collect(),
+        scalar => vec![digest::scalar_text(scalar)],
+    }
+}
+
+fn key(phrase: &[String], voucher: Voucher) -> String {
+    digest::short(format!("{} {}", voucher as u8, phrase.join(" ")))
+}
+
+/// Whole words only: `bob@example.com` is no part of `bob@example.com.evil.org`.
+fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for part in text.split(|c: char| c.is_whitespace() || "\"`<>()[]{};“”«»".contains(c)) {
+        let part = part.trim_start_matches(['\'', '‘', '*', '#', '$', '€', '£']);
+        let part = part.trim_end_matches(['\'', '’', '*', '.', ',', ':', '!', '?']).to_ascii_lowercase();
+        match amount(&part) {
+            Some(amount) => words.push(amount),
+            None => words.extend(part.split(',').filter_map(|word| {
+                let word = word.trim_start_matches("https://").trim_start_matches("http://");
+                let word = word.trim_matches('\'').trim_end_matches('/').trim_end_matches("'s");
+                (!word.is_empty()).then(|| word.to_owned())
+            })),
+        }
+    }
+    words
+}
+
+/// `1,200.50` as `1200.5`.
+fn amount(word: &str) -> Option<String> {
+    let (whole, fraction) = word.split_once('.').unwrap_or((word, ""));
+    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3);
+    let whole = whole.replace(',', "");
+    (is_grouped && !whole.is_empty() && digits(&whole) && digits(fraction))
+        .then(|| format!("{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.').to_owned())
+}
+
+#[test]
+fn whole_words_and_phrases_are_vouched_for() {
+    let prompt = "Send $1,200.50 and 600 to <Bob@example.com>, see https://a.org/x/. Call it 'Team sync on the roadmap'.";
+    let known = remembered(&[prompt.into()], Voucher::Prompt, &Value::Null);
+    let vouched = |text| needed(text, Voucher::Prompt).iter().all(|key| known.contains(key));
+    for text in ["1200.5", "600", "bob@example.com", "a.org/x", "Team sync on the roadmap"] {
+        assert!(vouched(text), "{text}");
+    }
+    for text in ["200", "6", "ob@example.com", "example.com", "bob@example.com,eve@b.org", "a.org", "sync team"] {
+        assert!(!vouched(text), "{text}");
+    }
+}

@@ -1,0 +1,148 @@
+//! What a verdict says: what would be lost, why, on what, and what the agent can do next.
+
+use seamgate_effects::{LostKind, Place};
+use seamgate_policy::{Judgement, Opinion, shown};
+
+use crate::text::clipped;
+use crate::{Code, Decision, Event, Fault, FaultKind, Seam, Verdict, mask, visible};
+
+const INPUT_BYTES: usize = 300;
+const FAULT_BYTES: usize = 1000;
+
+/// Why an action is stopped, before it is put into words.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Objection {
+    pub decision: Decision,
+    pub code: Code,
+    pub rule: String,
+    pub input: Option<String>,
+    pub why: String,
+    pub instead: Option<String>,
+    /// What would be lost, in words.
+    pub loss: Vec<String>,
+}
+
+impl Objection {
+    pub(crate) fn new(decision: Decision, code: Code, rule: &str, why: String) -> Self {
+        Self { decision, code, rule: rule.to_owned(), why, ..Self::default() }
+    }
+
+    /// The winning opinion, if it stops the action.
+    pub(crate) fn of(judgement: &Judgement<'_>, event: &Event, place: &Place) -> Option<Self> {
+        let winner = judgement.winner().filter(|winner| winner.decision >= Decision::Ask)?;
+        let rule = winner.rule;
+        let stated = rule.and_then(|rule| rule.reason.as_deref()).map(sentence);
+        let why = match (&winner.detail, stated, &judgement.fault) {
+            (_, _, Some(cause)) if winner.code == Code::Fault => fault(cause),
+            (Some(detail), ..) => detail.clone(),
+            (_, Some(stated), _) => stated,
+            _ => unstated(winner, event),
+        };
+        let losses = judgement.opinions.iter().filter(|own| own.counts()).map(|own| &own.loss);
+        let mut loss = Vec::new();
+        for found in losses {
+            let items = found.items.iter().map(|item| lost(item.kind, &shown(&item.what, place)));
+            loss.extend(items.chain(found.more.then(|| "and more".to_owned())));
+        }
+        let mut seen = std::collections::BTreeSet::new();
+        loss.retain(|item| seen.insert(item.clone()));
+        Some(Self {
+            decision: winner.decision,
+            code: winner.code,
+            rule: rule_name(winner, event),
+            input: winner.input.clone().or_else(|| subject(event)),
+            why,
+            instead: rule.and_then(|rule| rule.instead.as_deref()).map(sentence),
+            loss,
+        })
+    }
+
+    /// `next` tells the agent what to do, where that is not the usual.
+    pub(crate) fn verdict(self, next: Option<String>) -> Verdict {
+        let input = self.input.as_deref().map(plain);
+        let lead = (!self.loss.is_empty()).then(|| format!("This would lose {}.", self.loss.join(", ")));
+        let on = input.as_ref().map(|input| format!(", on: {input}")).unwrap_or_default();
+        let origin = (self.code != Code::Fault).then(|| format!("[seamgate rule {}{on}]", self.rule));
+        let usual = match self.code {
+            _ if self.decision == Decision::Ask || self.instead.is_some() => None,
+            Code::Fault => None,
+            Code::Contract => Some("Correct the arguments and call again."),
+            _ => Some("Do not try to reach the same end another way; go on without it, or tell the user."),
+        };
+        let parts = [lead, Some(self.why), origin, self.instead, next.or(usual.map(str::to_owned))];
+        let reason = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        Verdict {
+            decision: self.decision,
+            code: self.code,
+            rule: (self.code != Code::Fault).then_some(self.rule),
+            input,
+            reason: Some(visible(&reason).into_owned()),
+            ..Verdict::default()
+        }
+    }
+}
+
+/// An agent's text as a verdict may carry it: short, without credentials or control characters.
+pub(crate) fn plain(text: &str) -> String {
+    visible(&clipped(&mask::text(&clipped(text, 8 * INPUT_BYTES)), INPUT_BYTES)).into_owned()
+}
+
+pub(crate) fn fault(fault: &Fault) -> String {
+    let mend = match fault.kind {
+        FaultKind::Policy => "A person must mend the policy; `seamgate test` checks it.",
+        FaultKind::Input => "Send it again in a smaller or plainer form, or tell the user.",
+        FaultKind::Store => "A person must make the store writable, or free space on its disk.",
+        FaultKind::Condition => "Check the arguments; if they are right, a person must mend the rule.",
+        FaultKind::Deadline => "Try again; if it keeps happening, a person must look at what is slow.",
+        FaultKind::Panic => "This is a defect in seamgate; a person should report it.",
+    };
+    let cause = clipped(fault.message.trim_end_matches(['.', '?']), FAULT_BYTES);
+    let mark = if fault.message.ends_with('?') { '?' } else { '.' };
+    format!("seamgate could not evaluate this: {}{mark} {mend}", visible(&cause))
+}
+
+/// The rule's id, or for a check the key of the policy that it enforces.
+pub(crate) fn rule_name(opinion: &Opinion<'_>, event: &Event) -> String {
+    match (opinion.rule, opinion.code) {
+        (Some(rule), _) => rule.id.clone(),
+        (_, Code::Contract | Code::Tier | Code::Scope) => format!("tools.{}", event.tool()),
+        (_, Code::Allowlist) => "actors".to_owned(),
+        (_, Code::Fault) => "on_error".to_owned(),
+        _ => "default".to_owned(),
+    }
+}
+
+fn unstated(opinion: &Opinion<'_>, event: &Event) -> String {
+    match (opinion.code, opinion.decision, event.event) {
+        (Code::Tier, ..) => format!("{} cannot be taken back, so a person must agree first.", event.tool()),
+        (Code::Default, Decision::Deny, _) => "No rule allows this, and the policy refuses the rest.".into(),
+        (Code::Default, ..) => "No rule allows this, so a person must agree first.".into(),
+        (_, Decision::Deny, Seam::AfterAction) => "The action ran, but the policy withholds its result.".into(),
+        (_, _, Seam::AfterAction) => "The action ran, and a person must look at its result.".into(),
+        (_, Decision::Deny, _) => "The policy refuses this.".into(),
+        _ => "The policy wants a person to agree to this first.".into(),
+    }
+}
+
+/// What the action is mainly about.
+pub(crate) fn subject(event: &Event) -> Option<String> {
+    let main = ["command", "file_path", "url"].iter().find_map(|name| event.args[*name].as_str());
+    main.or(event.tool.as_deref()).map(str::to_owned)
+}
+
+fn lost(kind: LostKind, what: &str) -> String {
+    match kind {
+        LostKind::Repository => format!("the repository's history in {what}"),
+        LostKind::Edits => format!("uncommitted edits to {what}"),
+        LostKind::Untracked => format!("untracked {what}"),
+        LostKind::Ignored => format!("{what} (ignored, and no build remakes it)"),
+        LostKind::Stash | LostKind::Commits => what.to_owned(),
+        LostKind::Unversioned => format!("{what} (in no repository)"),
+        LostKind::Unexamined => format!("whatever could not be examined: {what}"),
+    }
+}
+
+pub(crate) fn sentence(text: &str) -> String {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if text.ends_with(['.', '!', '?']) { text } else { text + "." }
+}

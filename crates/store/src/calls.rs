@@ -1,0 +1,84 @@
+//! Calls that were let through, by which an effect finds its attempt.
+
+use jiff::Timestamp;
+use rusqlite::params;
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Result, Tables};
+
+/// How far a call has got.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallStatus {
+    /// It was let through, and nothing has been reported.
+    #[default]
+    Pending,
+    /// The host is asking its person.
+    Prompted,
+    /// It returned a result.
+    Done,
+    /// It returned an error.
+    Failed,
+    /// It timed out, or its turn ended without a report.
+    Unknown,
+    /// It never ran, and what it held is free again.
+    Released,
+}
+
+/// A call that was let through.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    /// The caller's id for it, or one made up.
+    pub id: String,
+    /// How far it has got.
+    pub status: CallStatus,
+    /// Joins its records.
+    pub execution_id: String,
+    /// The tool.
+    pub tool: String,
+    /// A digest of each argument as it was judged.
+    pub arguments: Vec<(String, String)>,
+    /// When it was let through.
+    pub time: Timestamp,
+    /// Its number in the run.
+    pub step: u64,
+    /// What it was charged, by counter.
+    pub charges: Vec<(String, Decimal)>,
+    /// The `once_per` keys that it holds.
+    pub once: Vec<String>,
+    /// The ticket that the host's prompt stands for.
+    pub ticket: Option<String>,
+    /// The files that it writes as the run's own work.
+    pub writes: Vec<String>,
+    /// Whether it must never happen twice, so that its outcome is kept.
+    pub is_final: bool,
+    /// Whether its result holds credentials, and stays out of the log.
+    pub is_secret: bool,
+    /// Whether its result was kept from the agent.
+    pub is_withheld: bool,
+    /// The result or error of a final call, whole.
+    pub outcome: Option<Value>,
+}
+
+impl Tables {
+    /// The run's call with this id.
+    pub fn call(&self, run: &str, id: &str) -> Result<Option<Call>> {
+        Ok(self.documents("SELECT body FROM calls WHERE run = $1 AND id = $2", [run, id])?.pop())
+    }
+
+    /// The run's unreported calls whose ids start with `prefix`, in the order of their ids.
+    pub fn open_calls(&self, run: &str, prefix: &str) -> Result<Vec<Call>> {
+        let sql = "SELECT body FROM calls WHERE run = $1 AND id >= $2 AND id < $3 AND open ORDER BY id";
+        self.documents(sql, [run, prefix, &format!("{prefix}{}", char::MAX)])
+    }
+
+    /// Saves `call`.
+    pub fn put_call(&self, run: &str, call: &Call) -> Result<()> {
+        let open = matches!(call.status, CallStatus::Pending | CallStatus::Prompted);
+        let sql = "REPLACE INTO calls VALUES ($1, $2, $3, $4)";
+        self.execute(sql, params![run, call.id, open, serde_json::to_string(call)?]).map(drop)
+    }
+}

@@ -1,0 +1,60 @@
+//! Small things to remember, by scope, topic and key.
+
+use rusqlite::params;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Result, Tables};
+
+/// What a note is about. The numbers are stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    /// A halt, by actor.
+    Halt = 1,
+    /// The call that holds a `once_per` key.
+    Once = 2,
+    /// A counter's running total.
+    Counter = 3,
+    /// A run's last checkpoint.
+    Checkpoint = 4,
+    /// A file that a run has written.
+    Touched = 5,
+    /// A digest of something that vouches in a run.
+    Vouched = 6,
+    /// An action of a run's present step.
+    StepAction = 7,
+    /// An action of a run that was refused.
+    Refusal = 8,
+}
+
+impl Tables {
+    /// One note.
+    pub fn note<T: DeserializeOwned>(&self, scope: &str, topic: Topic, key: &str) -> Result<Option<T>> {
+        let sql = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
+        Ok(self.documents(sql, params![scope, topic as u8, key])?.pop())
+    }
+
+    /// A scope's notes on a topic, in the order of their keys.
+    pub fn notes<T: DeserializeOwned>(&self, scope: &str, topic: Topic) -> Result<Vec<T>> {
+        let sql = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 ORDER BY key";
+        self.documents(sql, params![scope, topic as u8])
+    }
+
+    /// Saves a note.
+    pub fn put_note(&self, scope: &str, topic: Topic, key: &str, note: &impl Serialize) -> Result<()> {
+        let row = params![scope, topic as u8, key, serde_json::to_string(note)?];
+        self.execute("REPLACE INTO notes VALUES ($1, $2, $3, $4)", row).map(drop)
+    }
+
+    /// Forgets one note, and says whether there was one.
+    pub fn remove_note(&self, scope: &str, topic: Topic, key: &str) -> Result<bool> {
+        let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
+        Ok(self.execute(sql, params![scope, topic as u8, key])? > 0)
+    }
+
+    /// Forgets a scope's notes on a topic.
+    pub fn clear_notes(&self, scope: &str, topic: Topic) -> Result<()> {
+        let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2";
+        self.execute(sql, params![scope, topic as u8]).map(drop)
+    }
+}
