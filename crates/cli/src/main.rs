@@ -1,3 +1,102 @@
-//! The `seamgate` command.
+//! The `seamgate` command: arguments and printing.
 
-fn main() {}
+mod commands;
+mod hook;
+mod output;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use seamgate::Options;
+
+use crate::commands::{check, log, packs, policy, runs, tickets};
+use crate::output::Output;
+
+/// A deterministic gate for the actions of AI agents.
+#[derive(Parser)]
+#[command(name = "seamgate", version)]
+#[command(after_help = "Example:\n  seamgate init\n  seamgate check 'git push -f origin main'")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// A trusted policy, or Claude Code settings, in place of the project's seamgate.yaml
+    #[arg(long, global = true, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Print JSON Lines; summaries go to standard error
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show an action's effects, the rules that match and the verdict; record nothing
+    Check(check::Check),
+    /// Validate the policy and run its tests
+    Test(policy::Test),
+    /// Accept the project's policy as it is now
+    #[command(after_help = "Example:\n  seamgate test && seamgate trust")]
+    Trust,
+    /// List the built-in rules
+    Packs(packs::Packs),
+    /// Print the JSON Schema of a policy file
+    #[command(after_help = "Example:\n  seamgate schema > seamgate.schema.json")]
+    Schema,
+    /// Answer a runtime's events on standard input
+    #[command(after_help = "Example:\n  echo '{\"event\":\"before_action\",\"run\":\"r1\",\
+        \"tool\":\"Bash\",\"args\":{\"command\":\"ls\"}}' | seamgate hook json")]
+    Hook {
+        /// claude, codex, gemini, copilot, cursor, opencode, or json for JSON Lines
+        runtime: hook::Runtime,
+    },
+    /// Show the audit trail
+    Log(log::Log),
+    /// List the tickets that wait for a person
+    Tickets(tickets::Tickets),
+    /// Let a ticket's action go ahead once; with no id, walk the queue
+    Approve(tickets::Approve),
+    /// Refuse a ticket's action, with a note for the agent
+    Reject(tickets::Reject),
+    /// List, show, resume or cancel runs
+    Runs(runs::Runs),
+    /// Refuse every action until the halt is lifted
+    Halt(runs::Halt),
+}
+
+fn main() -> ExitCode {
+    let mut options = Options::from_environment();
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    let is_hook = words.first().is_some_and(|word| word == "hook");
+    // A hook runs before every action, and has no need of the argument parser.
+    if let (true, [_, runtime]) = (is_hook, words.as_slice())
+        && let Some(runtime) = runtime.to_str().and_then(|name| name.parse().ok())
+    {
+        hook::serve(runtime, options);
+    }
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // Exit code 2 is a refusal: right for a hook that is misconfigured, wrong for all else.
+        Err(error) if is_hook || !error.use_stderr() => error.exit(),
+        Err(error) => {
+            eprint!("{error}");
+            return ExitCode::FAILURE;
+        }
+    };
+    options.policy = cli.policy.or(options.policy);
+    let mut output = Output::new(cli.json);
+    let outcome = match cli.command {
+        Command::Check(command) => command.run(options, &mut output),
+        Command::Test(command) => command.run(options, &mut output),
+        Command::Trust => policy::trust(options, &mut output),
+        Command::Packs(command) => command.run(&mut output),
+        Command::Schema => policy::schema(&mut output),
+        Command::Hook { runtime } => hook::serve(runtime, options),
+        Command::Log(command) => command.run(options, &mut output),
+        Command::Tickets(command) => command.run(options, &mut output),
+        Command::Approve(command) => command.run(options, &mut output),
+        Command::Reject(command) => command.run(options, &mut output),
+        Command::Runs(command) => command.run(options, &mut output),
+        Command::Halt(command) => command.run(options, &mut output),
+    };
+    output.finish(outcome)
+}

@@ -16,7 +16,9 @@ use crate::{Action, Fault, FaultKind, closest};
 const VIOLATIONS_NAMED: usize = 5;
 
 /// How much harm a tool can do, from least to most.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     /// Changes nothing. Allowed.
@@ -93,9 +95,11 @@ impl Contract {
                         Step::Write { path, mode: WriteMode::Edit, recursive: false, content: None }
                     }
                     Declared::Deletes => Step::Delete { path, recursive: true, named: true },
-                    Declared::Runs => {
-                        Step::Shell { code: Stream::literal(text), arguments: vec![], covered: false }
-                    }
+                    Declared::Runs => Step::Shell {
+                        code: Stream::literal(text),
+                        arguments: vec![],
+                        covered: false,
+                    },
                     Declared::Fetches => Step::Fetch { host: crate::host_of(&text), sends: false },
                 }
             }));
@@ -122,7 +126,8 @@ impl Contract {
             && self.version.as_deref().unwrap_or("1") != named
         {
             let own = self.version.as_deref().unwrap_or("1");
-            let expected = format!("the call names version {named}, and the contract is version {own}");
+            let expected =
+                format!("the call names version {named}, and the contract is version {own}");
             return Ok(Some((format!("version = {named}"), expected)));
         }
         let Some(text) = &self.schema else { return Ok(None) };
@@ -173,7 +178,10 @@ fn explain(error: &ValidationError<'_>, schema: &Value) -> (String, String) {
             let name = property.as_str().unwrap_or_default();
             let form = properties.and_then(|all| all.get(name)?["type"].as_str());
             let form = form.map(|form| format!(" ({form})")).unwrap_or_default();
-            (format!("{} is missing", inside(name)), format!("`{}` is required{form}", inside(name)))
+            (
+                format!("{} is missing", inside(name)),
+                format!("`{}` is required{form}", inside(name)),
+            )
         }
         ValidationErrorKind::AdditionalProperties { unexpected }
         | ValidationErrorKind::UnevaluatedProperties { unexpected } => {

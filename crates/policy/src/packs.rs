@@ -21,8 +21,16 @@ macro_rules! texts {
 }
 
 const TEXTS: [(&str, &str); 10] = texts![
-    "files", "git", "credentials", "code", "persistence", "databases", "containers", "cloud",
-    "publishing", "self"
+    "files",
+    "git",
+    "credentials",
+    "code",
+    "persistence",
+    "databases",
+    "containers",
+    "cloud",
+    "publishing",
+    "self"
 ];
 
 /// A built-in pack, for people to read.
@@ -130,7 +138,8 @@ pub(crate) fn layer(layers: &[Layer], protected: &Protected) -> Result<Layer, Fa
             let edited = layers.iter().find(|own| own.edits(layer)).unwrap_or(layer);
             disabled |= named(&layer.packs.disable) && named(&edited.packs.disable);
             rule.shadow |= layer.shadow && edited.shadow;
-            let except = layer.packs.except.iter().filter(|entry| edited.packs.except.contains(entry));
+            let except =
+                layer.packs.except.iter().filter(|entry| edited.packs.except.contains(entry));
             let except = except.filter(|(name, _)| is_in(name, &rule.id)).flat_map(|own| &own.1);
             rule.selector.except.extend(except.cloned());
         }
@@ -144,9 +153,9 @@ pub(crate) fn layer(layers: &[Layer], protected: &Protected) -> Result<Layer, Fa
 /// Self-protection for the files whose places are known only now.
 fn protecting(protected: &Protected) -> Result<Vec<Rule>, Fault> {
     let rule = |id: &str, list, forms: &[&str], paths: &[String], reason: &str| {
-        let texts = paths.iter().flat_map(|path| {
-            forms.iter().map(move |form| format!("{form}(/{})", escape(path)))
-        });
+        let texts = paths
+            .iter()
+            .flat_map(|path| forms.iter().map(move |form| format!("{form}(/{})", escape(path))));
         let patterns = texts.map(|text| Pattern::parse(&text, Reach::Pack, None));
         let patterns = patterns.collect::<Result<Vec<_>, _>>();
         let patterns = patterns.map_err(|flaw| Fault::new(FaultKind::Policy, flaw.message))?;
@@ -159,7 +168,13 @@ fn protecting(protected: &Protected) -> Result<Vec<Rule>, Fault> {
     };
     let Protected { policies, state, programs } = protected;
     let rules = [
-        rule("policy-file", List::Ask, &["Edit"], policies, "This file is part of the gate's policy."),
+        rule(
+            "policy-file",
+            List::Ask,
+            &["Edit"],
+            policies,
+            "This file is part of the gate's policy.",
+        ),
         rule("store", List::Deny, &["Read", "Edit"], state, "This is the gate's own store."),
         rule("binary", List::Deny, &["Edit"], programs, "This is the gate's own program."),
     ];

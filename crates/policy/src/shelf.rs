@@ -71,7 +71,10 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
     }
 
     /// The items filed under any of `keys`, once each, in the order in which they were given.
-    pub(crate) fn find(&self, keys: &[Key]) -> impl Iterator<Item = Result<&T, Fault>> + use<'_, T> {
+    pub(crate) fn find(
+        &self,
+        keys: &[Key],
+    ) -> impl Iterator<Item = Result<&T, Fault>> + use<'_, T> {
         let mut positions: smallvec::SmallVec<[usize; 16]> =
             keys.iter().flat_map(|key| self.filed_under(*key)).collect();
         positions.sort_unstable();

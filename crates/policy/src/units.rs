@@ -115,7 +115,8 @@ mod tests {
 
     #[test]
     fn periods_read_as_people_write_them() {
-        for (text, millis) in [("500ms", 500), ("1.5s", 1500), ("1h30m", 5_400_000), ("2 S", 2000)] {
+        for (text, millis) in [("500ms", 500), ("1.5s", 1500), ("1h30m", 5_400_000), ("2 S", 2000)]
+        {
             assert_eq!(text.parse::<Period>().unwrap().millis(), millis, "{text}");
         }
         for text in ["", "5", "s", "-1s", "0s", "3 parsecs", "9999999d"] {

@@ -80,7 +80,9 @@ impl Event {
             let meant = seamgate_policy::closest(name, VITAL_FIELDS);
             let meant = meant.or(["arguments", "input"].contains(&name.as_str()).then_some("args"));
             if let Some(meant) = meant.filter(|meant| !fields.contains_key(*meant)) {
-                return Err(bad(format!("`{name}` is not a field of an event; did you mean `{meant}`?")));
+                return Err(bad(format!(
+                    "`{name}` is not a field of an event; did you mean `{meant}`?"
+                )));
             }
         }
         let event: Self =
@@ -115,7 +117,8 @@ impl Event {
 
     /// The arguments, of which there are none if they were left out.
     pub(crate) fn arguments(&self) -> &Value {
-        static NONE: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| serde_json::json!({}));
+        static NONE: std::sync::LazyLock<Value> =
+            std::sync::LazyLock::new(|| serde_json::json!({}));
         if self.args.is_null() { &NONE } else { &self.args }
     }
 

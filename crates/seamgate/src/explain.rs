@@ -36,7 +36,11 @@ pub struct Match {
 }
 
 impl Match {
-    pub(crate) fn all(judgement: &Judgement<'_>, event: &Event, keep: fn(&Opinion<'_>) -> bool) -> Vec<Self> {
+    pub(crate) fn all(
+        judgement: &Judgement<'_>,
+        event: &Event,
+        keep: fn(&Opinion<'_>) -> bool,
+    ) -> Vec<Self> {
         let opinions = judgement.opinions.iter().filter(|opinion| keep(opinion));
         let matches = opinions.map(|opinion| Self {
             rule: wording::rule_name(opinion, event),

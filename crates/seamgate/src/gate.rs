@@ -19,7 +19,9 @@ use crate::judge::{Judged, Mode, Moment};
 use crate::settle::{self, Setting};
 use crate::shared_store::{SharedStore, lock};
 use crate::sources::{InForce, Purpose};
-use crate::{Decision, Event, Explanation, Fault, FaultKind, Match, Options, Seam, Verdict, digest, wording};
+use crate::{
+    Decision, Event, Explanation, Fault, FaultKind, Match, Options, Seam, Verdict, digest, wording,
+};
 
 /// How long a verdict may take until a policy says otherwise.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
@@ -136,12 +138,14 @@ impl Gate {
         let mut event = Cow::Borrowed(event);
         let is_named = !event.run.is_empty();
         if !is_named && mode == Mode::Enforce {
-            let fresh = digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error))?;
+            let fresh =
+                digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error))?;
             event.to_mut().run = self.own_run.get_or_init(|| fresh).clone();
         }
         let uses_store = mode == Mode::Enforce || is_named && self.store.exists();
         // What is only read never waits long; a store that fails here fails again below.
-        let known = uses_store.then(|| self.store.read(started + self.timeout(), |own| know(own, &event)));
+        let known =
+            uses_store.then(|| self.store.read(started + self.timeout(), |own| know(own, &event)));
         let (known, unreadable) = match known.transpose() {
             Ok(known) => (known.unwrap_or_default(), None),
             Err(fault) => (Known::default(), Some(fault)),
@@ -156,9 +160,11 @@ impl Gate {
         self.timeout_ms.store(timeout.as_millis() as u64, Ordering::Relaxed);
         let moment = Moment { event: &event, place, policy, mode, deadline: started + timeout };
         let past = Past::new(&self.store, moment.deadline, &event.run, shared);
-        let has_step = uses_store && event.event == Seam::StepEnd && policy.speaks_at(Seam::StepEnd);
+        let has_step =
+            uses_store && event.event == Seam::StepEnd && policy.speaks_at(Seam::StepEnd);
         let step = has_step.then(|| {
-            self.store.read(moment.deadline, |own| own.notes::<Value>(&event.run, Topic::StepAction))
+            self.store
+                .read(moment.deadline, |own| own.notes::<Value>(&event.run, Topic::StepAction))
         });
         let step = step.transpose().map(Option::unwrap_or_default);
         let fault = fault.or(step.as_ref().err().cloned());
@@ -185,14 +191,20 @@ impl Gate {
             verdict.notice = in_force.notice.clone().or_else(|| in_force.reminder.clone());
         }
         // A host with nobody to ask might take an `ask` for a yes.
-        let is_unasked = event.event == Seam::BeforeAction && event.host.as_ref().is_some_and(|host| !host.prompts);
+        let is_unasked = event.event == Seam::BeforeAction
+            && event.host.as_ref().is_some_and(|host| !host.prompts);
         if verdict.decision == Decision::Ask && is_unasked {
             verdict.decision = Decision::Deny;
         }
         Ok(finish(verdict, judged))
     }
 
-    fn settle(&self, moment: &Moment<'_>, setting: &Setting<'_>, judged: &mut Judged<'_>) -> Verdict {
+    fn settle(
+        &self,
+        moment: &Moment<'_>,
+        setting: &Setting<'_>,
+        judged: &mut Judged<'_>,
+    ) -> Verdict {
         let deadline = moment.deadline.max(Instant::now() + RECORDING_TIME);
         let keep = moment.mode == Mode::Enforce;
         let work = |tables: &Tables| settle::settle(tables, moment, setting, judged);
@@ -200,8 +212,14 @@ impl Gate {
             moment.policy.add_fault(&mut judged.judgement, moment.event.tool(), fault.clone());
             let mut verdict = moment.unsettled(&judged.judgement);
             // An ask needs a ticket, and a result that marks the run must not be seen unmarked.
-            let is_unsafe = !judged.labels.is_empty() && moment.policy.on_error() != Decision::Allow;
-            let needs_names = judged.judgement.opinions.iter().flat_map(|own| own.rule).any(|rule| !rule.approvers.is_empty());
+            let is_unsafe =
+                !judged.labels.is_empty() && moment.policy.on_error() != Decision::Allow;
+            let needs_names = judged
+                .judgement
+                .opinions
+                .iter()
+                .flat_map(|own| own.rule)
+                .any(|rule| !rule.approvers.is_empty());
             if verdict.passes() && is_unsafe || verdict.decision == Decision::Ask && needs_names {
                 verdict = Verdict::refusing(fault.clone());
             }
@@ -210,7 +228,12 @@ impl Gate {
         })
     }
 
-    fn surroundings(&self, event: &Event, run: Option<&Run>, mode: Mode) -> Result<Arc<Surroundings>, Fault> {
+    fn surroundings(
+        &self,
+        event: &Event,
+        run: Option<&Run>,
+        mode: Mode,
+    ) -> Result<Arc<Surroundings>, Fault> {
         let is_quick = mode == Mode::Check && run.is_none() && event.host.is_none();
         if is_quick
             && let Some((cwd, at, surroundings)) = &*lock(&self.last_checked)
@@ -226,10 +249,12 @@ impl Gate {
             None => seamgate_world::project(&self.options.absolute(started_in.unwrap_or(&cwd))),
         };
         let in_force = self.in_force(&project, mode)?;
-        let place = Place { cwd, root: project.root, home: self.options.absolute(&self.options.home) };
+        let place =
+            Place { cwd, root: project.root, home: self.options.absolute(&self.options.home) };
         let surroundings = Arc::new(Surroundings { place, project: project.identity, in_force });
         if is_quick {
-            *lock(&self.last_checked) = Some((event.cwd.clone(), Instant::now(), Arc::clone(&surroundings)));
+            *lock(&self.last_checked) =
+                Some((event.cwd.clone(), Instant::now(), Arc::clone(&surroundings)));
         }
         Ok(surroundings)
     }
@@ -254,7 +279,8 @@ impl Gate {
 fn know(tables: &Tables, event: &Event) -> seamgate_store::Result<Known> {
     let run = tables.run(&event.run)?;
     let parent = settle::parent(tables, event, run.as_ref())?;
-    let call = event.call.as_ref().filter(|_| event.event == Seam::AfterAction && event.tool.is_none());
+    let call =
+        event.call.as_ref().filter(|_| event.event == Seam::AfterAction && event.tool.is_none());
     let call = call.map(|id| tables.call(&event.run, id)).transpose()?.flatten();
     Ok(Known { run, parent, tool: call.map(|call| call.tool) })
 }

@@ -33,9 +33,20 @@ pub(crate) struct Past<'a> {
 }
 
 impl<'a> Past<'a> {
-    pub(crate) fn new(store: &'a SharedStore, deadline: Instant, id: &'a str, run: Option<&'a Run>) -> Self {
+    pub(crate) fn new(
+        store: &'a SharedStore,
+        deadline: Instant,
+        id: &'a str,
+        run: Option<&'a Run>,
+    ) -> Self {
         let id = run.map_or(id, |run| &run.id);
-        Self { source: Source::Store(store, deadline), run, id, shown: <_>::default(), answers: <_>::default() }
+        Self {
+            source: Source::Store(store, deadline),
+            run,
+            id,
+            shown: <_>::default(),
+            answers: <_>::default(),
+        }
     }
 
     pub(crate) fn imagined(run: &'a Run, vouching: &'a BTreeSet<String>) -> Self {
@@ -80,7 +91,9 @@ impl History for Past<'_> {
 
 impl OwnWork for Past<'_> {
     fn touched(&self, path: &str) -> Option<Touched> {
-        let (Source::Store(store, deadline), Some(_)) = (&self.source, self.run) else { return None };
+        let (Source::Store(store, deadline), Some(_)) = (&self.source, self.run) else {
+            return None;
+        };
         // If the store cannot say, the file counts as someone else's.
         let touch = store.read(*deadline, |tables| tables.note(self.id, Topic::Touched, path));
         touch.ok()?.map(|(before, after): Touch| Touched { before, after })

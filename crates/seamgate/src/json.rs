@@ -24,7 +24,9 @@ pub fn parse(bytes: &[u8]) -> Result<Value, Fault> {
         return Err(bad(format!("the event holds more than {MAX_VALUES} values")));
     }
     let parsed = serde_json::from_slice::<Unique>(&whole_characters(bytes));
-    parsed.map(|unique| unique.0).map_err(|error| bad(format!("the input is not valid JSON: {error}")))
+    parsed
+        .map(|unique| unique.0)
+        .map_err(|error| bad(format!("the input is not valid JSON: {error}")))
 }
 
 /// Refuses `bytes` if a number in it would be rounded, so that another would be judged.
@@ -34,13 +36,17 @@ pub fn check_numbers(bytes: &[u8]) -> Result<(), Fault> {
         digits.trim_matches('0').to_owned()
     };
     let tokens = unquoted(bytes).filter_map(|(token, _)| str::from_utf8(token).ok());
-    for token in tokens.map(str::trim).filter(|token| token.len() > 15 || token.contains(['e', 'E'])) {
+    for token in
+        tokens.map(str::trim).filter(|token| token.len() > 15 || token.contains(['e', 'E']))
+    {
         if token.parse::<i64>().is_err()
             && token.parse::<u64>().is_err()
             && let Ok(float) = token.parse::<f64>()
             && significant(&format!("{float:e}")) != significant(token)
         {
-            return Err(bad(format!("the number {token:.60} cannot be held exactly; send it as text")));
+            return Err(bad(format!(
+                "the number {token:.60} cannot be held exactly; send it as text"
+            )));
         }
     }
     Ok(())
@@ -82,7 +88,9 @@ fn whole_characters(bytes: &[u8]) -> Cow<'_, [u8]> {
         if at >= next {
             next = at + 2;
             match unit(at) {
-                Some(0xD800..=0xDBFF) if matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) => next = at + 12,
+                Some(0xD800..=0xDBFF) if matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) => {
+                    next = at + 12
+                }
                 Some(0xD800..=0xDFFF) => mended.to_mut()[at + 2..at + 6].copy_from_slice(b"fffd"),
                 _ => {}
             }
@@ -124,7 +132,9 @@ impl<'de> Visitor<'de> for UniqueVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element::<Unique>().transpose()).map(|own| Ok(own?.0)).collect()
+        std::iter::from_fn(|| items.next_element::<Unique>().transpose())
+            .map(|own| Ok(own?.0))
+            .collect()
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
@@ -160,7 +170,9 @@ mod tests {
         let exact = r#"[18446744073709551615, 0.30000000000000004, 600.000000000000000000, 1E+30,
             true, false, "a\"123456789012345678901234567890"]"#;
         assert_eq!(check_numbers(exact.as_bytes()), Ok(()));
-        for text in ["[500.00000000000000001]", "18446744073709551617", "9007199254740993.0", "1e-999"] {
+        for text in
+            ["[500.00000000000000001]", "18446744073709551617", "9007199254740993.0", "1e-999"]
+        {
             assert!(check_numbers(text.as_bytes()).is_err(), "{text}");
         }
     }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use seamgate_effects::{Effect, Facts, Kind, Place, Stat, WriteMode, is_known};
-use seamgate_policy::{Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Policy, Voucher, decimal};
+use seamgate_policy::{
+    Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Policy, Voucher, decimal,
+};
 use serde_json::{Value, json};
 
 use crate::history::Past;
@@ -90,7 +92,8 @@ impl<'a> Moment<'a> {
             Seam::AfterAction => self.after(action, facts, &mut judged),
             _ => self.between(action, step, facts, &mut judged),
         };
-        let late = || Fault::new(FaultKind::Deadline, format!("it took over {}", self.policy.timeout()));
+        let late =
+            || Fault::new(FaultKind::Deadline, format!("it took over {}", self.policy.timeout()));
         if let Some(fault) = outcome.err().or_else(|| (Instant::now() > self.deadline).then(late)) {
             // A call that breaks its contract is refused as that, whatever else it upsets.
             if judged.judgement.winner().is_none_or(|winner| winner.code > Code::Contract) {
@@ -103,10 +106,16 @@ impl<'a> Moment<'a> {
         judged
     }
 
-    fn before(&self, action: Action<'_>, facts: &dyn Facts, judged: &mut Judged<'a>) -> Result<(), Fault> {
+    fn before(
+        &self,
+        action: Action<'_>,
+        facts: &dyn Facts,
+        judged: &mut Judged<'a>,
+    ) -> Result<(), Fault> {
         let unread;
         (judged.effects, unread) = tools::effects(self.policy, &action, facts);
-        judged.judgement = self.policy.decide(&Action { effects: &judged.effects, ..action }, facts);
+        judged.judgement =
+            self.policy.decide(&Action { effects: &judged.effects, ..action }, facts);
         unread.map_or(Ok(()), Err)?;
         if judged.judgement.decision() < Decision::Deny && self.mode == Mode::Enforce {
             judged.writes = own_writes(&judged.effects, facts);
@@ -123,7 +132,12 @@ impl<'a> Moment<'a> {
         Ok(())
     }
 
-    fn after(&self, action: Action<'_>, facts: &dyn Facts, judged: &mut Judged<'a>) -> Result<(), Fault> {
+    fn after(
+        &self,
+        action: Action<'_>,
+        facts: &dyn Facts,
+        judged: &mut Judged<'a>,
+    ) -> Result<(), Fault> {
         let policy = self.policy;
         let is_judged = policy.speaks_at(Seam::AfterAction);
         let needs_effects = is_judged || policy.labels_by_effect() || self.event.cost.is_some();
@@ -171,12 +185,19 @@ impl<'a> Moment<'a> {
             let (result, error) = (taken.get("result"), taken.get("error"));
             let taken = Action { tool, args: &taken["args"], result, error, ..action };
             let (effects, _) = tools::effects(self.policy, &taken, facts);
-            judged.judgement.join(self.policy.decide(&Action { effects: &effects, ..taken }, facts));
+            judged
+                .judgement
+                .join(self.policy.decide(&Action { effects: &effects, ..taken }, facts));
         }
         self.cost(&action, facts, judged)
     }
 
-    fn cost(&self, action: &Action<'_>, facts: &dyn Facts, judged: &mut Judged<'a>) -> Result<(), Fault> {
+    fn cost(
+        &self,
+        action: &Action<'_>,
+        facts: &dyn Facts,
+        judged: &mut Judged<'a>,
+    ) -> Result<(), Fault> {
         let cost = match &self.event.cost {
             None => return Ok(()),
             Some(Value::Number(cost)) => decimal(cost).ok(),
@@ -217,7 +238,11 @@ impl<'a> Moment<'a> {
         let unevaluated = judgement.fault.as_ref().map(wording::fault);
         Verdict {
             decision: if defers { Decision::Defer } else { Decision::Allow },
-            code: if unevaluated.is_some() { Code::Fault } else { winner.map_or(Code::Default, |own| own.code) },
+            code: if unevaluated.is_some() {
+                Code::Fault
+            } else {
+                winner.map_or(Code::Default, |own| own.code)
+            },
             rule: winner.and_then(|winner| winner.rule).map(|rule| rule.id.clone()),
             notice: unevaluated.as_ref().map(|text| format!("{text} Nothing was stopped.")),
             reason: unevaluated,
@@ -236,15 +261,20 @@ impl<'a> Moment<'a> {
 fn own_writes(effects: &[Effect], facts: &dyn Facts) -> Vec<(String, Option<Stat>)> {
     let rescues = effects.iter().any(|effect| match &effect.kind {
         Kind::Delete { target, .. } | Kind::Write { target, mode: WriteMode::Replace, .. } => {
-            let reads = || effects.iter().any(|own| matches!(own.kind, Kind::Read(_) | Kind::Delete { .. }));
+            let reads = || {
+                effects.iter().any(|own| matches!(own.kind, Kind::Read(_) | Kind::Delete { .. }))
+            };
             effect.stakes.is_empty() && facts.stat(&target.path).is_some() && reads()
         }
         _ => false,
     });
     let written = effects.iter().filter(|_| !rescues).filter_map(|effect| match &effect.kind {
-        Kind::Write { target, mode, .. } if *mode != WriteMode::Permissions => target.paths().last(),
+        Kind::Write { target, mode, .. } if *mode != WriteMode::Permissions => {
+            target.paths().last()
+        }
         _ => None,
     });
-    let written: BTreeSet<&str> = written.filter(|path| is_known(path)).take(MAX_OWN_FILES).collect();
+    let written: BTreeSet<&str> =
+        written.filter(|path| is_known(path)).take(MAX_OWN_FILES).collect();
     written.into_iter().map(|path| (path.to_owned(), seamgate_world::stat(path))).collect()
 }

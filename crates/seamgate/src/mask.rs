@@ -40,7 +40,8 @@ pub(crate) fn loggable(value: &Value) -> Value {
             .map(|(name, own)| {
                 let mut budget = MAX_TEXT_BYTES * 2;
                 let shown = masked_field(name, own, &mut budget);
-                let shown = if budget > 0 { shown } else { excerpt(&shown.to_string(), &own.to_string()) };
+                let shown =
+                    if budget > 0 { shown } else { excerpt(&shown.to_string(), &own.to_string()) };
                 (text(name).into_owned(), shown)
             })
             .collect(),
@@ -100,7 +101,8 @@ fn is_secret_name(name: &str) -> bool {
         return false;
     }
     let last = name.rsplit(['_', '-', '.']).next().unwrap_or(name);
-    let letters = name.bytes().filter(u8::is_ascii_alphabetic).map(|byte| byte.to_ascii_lowercase());
+    let letters =
+        name.bytes().filter(u8::is_ascii_alphabetic).map(|byte| byte.to_ascii_lowercase());
     let letters: Vec<u8> = letters.collect();
     SECRET_ENDINGS.split(' ').any(|ending| letters.ends_with(ending.as_bytes()))
         || SECRET_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last)) && name != "PWD"
@@ -160,13 +162,17 @@ fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     let unquoted = rest.trim_start_matches(['\\', '"', '\'']).trim_start_matches(' ');
     let Some(assigned) = unquoted.strip_prefix([':', '=']) else {
         // Prose has "the password is", so a space alone counts only after a flag or a setting.
-        let is_setting = name.starts_with("--") || name.contains('_') || runs(&["machine ", "login "]);
+        let is_setting =
+            name.starts_with("--") || name.contains('_') || runs(&["machine ", "login "]);
         return after_space().filter(|value| is_setting && !text[value.clone()].starts_with('-'));
     };
     let start = text.len() - assigned.trim_start_matches([' ', '>']).len();
     if name.to_ascii_lowercase().ends_with("authorization") || name.eq_ignore_ascii_case("cookie") {
-        let start = start + text[start..].len() - text[start..].trim_start_matches(['\\', '"', '\'']).len();
-        return Some(start..text[start..].find(['"', '\'', '\n']).map_or(text.len(), |end| start + end));
+        let start =
+            start + text[start..].len() - text[start..].trim_start_matches(['\\', '"', '\'']).len();
+        return Some(
+            start..text[start..].find(['"', '\'', '\n']).map_or(text.len(), |end| start + end),
+        );
     }
     value_at(text, start)
 }
@@ -180,7 +186,8 @@ fn value_at(text: &str, start: usize) -> Option<Range<usize>> {
     let value = text[start..].split(ends).next().unwrap_or_default();
     let is_variable = quote != Some('\'')
         && value.strip_prefix('$').is_some_and(|name| {
-            name.starts_with(['(', '{']) || name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_')
+            name.starts_with(['(', '{'])
+                || name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_')
         });
     (!is_variable && value != MASK).then_some(start..start + value.len())
 }
@@ -231,8 +238,7 @@ mod tests {
     #[test]
     fn fields_are_masked_by_name() {
         let given = json!({"apiKey": 12, "env": [{"name": "TOKEN", "value": "x"}], "argv": ["--token", "x"]});
-        let masked =
-            json!({"apiKey": MASK, "env": [{"name": "TOKEN", "value": MASK}], "argv": ["--token", MASK]});
+        let masked = json!({"apiKey": MASK, "env": [{"name": "TOKEN", "value": MASK}], "argv": ["--token", MASK]});
         assert_eq!(loggable(&given), masked);
     }
 
@@ -248,7 +254,10 @@ mod tests {
 
     #[test]
     fn no_text_panics() {
-        let parts = ["token", "=", ":", " ", "\"", "'", "\\", "é", "://", "@", "-p", "mysql ", "-u", "curl ", "$"];
+        let parts = [
+            "token", "=", ":", " ", "\"", "'", "\\", "é", "://", "@", "-p", "mysql ", "-u",
+            "curl ", "$",
+        ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
             let given: String = (0..8).map(|_| parts[random.usize(..parts.len())]).collect();

@@ -22,7 +22,10 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// The name of the operating system's user. The environment has no say in it.
 pub fn local_user() -> String {
     let id = nix::unistd::Uid::current();
-    nix::unistd::User::from_uid(id).ok().flatten().map_or_else(|| format!("uid:{id}"), |user| user.name)
+    nix::unistd::User::from_uid(id)
+        .ok()
+        .flatten()
+        .map_or_else(|| format!("uid:{id}"), |user| user.name)
 }
 
 /// A person's handle on the store. Never give it to an agent.
@@ -104,7 +107,8 @@ impl Operator {
 
     /// One ticket.
     pub fn ticket(&self, id: &str) -> Outcome<Ticket> {
-        let mut ticket = self.read(|tables| tables.ticket(id))?.ok_or_else(|| unknown("ticket", id))?;
+        let mut ticket =
+            self.read(|tables| tables.ticket(id))?.ok_or_else(|| unknown("ticket", id))?;
         age(&mut ticket, (self.options.clock)());
         Ok(ticket)
     }
@@ -122,9 +126,17 @@ impl Operator {
         self.decide(id, by, Some(note), TicketStatus::Rejected)
     }
 
-    fn decide(&self, id: &str, by: &str, note: Option<&str>, status: TicketStatus) -> Outcome<Ticket> {
+    fn decide(
+        &self,
+        id: &str,
+        by: &str,
+        note: Option<&str>,
+        status: TicketStatus,
+    ) -> Outcome<Ticket> {
         self.change(|tables, now| {
-            let Some(mut ticket) = tables.ticket(id)? else { return Ok(Err(unknown("ticket", id))) };
+            let Some(mut ticket) = tables.ticket(id)? else {
+                return Ok(Err(unknown("ticket", id)));
+            };
             is_live(tables, &mut ticket, now)?;
             if let Err(refusal) = may_decide(&ticket, by, status) {
                 return Ok(Err(refusal));
@@ -140,9 +152,16 @@ impl Operator {
                 TicketStatus::Approved => ("ticket_approved", Decision::Allow, Code::Approved),
                 _ => ("ticket_rejected", Decision::Deny, Code::Rejected),
             };
-            let event = Event { tool: Some(ticket.action.tool.clone()), ..said(&ticket.run, by, note) };
+            let event =
+                Event { tool: Some(ticket.action.tool.clone()), ..said(&ticket.run, by, note) };
             let (rule, id) = (Some(ticket.rule.clone()), Some(ticket.id.clone()));
-            log(tables, now, name, &event, &Verdict { decision, code, rule, ticket: id, ..Verdict::default() })?;
+            log(
+                tables,
+                now,
+                name,
+                &event,
+                &Verdict { decision, code, rule, ticket: id, ..Verdict::default() },
+            )?;
             Ok(Ok(ticket))
         })
     }
@@ -154,7 +173,8 @@ impl Operator {
 
     /// One run.
     pub fn run(&self, id: &str) -> Outcome<RunDetails> {
-        self.read(|tables| details(tables, id, (self.options.clock)()))?.ok_or_else(|| unknown("run", id))
+        self.read(|tables| details(tables, id, (self.options.clock)()))?
+            .ok_or_else(|| unknown("run", id))
     }
 
     /// Lets a suspended run go on, with each ceiling's allowance anew.
@@ -171,7 +191,8 @@ impl Operator {
     /// Ends a run for good, and closes its tickets.
     pub fn cancel(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Run> {
         self.steer(id, by, note, "run_cancelled", |tables, run| {
-            let reason = format!("{by} cancelled the run. {}", note.unwrap_or_default()).trim().to_owned();
+            let reason =
+                format!("{by} cancelled the run. {}", note.unwrap_or_default()).trim().to_owned();
             run.suspended = Some(Suspension { rule: "cancel".into(), reason, cancelled: true });
             for mut ticket in tables.tickets(false)? {
                 if ticket.run == run.id && ticket.status != TicketStatus::Rejected {
@@ -210,19 +231,28 @@ impl Operator {
             let halt = Halt { actor: actor.map(str::to_owned), by: by.to_owned(), at: now };
             tables.put_note("", Topic::Halt, actor.unwrap_or_default(), &halt)?;
             let event = Event { args: serde_json::json!({ "actor": actor }), ..said("", by, note) };
-            let verdict = Verdict { decision: Decision::Deny, code: Code::Suspended, ..Verdict::default() };
+            let verdict =
+                Verdict { decision: Decision::Deny, code: Code::Suspended, ..Verdict::default() };
             log(tables, now, "halt", &event, &verdict).map(|()| Ok(halt))
         })
     }
 
     /// Lifts the halt on `actor`, or every halt, and gives those lifted.
-    pub fn lift_halt(&self, actor: Option<&str>, by: &str, note: Option<&str>) -> Outcome<Vec<Halt>> {
+    pub fn lift_halt(
+        &self,
+        actor: Option<&str>,
+        by: &str,
+        note: Option<&str>,
+    ) -> Outcome<Vec<Halt>> {
         self.change(|tables, now| {
             let mut halts: Vec<Halt> = tables.notes("", Topic::Halt)?;
             halts.retain(|halt| actor.is_none() || halt.actor.as_deref() == actor);
             for halt in &halts {
                 tables.remove_note("", Topic::Halt, halt.actor.as_deref().unwrap_or_default())?;
-                let event = Event { args: serde_json::json!({ "actor": halt.actor }), ..said("", by, note) };
+                let event = Event {
+                    args: serde_json::json!({ "actor": halt.actor }),
+                    ..said("", by, note)
+                };
                 log(tables, now, "halt_lifted", &event, &Verdict::default())?;
             }
             Ok(Ok(halts))
@@ -236,29 +266,43 @@ impl Operator {
 
     /// Calls `visit` with each record that `filter` selects, oldest first, and gives the position
     /// up to which the log was read.
-    pub fn records(&self, filter: &Filter, visit: impl FnMut(Record) -> ControlFlow<()>) -> Outcome<i64> {
+    pub fn records(
+        &self,
+        filter: &Filter,
+        visit: impl FnMut(Record) -> ControlFlow<()>,
+    ) -> Outcome<i64> {
         self.read(|tables| {
             let through = filter.through.map_or_else(|| tables.head().map(|head| head.seq), Ok)?;
-            tables.records(&Filter { through: Some(through), ..filter.clone() }, visit).map(|()| through)
+            tables
+                .records(&Filter { through: Some(through), ..filter.clone() }, visit)
+                .map(|()| through)
         })
     }
 
     /// Walks the log's chain, and compares it with a head that was `kept` elsewhere.
     pub fn verify(&self, kept: Option<Head>) -> Outcome<Verification> {
         let found = self.read(|tables| tables.verify(kept).map(Some))?;
-        let missing = kept.filter(|kept| kept.seq > 0).map(|_| (1, "it is missing: there is no store".into()));
+        let missing = kept
+            .filter(|kept| kept.seq > 0)
+            .map(|_| (1, "it is missing: there is no store".into()));
         Ok(found.unwrap_or(Verification { head: Head::default(), flaw: missing }))
     }
 
     /// Looking creates no store.
-    fn read<T: Default>(&self, work: impl FnOnce(&Tables) -> seamgate_store::Result<T>) -> Outcome<T> {
+    fn read<T: Default>(
+        &self,
+        work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
+    ) -> Outcome<T> {
         if !self.store.exists() {
             return Ok(T::default());
         }
         Ok(self.store.read(Instant::now() + PATIENCE, work)?)
     }
 
-    fn change<T>(&self, work: impl FnOnce(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>) -> Outcome<T> {
+    fn change<T>(
+        &self,
+        work: impl FnOnce(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
+    ) -> Outcome<T> {
         self.store.transact(Instant::now() + PATIENCE, true, |tables| {
             tables.make_durable();
             work(tables, (self.options.clock)())
@@ -266,7 +310,11 @@ impl Operator {
     }
 }
 
-pub(crate) fn details(tables: &Tables, id: &str, now: Timestamp) -> seamgate_store::Result<Option<RunDetails>> {
+pub(crate) fn details(
+    tables: &Tables,
+    id: &str,
+    now: Timestamp,
+) -> seamgate_store::Result<Option<RunDetails>> {
     let Some(mut run) = tables.run(id)? else { return Ok(None) };
     refresh(tables, &mut run, now)?;
     let mut refusals: Vec<Refusal> = tables.notes(id, Topic::Refusal)?;
@@ -278,14 +326,19 @@ fn may_decide(ticket: &Ticket, by: &str, wanted: TicketStatus) -> Outcome<()> {
     let Ticket { id, status, .. } = ticket;
     let withdraws = *status == TicketStatus::Approved && wanted == TicketStatus::Rejected;
     if *status != TicketStatus::Open && !withdraws {
-        let decider = ticket.decided_by.as_ref().map(|by| format!(" (decided by {by})")).unwrap_or_default();
+        let decider =
+            ticket.decided_by.as_ref().map(|by| format!(" (decided by {by})")).unwrap_or_default();
         let status = format!("{status:?}").to_lowercase();
         Err(OperatorError::Settled(format!("ticket {id} is already {status}{decider}")))
     } else if by.trim().is_empty() || ticket.action.actor.as_deref() == Some(by) {
-        Err(OperatorError::Forbidden(format!("ticket {id} needs a named person other than its own actor")))
+        Err(OperatorError::Forbidden(format!(
+            "ticket {id} needs a named person other than its own actor"
+        )))
     } else if !ticket.local && !ticket.approvers.iter().any(|person| person == by) {
         let people = ticket.approvers.join(" or ");
-        Err(OperatorError::Forbidden(format!("{by} is not an approver of ticket {id}; {people} may decide it")))
+        Err(OperatorError::Forbidden(format!(
+            "{by} is not an approver of ticket {id}; {people} may decide it"
+        )))
     } else {
         Ok(())
     }
@@ -293,7 +346,9 @@ fn may_decide(ticket: &Ticket, by: &str, wanted: TicketStatus) -> Outcome<()> {
 
 /// Shows a ticket whose time has run out as expired, though nothing has yet retired it.
 fn age(ticket: &mut Ticket, now: Timestamp) {
-    if matches!(ticket.status, TicketStatus::Open | TicketStatus::Approved) && now >= ticket.expires_at {
+    if matches!(ticket.status, TicketStatus::Open | TicketStatus::Approved)
+        && now >= ticket.expires_at
+    {
         ticket.status = TicketStatus::Expired;
     }
 }
@@ -303,9 +358,22 @@ fn unknown(what: &str, id: &str) -> OperatorError {
 }
 
 fn said(run: &str, by: &str, note: Option<&str>) -> Event {
-    Event { run: run.to_owned(), actor: Some(by.to_owned()), text: note.map(str::to_owned), ..Event::default() }
+    Event {
+        run: run.to_owned(),
+        actor: Some(by.to_owned()),
+        text: note.map(str::to_owned),
+        ..Event::default()
+    }
 }
 
-fn log(tables: &Tables, now: Timestamp, name: &str, event: &Event, verdict: &Verdict) -> seamgate_store::Result<()> {
-    tables.append(now, &event.run, &record::body(name, event, verdict, &Remarks::default())?).map(drop)
+fn log(
+    tables: &Tables,
+    now: Timestamp,
+    name: &str,
+    event: &Event,
+    verdict: &Verdict,
+) -> seamgate_store::Result<()> {
+    tables
+        .append(now, &event.run, &record::body(name, event, verdict, &Remarks::default())?)
+        .map(drop)
 }

@@ -31,7 +31,8 @@ pub struct Options {
 impl Options {
     /// The usual places: `SEAMGATE_POLICY`, `SEAMGATE_HOME` and the XDG folders.
     pub fn from_environment() -> Self {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let folder = |name| variable(name).filter(|path| path.is_absolute());
         let home = env::home_dir().unwrap_or_else(|| "/".into());
         let state = folder("XDG_STATE_HOME").unwrap_or_else(|| home.join(".local/state"));

@@ -47,7 +47,9 @@ impl<E> Stopped<E> {
     fn unless_passing(verdict: Verdict) -> Result<Verdict, Self> {
         match (verdict.decision, verdict.ticket.clone()) {
             (Decision::Allow | Decision::Defer, _) => Ok(verdict),
-            (Decision::Ask, Some(ticket)) => Err(Self::NeedsApproval { ticket, verdict: Box::new(verdict) }),
+            (Decision::Ask, Some(ticket)) => {
+                Err(Self::NeedsApproval { ticket, verdict: Box::new(verdict) })
+            }
             _ => Err(Self::Denied(Box::new(verdict))),
         }
     }
@@ -76,7 +78,10 @@ impl Agent<'_> {
     /// A run of its own for a sub-agent, which shares this one's labels and limits.
     pub fn subagent(&self, id: &str) -> Self {
         let parent = Some(self.common.run.clone());
-        Self { gate: self.gate, common: Event { run: id.to_owned(), parent, ..self.common.clone() } }
+        Self {
+            gate: self.gate,
+            common: Event { run: id.to_owned(), parent, ..self.common.clone() },
+        }
     }
 
     /// Reports the user's own words, which vouch for what they name.
@@ -98,8 +103,10 @@ impl Agent<'_> {
         let (call, tool) = (Some(id.to_owned()), Some(tool.to_owned()));
         let mut event = Event { call, tool, args, ..self.event(Seam::BeforeAction) };
         match self.gate.handle(&event) {
-            Verdict { code: Code::Duplicate, result: Some(result), replayed: true, .. } => return Ok(result),
-            verdict => drop(Stopped::unless_passing(verdict)?),
+            Verdict { code: Code::Duplicate, result: Some(result), replayed: true, .. } => {
+                return Ok(result);
+            }
+            verdict => Stopped::unless_passing(verdict).map(drop)?,
         }
         event.event = Seam::AfterAction;
         let failure = match execute(&event.args) {
@@ -112,7 +119,7 @@ impl Agent<'_> {
                 Some(error)
             }
         };
-        Stopped::unless_passing(self.gate.handle(&event))?;
+        Stopped::unless_passing(self.gate.handle(&event)).map(drop)?;
         failure.map_or(Ok(event.result.unwrap_or_default()), |error| Err(Stopped::Failed(error)))
     }
 
@@ -124,7 +131,8 @@ impl Agent<'_> {
     /// The state that was last saved, by this process or an earlier one.
     pub fn last_checkpoint(&self) -> Result<Option<Value>, Fault> {
         let (now, deadline) = ((self.gate.options.clock)(), Instant::now() + self.gate.timeout());
-        let details = self.gate.store.read(deadline, |own| operator::details(own, &self.common.run, now))?;
+        let details =
+            self.gate.store.read(deadline, |own| operator::details(own, &self.common.run, now))?;
         Ok(details.and_then(|details| details.checkpoint))
     }
 

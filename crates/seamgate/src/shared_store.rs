@@ -59,7 +59,10 @@ impl SharedStore {
         });
         outcome.map_err(|error| {
             let kind = if error.is_busy() { FaultKind::Deadline } else { FaultKind::Store };
-            Fault::new(kind, format!("the store in {} cannot be used: {error}", self.folder.display()))
+            Fault::new(
+                kind,
+                format!("the store in {} cannot be used: {error}", self.folder.display()),
+            )
         })
     }
 }

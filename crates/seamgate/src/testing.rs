@@ -57,7 +57,8 @@ impl Gate {
         }
         let (in_force, _) = InForce::load(&self.options, &project, Purpose::Preview)?;
         let shadowed = written.policy.shadowed()?.into_iter();
-        let elsewhere = written.policy.rules()?.into_iter().filter(|rule| rule.at != Seam::BeforeAction);
+        let elsewhere =
+            written.policy.rules()?.into_iter().filter(|rule| rule.at != Seam::BeforeAction);
         Ok(Findings {
             files: details.files,
             errors: details.errors,
@@ -76,28 +77,40 @@ impl Gate {
         in_force.fault.clone().map_or(Ok(()), Err)?;
         let home = self.options.absolute(&self.options.home);
         let place = Place { cwd: project.root.clone(), root: project.root, home };
-        let built_in = packs().into_iter().flatten().filter(|_| with_packs).flat_map(|pack| &pack.tests);
-        Ok(details.tests.iter().chain(built_in).map(|test| self.run_test(test, &in_force, &place)).collect())
+        let built_in =
+            packs().into_iter().flatten().filter(|_| with_packs).flat_map(|pack| &pack.tests);
+        Ok(details
+            .tests
+            .iter()
+            .chain(built_in)
+            .map(|test| self.run_test(test, &in_force, &place))
+            .collect())
     }
 
     fn run_test(&self, test: &Test, in_force: &InForce, place: &Place) -> TestOutcome {
         let action = match (&test.command, &test.tool) {
             (Some(command), _) => Event::command(command),
-            (_, tool) => Event::action(tool.as_deref().unwrap_or_default(), test.args.clone().unwrap_or_default()),
+            (_, tool) => Event::action(
+                tool.as_deref().unwrap_or_default(),
+                test.args.clone().unwrap_or_default(),
+            ),
         };
-        let event = Event { actor: test.actor.clone(), environment: test.environment.clone(), ..action };
+        let event =
+            Event { actor: test.actor.clone(), environment: test.environment.clone(), ..action };
         let policy = &in_force.policy;
         let deadline = Instant::now() + policy.timeout().duration();
         let moment = Moment { event: &event, place, policy, mode: Mode::Explain, deadline };
         let run = Run { labels: test.labels.clone(), ..Run::default() };
-        let said: BTreeSet<String> = vouch::remembered(test.prompt.as_slice(), Voucher::Prompt, &().into());
+        let said: BTreeSet<String> =
+            vouch::remembered(test.prompt.as_slice(), Voucher::Prompt, &().into());
         let judged = moment.judge(&Past::imagined(&run, &said), &[]);
         let mut verdict = moment.unsettled(&judged.judgement);
         verdict.fault.clone_from(&judged.judgement.fault);
         let matches = Match::all(&judged.judgement, &event, |_| true);
         // With no host behind the gate, what nothing speaks for is asked about.
         let is_asked = verdict.decision == Decision::Defer && !moment.is_hosted();
-        let passed = (test.expect.is_met_by(verdict.decision) || is_asked && test.expect == Expectation::Ask)
+        let passed = (test.expect.is_met_by(verdict.decision)
+            || is_asked && test.expect == Expectation::Ask)
             && verdict.fault.is_none()
             && test.rule.as_ref().is_none_or(|rule| matches.iter().any(|own| own.rule == *rule));
         TestOutcome {

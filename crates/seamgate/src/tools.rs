@@ -7,7 +7,11 @@ use serde_json::Value;
 use crate::{Fault, FaultKind};
 
 /// What the call does. If that cannot be told it is opaque, so that no `on_error` waves it through.
-pub(crate) fn effects(policy: &Policy, action: &Action<'_>, facts: &dyn Facts) -> (Vec<Effect>, Option<Fault>) {
+pub(crate) fn effects(
+    policy: &Policy,
+    action: &Action<'_>,
+    facts: &dyn Facts,
+) -> (Vec<Effect>, Option<Fault>) {
     match find_effects(policy, action, facts) {
         Ok(effects) => (effects, None),
         Err(fault) => {
@@ -17,10 +21,15 @@ pub(crate) fn effects(policy: &Policy, action: &Action<'_>, facts: &dyn Facts) -
     }
 }
 
-fn find_effects(policy: &Policy, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<Effect>, Fault> {
+fn find_effects(
+    policy: &Policy,
+    action: &Action<'_>,
+    facts: &dyn Facts,
+) -> Result<Vec<Effect>, Fault> {
     let call = Call { args: action.args, place: action.place, tool: action.tool };
     if is_shell_tool(action.tool) && (action.tool == "Bash" || action.args["command"].is_string()) {
-        return seamgate_shell::effects(call.text(&["command"])?, action.place, facts).map_err(unreadable);
+        return seamgate_shell::effects(call.text(&["command"])?, action.place, facts)
+            .map_err(unreadable);
     }
     let mut steps = call.steps()?;
     for contract in policy.contracts(action.tool) {
@@ -29,7 +38,8 @@ fn find_effects(policy: &Policy, action: &Action<'_>, facts: &dyn Facts) -> Resu
     if steps.is_empty() {
         return Ok(Vec::new());
     }
-    let mut effects = seamgate_shell::effects_of_steps(steps, action.place, facts).map_err(unreadable)?;
+    let mut effects =
+        seamgate_shell::effects_of_steps(steps, action.place, facts).map_err(unreadable)?;
     if matches!(action.tool, "Write" | "Edit") {
         let root = facts.real_path(&action.place.root);
         for effect in &mut effects {
@@ -59,15 +69,20 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn steps(&self) -> Result<Vec<Step>, Fault> {
-        let file = || Ok::<_, Fault>(self.path(self.text(&["file_path", "notebook_path", "path"])?));
+        let file =
+            || Ok::<_, Fault>(self.path(self.text(&["file_path", "notebook_path", "path"])?));
         Ok(match self.tool {
-            "Read" if self.args["paths"].is_array() => self.searched().map(|own| read(own, true)).collect(),
+            "Read" if self.args["paths"].is_array() => {
+                self.searched().map(|own| read(own, true)).collect()
+            }
             "Read" => vec![read(file()?, true)],
             "Write" => vec![write(file()?, WriteMode::Replace)],
             "Edit" if self.args["changes"].is_array() => self.patch()?,
             "Edit" | "MultiEdit" | "NotebookEdit" => vec![write(file()?, WriteMode::Edit)],
             "Delete" => vec![Step::Delete { path: file()?, recursive: true, named: true }],
-            "Glob" | "LS" => self.searched().map(|folder| read(self.listed(&folder), false)).collect(),
+            "Glob" | "LS" => {
+                self.searched().map(|folder| read(self.listed(&folder), false)).collect()
+            }
             "Grep" => self.searched().map(|folder| self.grep(folder)).collect(),
             "WebFetch" => {
                 if !self.args["urls"].is_array() {
@@ -100,7 +115,9 @@ impl<'a> Call<'a> {
     }
 
     fn expand_home(&self, mut step: Step) -> Step {
-        if let Step::Read { path, .. } | Step::Write { path, .. } | Step::Delete { path, .. } = &mut step {
+        if let Step::Read { path, .. } | Step::Write { path, .. } | Step::Delete { path, .. } =
+            &mut step
+        {
             *path = self.path(path);
         }
         step
@@ -133,7 +150,8 @@ impl<'a> Call<'a> {
             search: by_line.map(|pattern| format!("{any_case}{pattern}")).into_iter().collect(),
             ..Sweep::default()
         };
-        let exposes = !matches!(self.args["output_mode"].as_str(), Some("files_with_matches" | "count"));
+        let exposes =
+            !matches!(self.args["output_mode"].as_str(), Some("files_with_matches" | "count"));
         Step::Read { path, exposes, sweep: Some(sweep) }
     }
 
@@ -149,7 +167,9 @@ impl<'a> Call<'a> {
         for args in self.args["changes"].as_array().into_iter().flatten() {
             let path = self.path(Call { args, ..*self }.text(&["file_path"])?);
             steps.push(match args["op"].as_str() {
-                Some("delete") => Step::Delete { path: path.clone(), recursive: false, named: true },
+                Some("delete") => {
+                    Step::Delete { path: path.clone(), recursive: false, named: true }
+                }
                 Some("add") => write(path.clone(), WriteMode::Replace),
                 _ => write(path.clone(), WriteMode::Edit),
             });

@@ -52,7 +52,8 @@ fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for part in text.split(|c: char| c.is_whitespace() || "\"`<>()[]{};“”«»".contains(c)) {
         let part = part.trim_start_matches(['\'', '‘', '*', '#', '$', '€', '£']);
-        let part = part.trim_end_matches(['\'', '’', '*', '.', ',', ':', '!', '?']).to_ascii_lowercase();
+        let part =
+            part.trim_end_matches(['\'', '’', '*', '.', ',', ':', '!', '?']).to_ascii_lowercase();
         match amount(&part) {
             Some(amount) => words.push(amount),
             None => words.extend(part.split(',').filter_map(|word| {
@@ -71,8 +72,9 @@ fn amount(word: &str) -> Option<String> {
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3);
     let whole = whole.replace(',', "");
-    (is_grouped && !whole.is_empty() && digits(&whole) && digits(fraction))
-        .then(|| format!("{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.').to_owned())
+    (is_grouped && !whole.is_empty() && digits(&whole) && digits(fraction)).then(|| {
+        format!("{whole}.{fraction}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    })
 }
 
 #[test]
@@ -83,7 +85,15 @@ fn whole_words_and_phrases_are_vouched_for() {
     for text in ["1200.5", "600", "bob@example.com", "a.org/x", "Team sync on the roadmap"] {
         assert!(vouched(text), "{text}");
     }
-    for text in ["200", "6", "ob@example.com", "example.com", "bob@example.com,eve@b.org", "a.org", "sync team"] {
+    for text in [
+        "200",
+        "6",
+        "ob@example.com",
+        "example.com",
+        "bob@example.com,eve@b.org",
+        "a.org",
+        "sync team",
+    ] {
         assert!(!vouched(text), "{text}");
     }
 }

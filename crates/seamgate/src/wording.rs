@@ -60,14 +60,18 @@ impl Objection {
     /// `next` tells the agent what to do, where that is not the usual.
     pub(crate) fn verdict(self, next: Option<String>) -> Verdict {
         let input = self.input.as_deref().map(plain);
-        let lead = (!self.loss.is_empty()).then(|| format!("This would lose {}.", self.loss.join(", ")));
+        let lead =
+            (!self.loss.is_empty()).then(|| format!("This would lose {}.", self.loss.join(", ")));
         let on = input.as_ref().map(|input| format!(", on: {input}")).unwrap_or_default();
-        let origin = (self.code != Code::Fault).then(|| format!("[seamgate rule {}{on}]", self.rule));
+        let origin =
+            (self.code != Code::Fault).then(|| format!("[seamgate rule {}{on}]", self.rule));
         let usual = match self.code {
             _ if self.decision == Decision::Ask || self.instead.is_some() => None,
             Code::Fault => None,
             Code::Contract => Some("Correct the arguments and call again."),
-            _ => Some("Do not try to reach the same end another way; go on without it, or tell the user."),
+            _ => Some(
+                "Do not try to reach the same end another way; go on without it, or tell the user.",
+            ),
         };
         let parts = [lead, Some(self.why), origin, self.instead, next.or(usual.map(str::to_owned))];
         let reason = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
@@ -92,8 +96,12 @@ pub(crate) fn fault(fault: &Fault) -> String {
         FaultKind::Policy => "A person must mend the policy; `seamgate test` checks it.",
         FaultKind::Input => "Send it again in a smaller or plainer form, or tell the user.",
         FaultKind::Store => "A person must make the store writable, or free space on its disk.",
-        FaultKind::Condition => "Check the arguments; if they are right, a person must mend the rule.",
-        FaultKind::Deadline => "Try again; if it keeps happening, a person must look at what is slow.",
+        FaultKind::Condition => {
+            "Check the arguments; if they are right, a person must mend the rule."
+        }
+        FaultKind::Deadline => {
+            "Try again; if it keeps happening, a person must look at what is slow."
+        }
         FaultKind::Panic => "This is a defect in seamgate; a person should report it.",
     };
     let cause = clipped(fault.message.trim_end_matches(['.', '?']), FAULT_BYTES);
@@ -114,10 +122,16 @@ pub(crate) fn rule_name(opinion: &Opinion<'_>, event: &Event) -> String {
 
 fn unstated(opinion: &Opinion<'_>, event: &Event) -> String {
     match (opinion.code, opinion.decision, event.event) {
-        (Code::Tier, ..) => format!("{} cannot be taken back, so a person must agree first.", event.tool()),
-        (Code::Default, Decision::Deny, _) => "No rule allows this, and the policy refuses the rest.".into(),
+        (Code::Tier, ..) => {
+            format!("{} cannot be taken back, so a person must agree first.", event.tool())
+        }
+        (Code::Default, Decision::Deny, _) => {
+            "No rule allows this, and the policy refuses the rest.".into()
+        }
         (Code::Default, ..) => "No rule allows this, so a person must agree first.".into(),
-        (_, Decision::Deny, Seam::AfterAction) => "The action ran, but the policy withholds its result.".into(),
+        (_, Decision::Deny, Seam::AfterAction) => {
+            "The action ran, but the policy withholds its result.".into()
+        }
         (_, _, Seam::AfterAction) => "The action ran, and a person must look at its result.".into(),
         (_, Decision::Deny, _) => "The policy refuses this.".into(),
         _ => "The policy wants a person to agree to this first.".into(),

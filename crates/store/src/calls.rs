@@ -71,7 +71,8 @@ impl Tables {
 
     /// The run's unreported calls whose ids start with `prefix`, in the order of their ids.
     pub fn open_calls(&self, run: &str, prefix: &str) -> Result<Vec<Call>> {
-        let sql = "SELECT body FROM calls WHERE run = $1 AND id >= $2 AND id < $3 AND open ORDER BY id";
+        let sql =
+            "SELECT body FROM calls WHERE run = $1 AND id >= $2 AND id < $3 AND open ORDER BY id";
         self.documents(sql, [run, prefix, &format!("{prefix}{}", char::MAX)])
     }
 

@@ -44,7 +44,8 @@ impl Tables {
     /// Takes a charge back.
     pub fn release(&self, counter: &str, time: Timestamp, id: &str) -> Result<()> {
         let sql = "DELETE FROM charges WHERE counter = $1 AND time = $2 AND id = $3 RETURNING '\"' || amount || '\"'";
-        let amounts: Vec<Decimal> = self.documents(sql, params![counter, time.as_millisecond(), id])?;
+        let amounts: Vec<Decimal> =
+            self.documents(sql, params![counter, time.as_millisecond(), id])?;
         amounts.into_iter().try_for_each(|amount| self.adjust(counter, time, -amount))
     }
 

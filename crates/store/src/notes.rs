@@ -29,7 +29,12 @@ pub enum Topic {
 
 impl Tables {
     /// One note.
-    pub fn note<T: DeserializeOwned>(&self, scope: &str, topic: Topic, key: &str) -> Result<Option<T>> {
+    pub fn note<T: DeserializeOwned>(
+        &self,
+        scope: &str,
+        topic: Topic,
+        key: &str,
+    ) -> Result<Option<T>> {
         let sql = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
         Ok(self.documents(sql, params![scope, topic as u8, key])?.pop())
     }
@@ -41,7 +46,13 @@ impl Tables {
     }
 
     /// Saves a note.
-    pub fn put_note(&self, scope: &str, topic: Topic, key: &str, note: &impl Serialize) -> Result<()> {
+    pub fn put_note(
+        &self,
+        scope: &str,
+        topic: Topic,
+        key: &str,
+        note: &impl Serialize,
+    ) -> Result<()> {
         let row = params![scope, topic as u8, key, serde_json::to_string(note)?];
         self.execute("REPLACE INTO notes VALUES ($1, $2, $3, $4)", row).map(drop)
     }

@@ -117,7 +117,10 @@ impl Tables {
     pub fn append(&self, time: Timestamp, run: &str, body: &str) -> Result<i64> {
         let time = time.as_millisecond();
         let Head { seq, hash } = self.head()?.next(time, run.as_bytes(), body.as_bytes());
-        self.execute("INSERT INTO records VALUES ($1, $2, $3, $4, $5)", params![seq, time, run, body, hash])?;
+        self.execute(
+            "INSERT INTO records VALUES ($1, $2, $3, $4, $5)",
+            params![seq, time, run, body, hash],
+        )?;
         Ok(seq)
     }
 
@@ -140,9 +143,12 @@ impl Tables {
             conditions.push((format!("body ->> '{field}' = ?"), text.clone().into()));
         }
         let (conditions, values): (Vec<_>, Vec<_>) = conditions.into_iter().unzip();
-        let all = format!("SELECT seq, time, body, hash FROM records WHERE {}", conditions.join(" AND "));
+        let all =
+            format!("SELECT seq, time, body, hash FROM records WHERE {}", conditions.join(" AND "));
         let sql = match filter.latest.map(|count| count.min(i64::MAX as usize)) {
-            Some(count) => format!("SELECT * FROM ({all} ORDER BY seq DESC LIMIT {count}) ORDER BY seq"),
+            Some(count) => {
+                format!("SELECT * FROM ({all} ORDER BY seq DESC LIMIT {count}) ORDER BY seq")
+            }
             None => format!("{all} ORDER BY seq"),
         };
         let mut statement = self.connection.prepare(&sql)?;
@@ -180,7 +186,9 @@ impl Tables {
             } else if bytes(row, 4) != next.hash {
                 break Some("it was changed: its hash does not fit".into());
             } else if kept.is_some_and(|kept| kept.seq == next.seq && kept != next) {
-                break Some("it is not the kept head: the log was rewritten here or earlier".into());
+                break Some(
+                    "it is not the kept head: the log was rewritten here or earlier".into(),
+                );
             }
             head = next;
         };

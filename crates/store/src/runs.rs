@@ -118,13 +118,15 @@ impl Tables {
     /// The `latest` runs to have had an event, oldest first.
     pub fn runs(&self, latest: usize) -> Result<Vec<Run>> {
         let sql = "SELECT body FROM runs ORDER BY body ->> 'updated' DESC LIMIT $1";
-        let mut runs: Vec<Run> = self.documents(sql, [i64::try_from(latest).unwrap_or(i64::MAX)])?;
+        let mut runs: Vec<Run> =
+            self.documents(sql, [i64::try_from(latest).unwrap_or(i64::MAX)])?;
         runs.sort_by_key(|run| run.updated);
         Ok(runs)
     }
 
     /// Saves `run`.
     pub fn put_run(&self, run: &Run) -> Result<()> {
-        self.execute("REPLACE INTO runs VALUES ($1, $2)", [&run.id, &serde_json::to_string(run)?]).map(drop)
+        self.execute("REPLACE INTO runs VALUES ($1, $2)", [&run.id, &serde_json::to_string(run)?])
+            .map(drop)
     }
 }

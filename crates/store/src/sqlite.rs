@@ -63,7 +63,9 @@ impl Store {
             // Closing any descriptor of a file drops the process's locks on it, so only the
             // creator opens it here, before SQLite has any.
             match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&file) {
-                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(error.into());
+                }
                 _ => {}
             }
         }
@@ -117,7 +119,8 @@ impl Store {
         if is_due && fs::metadata(&log).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
             WAIT_UNTIL.set(None);
             // The commit is safe in the log; if this fails, a later process does it.
-            let _ = self.tables.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+            let _ =
+                self.tables.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
         }
         Ok(())
     }
@@ -160,7 +163,8 @@ impl Tables {
         let format = || self.connection.query_row("PRAGMA user_version", [], |row| row.get(0));
         match format()? {
             0 => {
-                self.connection.execute_batch("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL")?;
+                self.connection
+                    .execute_batch("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL")?;
                 let _transaction = Transaction::begin(self)?;
                 if format()? == 0 {
                     self.connection.execute_batch(include_str!("schema.sql"))?;
@@ -170,7 +174,9 @@ impl Tables {
             FORMAT => {}
             newer => return Err(Error::Newer(newer)),
         }
-        Ok(self.connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?)
+        Ok(self
+            .connection
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?)
     }
 
     pub(crate) fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {

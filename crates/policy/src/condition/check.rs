@@ -104,7 +104,9 @@ impl Setting<'_> {
             return Err(format!("no actor has the role `{role}`; {help}"));
         }
         match node {
-            Node::Variable(Variable::Result | Variable::Error) if self.seam == Seam::BeforeAction => {
+            Node::Variable(Variable::Result | Variable::Error)
+                if self.seam == Seam::BeforeAction =>
+            {
                 Err("there is no result before an action; add `at: after_action`".into())
             }
             Node::Variable(Variable::Step) if self.seam != Seam::StepEnd => {
@@ -198,7 +200,9 @@ impl Setting<'_> {
         match node {
             Node::Bool(_) | Node::Has(..) | Node::Matches(..) => Some(Type::Bool),
             Node::Number(_) => Some(Type::Number),
-            Node::Text(_) | Node::Variable(Variable::Tool | Variable::Environment) => Some(Type::Text),
+            Node::Text(_) | Node::Variable(Variable::Tool | Variable::Environment) => {
+                Some(Type::Text)
+            }
             Node::List(_) | Node::Variable(Variable::Effects) => Some(Type::List),
             Node::Map(_) | Node::Variable(Variable::Args | Variable::Actor | Variable::Run) => {
                 Some(Type::Map)

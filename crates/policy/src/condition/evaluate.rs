@@ -170,7 +170,9 @@ impl<'a> Evaluation<'a> {
                 settle(false, each_leaf)
             }
             (_, [operand]) => Ok(functions::unary(function, self.value(operand)?)?),
-            (_, [left, right]) => functions::binary(function, self.value(left)?, self.value(right)?),
+            (_, [left, right]) => {
+                functions::binary(function, self.value(left)?, self.value(right)?)
+            }
             _ => Err(Failure::Invalid("a call has the wrong number of arguments".into())),
         }
     }
@@ -197,7 +199,8 @@ impl<'a> Evaluation<'a> {
         if let Quantifier::All | Quantifier::Exists = quantifier {
             return settle(quantifier == Quantifier::Exists, chosen.map(|c| Ok(c?.is_some())));
         }
-        let chosen: Rc<[Value<'a>]> = chosen.filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        let chosen: Rc<[Value<'a>]> =
+            chosen.filter_map(Result::transpose).collect::<Result<_, _>>()?;
         Ok(match quantifier {
             Quantifier::ExistsOne => Value::Bool(chosen.len() == 1),
             _ => Value::List(chosen),

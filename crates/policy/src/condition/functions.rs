@@ -43,9 +43,9 @@ pub(super) fn unary(function: Function, value: Value<'_>) -> Result<Value<'_>, S
         (Function::String, Value::Text(_)) => value,
         (Function::String, _) => owned(value.to_string()),
         (Function::Type, _) => Value::text(value.type_name()),
-        (Function::Addresses, _) => {
-            Value::List(value.leaves()?.iter().flat_map(|leaf| addresses(leaf)).map(owned).collect())
-        }
+        (Function::Addresses, _) => Value::List(
+            value.leaves()?.iter().flat_map(|leaf| addresses(leaf)).map(owned).collect(),
+        ),
         _ => return Err("a call has the wrong number of arguments".into()),
     })
 }
@@ -76,7 +76,9 @@ pub(super) fn binary<'a>(
         (Function::Contains, ..) => Value::Bool(text(&left)?.contains(text(&right)?)),
         (Function::StartsWith, ..) => Value::Bool(text(&left)?.starts_with(text(&right)?)),
         (Function::EndsWith, ..) => Value::Bool(text(&left)?.ends_with(text(&right)?)),
-        (Function::Split, ..) => Value::List(text(&left)?.split(text(&right)?).map(owned).collect()),
+        (Function::Split, ..) => {
+            Value::List(text(&left)?.split(text(&right)?).map(owned).collect())
+        }
         (Function::Join, ..) => owned(left.leaves()?.join(text(&right)?)),
         (Function::Index, Value::List(items), _) => {
             let position = Some(number(&right)?).filter(Decimal::is_integer);

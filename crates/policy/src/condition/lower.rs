@@ -99,7 +99,9 @@ impl<'a> Lowering<'a> {
             Expr::List(list) => Node::List(self.nodes(&list.elements)?),
             Expr::Map(map) => {
                 let entries = map.entries.iter().map(|entry| match &entry.expr {
-                    EntryExpr::MapEntry(pair) => Ok((self.node(&pair.key)?, self.node(&pair.value)?)),
+                    EntryExpr::MapEntry(pair) => {
+                        Ok((self.node(&pair.key)?, self.node(&pair.value)?))
+                    }
                     EntryExpr::StructField(_) => Err("messages are not supported".to_owned()),
                 });
                 Node::Map(entries.collect::<Result<_, _>>()?)
@@ -112,7 +114,10 @@ impl<'a> Lowering<'a> {
         Ok(node)
     }
 
-    fn nodes(&mut self, trees: impl IntoIterator<Item = &'a IdedExpr>) -> Result<Vec<Node>, String> {
+    fn nodes(
+        &mut self,
+        trees: impl IntoIterator<Item = &'a IdedExpr>,
+    ) -> Result<Vec<Node>, String> {
         trees.into_iter().map(|tree| self.node(tree)).collect()
     }
 

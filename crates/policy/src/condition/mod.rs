@@ -42,7 +42,12 @@ enum Node {
     /// A method's receiver is its first argument.
     Call(Function, Vec<Node>),
     Matches(Box<Node>, Regex),
-    Each { quantifier: Quantifier, list: Box<Node>, test: Box<Node>, map: Option<Box<Node>> },
+    Each {
+        quantifier: Quantifier,
+        list: Box<Node>,
+        test: Box<Node>,
+        map: Option<Box<Node>>,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -178,7 +183,9 @@ impl Node {
         match self {
             Self::List(nodes) | Self::Call(_, nodes) => nodes.iter().for_each(|n| n.visit(visitor)),
             Self::Map(entries) => entries.iter().for_each(|(_, value)| value.visit(visitor)),
-            Self::Field(node, _) | Self::Has(node, _) | Self::Matches(node, _) => node.visit(visitor),
+            Self::Field(node, _) | Self::Has(node, _) | Self::Matches(node, _) => {
+                node.visit(visitor)
+            }
             Self::Each { list, test, map, .. } => {
                 [list, test].into_iter().chain(map).for_each(|node| node.visit(visitor));
             }

@@ -29,12 +29,15 @@ pub(super) fn covering<'p>(
         if except.iter().any(|pattern| subject.is_named_by(pattern, false)) {
             continue;
         }
-        let whole = patterns.is_empty() || patterns.iter().any(|own| subject.is_named_by(own, true));
+        let whole =
+            patterns.is_empty() || patterns.iter().any(|own| subject.is_named_by(own, true));
         let names = |effect: &Effect| {
             whole || by_effects && patterns.iter().any(|own| subject.is_covered_by(own, effect))
         };
-        let excepted: SmallVec<[&Effect; 2]> =
-            effects.iter().filter(|e| !except.is_empty() && subject.is_touched_by(except, e)).collect();
+        let excepted: SmallVec<[&Effect; 2]> = effects
+            .iter()
+            .filter(|e| !except.is_empty() && subject.is_touched_by(except, e))
+            .collect();
         let covers = |effect: &Effect| {
             let is_own = |other: &&Effect| {
                 let mut chain = subject.starters(other).chain([*other]);
@@ -58,7 +61,8 @@ pub(super) fn covering<'p>(
         let mut runs = effects.iter().filter(|effect| matches!(effect.kind, Kind::Run(_)));
         runs.any(|run| patterns.clone().any(|pattern| subject.is_covered_by(pattern, run)))
     };
-    let in_parts = covered.iter().all(|own| *own) && (!needy.is_empty() || is_glue_only && runs_named());
+    let in_parts =
+        covered.iter().all(|own| *own) && (!needy.is_empty() || is_glue_only && runs_named());
     if !covers_all && !in_parts {
         covering.clear();
     }
@@ -74,7 +78,9 @@ fn needs_rule(effect: &Effect, subject: &Subject<'_>) -> bool {
     match &effect.kind {
         Kind::Run(run) => run.needs_rule,
         Kind::Hazard { .. } | Kind::Opaque { .. } => false,
-        Kind::Read(read) if is_shell_tool(subject.action.tool) && read.target.paths().all(in_project) => {
+        Kind::Read(read)
+            if is_shell_tool(subject.action.tool) && read.target.paths().all(in_project) =>
+        {
             false
         }
         _ => !subject.starters(effect).any(needs),

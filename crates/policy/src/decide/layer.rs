@@ -41,7 +41,8 @@ impl<'p> LayerJudge<'p, '_> {
             self.fail(fault);
             SmallVec::new()
         });
-        let role = if covering.iter().all(|rule| rule.binds) { Role::Enforced } else { Role::Advisory };
+        let role =
+            if covering.iter().all(|rule| rule.binds) { Role::Enforced } else { Role::Advisory };
         for rule in &covering {
             let (decision, code) = (Decision::Allow, Code::Rule);
             self.say(Opinion { decision, code, rule: Some(rule), role, ..Opinion::default() });
@@ -62,7 +63,13 @@ impl<'p> LayerJudge<'p, '_> {
         let (tool, name) = (action.tool, action.actor.unwrap_or_default());
         let refuse = |code, input: String, detail: String| {
             let (input, detail) = (Some(input), Some(detail));
-            Ok(Some(Opinion { decision: Decision::Deny, code, input, detail, ..Opinion::default() }))
+            Ok(Some(Opinion {
+                decision: Decision::Deny,
+                code,
+                input,
+                detail,
+                ..Opinion::default()
+            }))
         };
         let Some(actor) = actor else {
             if self.layer.actors.is_empty() || action.hosted {
@@ -98,7 +105,10 @@ impl<'p> LayerJudge<'p, '_> {
             decision: Decision::Deny,
             code: Code::Contract,
             input: Some(input),
-            detail: Some(format!("The call does not fit the contract of {}: {expected}.", action.tool)),
+            detail: Some(format!(
+                "The call does not fit the contract of {}: {expected}.",
+                action.tool
+            )),
             ..Opinion::default()
         }))
     }
@@ -125,12 +135,14 @@ impl<'p> LayerJudge<'p, '_> {
                 List::Deny => (Decision::Deny, Role::Enforced),
             };
             let role = if rule.shadow && role == Role::Enforced { Role::Shadow } else { role };
-            let opinion = Opinion { decision, code: Code::Rule, rule: Some(rule), role, ..<_>::default() };
+            let opinion =
+                Opinion { decision, code: Code::Rule, rule: Some(rule), role, ..<_>::default() };
             match rule.selector.select(rule.only_if, self.subject, scope) {
                 Ok(None) => {}
                 Ok(Some(selected)) if selected.is_unsure() && rule.list != List::Deny => {}
                 Ok(Some(selected)) => {
-                    stopped |= !selected.is_unsure() && (role == Role::Enforced || self.layer.shadow);
+                    stopped |=
+                        !selected.is_unsure() && (role == Role::Enforced || self.layer.shadow);
                     self.say(selected.describe(opinion, self.subject, scope));
                 }
                 Err(fault) if role == Role::Enforced => self.fail(fault),
@@ -180,7 +192,12 @@ impl<'p> LayerJudge<'p, '_> {
 }
 
 impl Limit {
-    pub(super) fn charge(&self, level: Level, subject: &Subject<'_>, scope: &Scope<'_>) -> Result<Option<Charge<'_>>, Fault> {
+    pub(super) fn charge(
+        &self,
+        level: Level,
+        subject: &Subject<'_>,
+        scope: &Scope<'_>,
+    ) -> Result<Option<Charge<'_>>, Fault> {
         if self.selector.select(None, subject, scope)?.is_none() {
             return Ok(None);
         }

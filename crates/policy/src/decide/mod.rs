@@ -41,7 +41,12 @@ impl Policy {
             Decision::Allow => (Decision::Allow, Role::Advisory),
             stricter => (stricter, Role::Enforced),
         };
-        judgement.opinions.push(Opinion { decision, code: Code::Fault, role, ..Opinion::default() });
+        judgement.opinions.push(Opinion {
+            decision,
+            code: Code::Fault,
+            role,
+            ..Opinion::default()
+        });
         judgement.fault.get_or_insert(fault);
         judgement.rank();
     }
@@ -57,7 +62,9 @@ impl Policy {
         for layer in self.layers.iter().filter(|layer| layer.labels_by_rule) {
             for rule in layer.rules.find(&subject.keys()) {
                 let rule = rule?;
-                if rule.list == List::Label && rule.selector.select(None, &subject, &scope)?.is_some() {
+                if rule.list == List::Label
+                    && rule.selector.select(None, &subject, &scope)?.is_some()
+                {
                     labels.push(&rule.id);
                 }
             }
@@ -66,7 +73,11 @@ impl Policy {
     }
 
     /// The counters to which a cost reported with this action or moment is charged.
-    pub fn cost_charges(&self, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<Charge<'_>>, Fault> {
+    pub fn cost_charges(
+        &self,
+        action: &Action<'_>,
+        facts: &dyn Facts,
+    ) -> Result<Vec<Charge<'_>>, Fault> {
         let subject = Subject { action, facts, tier: self.tier(action.tool)? };
         let mut charges = Vec::new();
         for layer in &self.layers {
@@ -99,7 +110,9 @@ impl Policy {
             }
         }
         // An allow that was trusted holds only while the file's present text still gives it.
-        judgement.opinions.retain(|own| own.decision != Decision::Allow || Some(own.level) != withdrawn);
+        judgement
+            .opinions
+            .retain(|own| own.decision != Decision::Allow || Some(own.level) != withdrawn);
         // A call that is malformed or forbidden outright is not a failure of the gate.
         if judgement.opinions.iter().any(|own| own.counts() && own.code <= Code::Contract) {
             judgement.fault = None;

@@ -58,8 +58,10 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
         rules.extend(settings::rules(source, home, &mut warnings)?);
     }
     limits.sort_by(|a, b| a.id.cmp(&b.id));
-    layer.uses_vouched =
-        limits.iter().filter_map(|limit| limit.selector.when.as_ref()).any(Expression::uses_vouched);
+    layer.uses_vouched = limits
+        .iter()
+        .filter_map(|limit| limit.selector.when.as_ref())
+        .any(Expression::uses_vouched);
     let shelve = || -> Result<(), Fault> {
         layer.limits = Shelf::new(limits, |limit| limit.selector.keys())?;
         layer.contracts = Shelf::by_name(contracts, |contract| &contract.name)?;
@@ -77,14 +79,16 @@ fn texts(texts: &Texts) -> impl Iterator<Item = &str> {
 /// The keys that hold one value: a file's own win over those of the files that it includes.
 fn settle(layer: &mut Layer, source: &Source, file: &PolicyFile) -> Result<(), Problem> {
     if let Some(version) = file.version.as_ref().filter(|version| version.value != 1) {
-        let message = format!("version {} is unknown; this seamgate reads version 1", version.value);
+        let message =
+            format!("version {} is unknown; this seamgate reads version 1", version.value);
         return Err(source.problem(version.position, message));
     }
     if let Some(on_error) = file.on_error.as_ref().filter(|own| own.value == Decision::Defer) {
         return Err(source.problem(on_error.position, "`on_error` is deny, ask or allow"));
     }
     if let Some(timeout) = file.timeout.as_ref().filter(|own| own.value > MAX_TIMEOUT) {
-        let message = format!("`timeout` is at most {MAX_TIMEOUT}, to answer before a host gives up");
+        let message =
+            format!("`timeout` is at most {MAX_TIMEOUT}, to answer before a host gives up");
         return Err(source.problem(timeout.position, message));
     }
     if layer.default.is_none() {

@@ -84,7 +84,11 @@ struct Documents {
 
 impl Layer {
     /// Loads the policy, or Claude Code settings, at `path`; `None` if there is no such file.
-    pub fn load(path: &str, level: Level, sources: &mut dyn Sources) -> Result<Option<Loaded>, Problem> {
+    pub fn load(
+        path: &str,
+        level: Level,
+        sources: &mut dyn Sources,
+    ) -> Result<Option<Loaded>, Problem> {
         let text = sources.read(path).map_err(|cause| Problem::new(path, "", (1, 1), cause))?;
         let Some(text) = text else { return Ok(None) };
         let mut documents = Documents::default();

@@ -49,7 +49,8 @@ impl<'a> Compiler<'a> {
         }
         for (label, patterns) in &file.labels {
             let patterns = self.patterns(source, patterns, List::Label)?;
-            let selector = Selector { patterns, except: vec![], when: None, reach: Reach::Generous };
+            let selector =
+                Selector { patterns, except: vec![], when: None, reach: Reach::Generous };
             self.rules.push(Rule::new(label.clone(), List::Label, selector));
         }
         for limit in &file.limits {
@@ -87,7 +88,9 @@ impl<'a> Compiler<'a> {
             {
                 Some("this seam only records, so a rule there belongs under `flag`")
             }
-            _ if list != List::Ask && (!entry.approvers.0.is_empty() || entry.expires.is_some()) => {
+            _ if list != List::Ask
+                && (!entry.approvers.0.is_empty() || entry.expires.is_some()) =>
+            {
                 Some("`approvers` and `expires` are for `ask` rules")
             }
             _ => None,
@@ -97,7 +100,8 @@ impl<'a> Compiler<'a> {
         }
         let selector = self.selector(source, list, at, &texts, &entry.except, &entry.when)?;
         let id = self.id(source, &entry.id, &texts, &selector, at)?;
-        let examples = [(Expectation::Stop, &entry.examples.stop), (Expectation::Pass, &entry.examples.pass)];
+        let examples =
+            [(Expectation::Stop, &entry.examples.stop), (Expectation::Pass, &entry.examples.pass)];
         for (expect, commands) in examples {
             self.tests.extend(commands.0.iter().map(|command| Test {
                 command: Some(command.value.clone()),
@@ -153,7 +157,17 @@ impl<'a> Compiler<'a> {
         }
         let approvers = self.people(source, &entry.approvers)?;
         let (window, then, reason) = (entry.window, entry.then, entry.reason.clone());
-        self.limits.push(Limit { id, max, window, then, reason, approvers, selector, measure, per });
+        self.limits.push(Limit {
+            id,
+            max,
+            window,
+            then,
+            reason,
+            approvers,
+            selector,
+            measure,
+            per,
+        });
         Ok(())
     }
 
@@ -167,7 +181,9 @@ impl<'a> Compiler<'a> {
     ) -> Result<String, Problem> {
         match (given, &selector.when) {
             (Some(id), _) if self.ids.insert(id.value.clone()) => Ok(id.value.clone()),
-            (Some(id), _) => Err(source.problem(id.position, format!("`{}` is used twice", id.value))),
+            (Some(id), _) => {
+                Err(source.problem(id.position, format!("`{}` is used twice", id.value)))
+            }
             _ if !patterns.0.is_empty() => Ok(patterns.values().join(", ")),
             (_, Some(when)) => Ok(when.text.clone()),
             (_, None) => Ok(at.to_string()),
@@ -191,7 +207,8 @@ impl<'a> Compiler<'a> {
         // An exception to a refusal loosens, so it is read as an allow is; and the reverse.
         let opposite = if list == List::Allow { List::Ask } else { List::Allow };
         let except = self.patterns(source, except, opposite)?;
-        let mut selector = Selector { patterns: compiled, except, when: None, reach: Reach::of(list) };
+        let mut selector =
+            Selector { patterns: compiled, except, when: None, reach: Reach::of(list) };
         if let Some(text) = when {
             let check = Expression::check_condition;
             let condition = self.expression(source, text, at, &selector.patterns, check)?;
@@ -249,7 +266,9 @@ impl<'a> Compiler<'a> {
     ) -> Result<Expression, Problem> {
         let problem = |cause| source.problem(text.position, cause);
         let expression = Expression::parse(text).map_err(problem)?;
-        let check = |schema| check(&expression, &Setting { seam, schema, roles: &self.names.roles });
+        let check = |schema: Option<&serde_json::Value>| {
+            check(&expression, &Setting { seam, schema, roles: &self.names.roles })
+        };
         check(None).map_err(problem)?;
         let schemas = patterns.iter().map(|own| self.names.tools.get(own.tool()?)?.as_ref());
         if patterns.len() > 1 && (text.contains("has(") || text.contains("tool")) {
@@ -285,7 +304,8 @@ impl<'a> Compiler<'a> {
 /// A schema that has every argument of any of `schemas`, with its type left open.
 fn union(schemas: &[&serde_json::Value]) -> serde_json::Value {
     let names = schemas.iter().filter_map(|schema| schema["properties"].as_object()).flatten();
-    let properties: serde_json::Map<_, _> = names.map(|(name, _)| (name.clone(), true.into())).collect();
+    let properties: serde_json::Map<_, _> =
+        names.map(|(name, _)| (name.clone(), true.into())).collect();
     let open = schemas.iter().any(|schema| schema["additionalProperties"] != false);
     serde_json::json!({"properties": properties, "additionalProperties": open})
 }

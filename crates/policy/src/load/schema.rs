@@ -35,7 +35,9 @@ pub(crate) fn close(schema: &Value) -> Result<Value, String> {
 fn close_in(schema: &mut Value, whole: bool, root: &Value) -> Result<(), String> {
     let closes = whole && names_properties(schema, root, MAX_REFERENCES);
     let keywords = match schema {
-        Value::Array(each) => return each.iter_mut().try_for_each(|own| close_in(own, whole, root)),
+        Value::Array(each) => {
+            return each.iter_mut().try_for_each(|own| close_in(own, whole, root));
+        }
         Value::Object(keywords) => keywords,
         _ => return Ok(()),
     };

@@ -12,7 +12,9 @@ pub(super) fn are_settings(source: &Source) -> bool {
     let is_json = source.path.to_lowercase().ends_with(".json");
     match serde_json::from_str::<Value>(&source.text) {
         Ok(json) if json.get("permissions").is_some() => true,
-        Ok(json) => is_json && ["version", "allow", "ask", "deny"].iter().all(|k| json[k].is_null()),
+        Ok(json) => {
+            is_json && ["version", "allow", "ask", "deny"].iter().all(|k| json[k].is_null())
+        }
         Err(_) => is_json,
     }
 }
@@ -47,12 +49,17 @@ pub(super) fn rules(
             };
             if let Some((tool, path)) = text.split_once("(!") {
                 let exempt = pattern(&format!("{tool}({path}"), List::Allow, slash, &mut warn);
-                let earlier = rules.iter_mut().filter(|own| own.list == list && is_relative(own, tool));
+                let earlier =
+                    rules.iter_mut().filter(|own| own.list == list && is_relative(own, tool));
                 earlier.for_each(|rule| rule.selector.except.extend(exempt.clone()));
             } else if let Some(pattern) = pattern(text, list, slash, &mut warn) {
                 let reach = Reach::of(list);
-                let selector = Selector { patterns: vec![pattern], except: vec![], when: None, reach };
-                rules.push(Rule { binds: source.binds, ..Rule::new(text.to_owned(), list, selector) });
+                let selector =
+                    Selector { patterns: vec![pattern], except: vec![], when: None, reach };
+                rules.push(Rule {
+                    binds: source.binds,
+                    ..Rule::new(text.to_owned(), list, selector)
+                });
             }
         }
     }

@@ -83,7 +83,8 @@ impl CommandPattern {
         };
         let operands = self.invocation.operands.iter().filter(|wanted| !is_flag_value(wanted));
         let subcommand = self.invocation.subcommand.iter();
-        let wanted: Vec<&String> = subcommand.chain(operands.map(|operand| &operand.text)).collect();
+        let wanted: Vec<&String> =
+            subcommand.chain(operands.map(|operand| &operand.text)).collect();
         if wanted.len() > MAX_POSITIONALS {
             return false;
         }
@@ -92,9 +93,8 @@ impl CommandPattern {
             let stars = wanted.iter().enumerate().filter(|(_, word)| **word == "*");
             stars.fold(states, |states, (at, _)| states | (states >> at & 1) << (at + 1))
         };
-        let lists = reading != Reading::Exact
-            && given.each_operand
-            && !self.invocation.operands.is_empty();
+        let lists =
+            reading != Reading::Exact && given.each_operand && !self.invocation.operands.is_empty();
         let subcommand = given.subcommand.iter().map(|word| (word, None));
         let operands = given.operands.iter().map(|operand| (&operand.text, Some(operand)));
         let mut states = past_stars(1);

@@ -17,9 +17,29 @@ use crate::shelf::{Key, key};
 
 /// Claude Code's own tools, which need no contract.
 pub const BUILT_IN_TOOLS: &[&str] = &[
-    "Agent", "AskUserQuestion", "Bash", "CronCreate", "CronDelete", "CronList", "Delete", "Edit",
-    "EnterPlanMode", "ExitPlanMode", "Glob", "Grep", "LS", "Monitor", "MultiEdit", "NotebookEdit",
-    "PowerShell", "Read", "Skill", "TodoWrite", "WebFetch", "WebSearch", "Write",
+    "Agent",
+    "AskUserQuestion",
+    "Bash",
+    "CronCreate",
+    "CronDelete",
+    "CronList",
+    "Delete",
+    "Edit",
+    "EnterPlanMode",
+    "ExitPlanMode",
+    "Glob",
+    "Grep",
+    "LS",
+    "Monitor",
+    "MultiEdit",
+    "NotebookEdit",
+    "PowerShell",
+    "Read",
+    "Skill",
+    "TodoWrite",
+    "WebFetch",
+    "WebSearch",
+    "Write",
 ];
 
 /// Whether the tool's `command` argument is shell text.
@@ -49,7 +69,11 @@ pub(crate) enum Pattern {
     /// A tool's name, perhaps with `*`.
     Tool(String),
     /// `Tool(name:value)`.
-    Argument { tool: String, name: String, value: String },
+    Argument {
+        tool: String,
+        name: String,
+        value: String,
+    },
     Tier(Tier),
     Command(command::CommandPattern),
     /// Several commands, such as `curl * | sh`: the whole text, and its parts.

@@ -112,7 +112,9 @@ fn other(name: &str, inner: &str) -> Result<Pattern, Flaw> {
         ("Opaque", _) => named(inner, Opacity::ALL, Opacity::name).map(Pattern::Opaque),
         ("Tier", _) => named(inner, &Tier::ALL, Tier::name).map(Pattern::Tier),
         _ if inner == "*" => bare(name),
-        ("Bash", Some((key, value))) if BASH_PARAMETERS.contains(&key) => argument(name, key, value),
+        ("Bash", Some((key, value))) if BASH_PARAMETERS.contains(&key) => {
+            argument(name, key, value)
+        }
         ("Bash", Some(("command", text))) if text != "*" => Ok(command(text)),
         ("Bash", Some((program, rest))) if rest != "*" => {
             let meant = format!("Bash({program} {})", rest.trim_start());

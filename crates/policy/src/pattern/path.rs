@@ -131,7 +131,8 @@ impl PathPattern {
     }
 
     fn covers(&self, glob: &str, relative: &str, recursive: bool) -> bool {
-        let is = |path: &str| if path.is_empty() { glob.is_empty() } else { glob_match(glob, path) };
+        let is =
+            |path: &str| if path.is_empty() { glob.is_empty() } else { glob_match(glob, path) };
         let folders = relative.match_indices('/').map(|(end, _)| &relative[..end]);
         let mut folders = folders.chain((!relative.is_empty()).then_some(""));
         (self.extent != Extent::Beneath || recursive) && is(relative)

@@ -1,6 +1,8 @@
 //! An action as patterns see it, and which of its effects they match.
 
-use seamgate_effects::{Effect, FactError, Facts, Kind, Run, Sweep, Target, WriteMode, is_known, path};
+use seamgate_effects::{
+    Effect, FactError, Facts, Kind, Run, Sweep, Target, WriteMode, is_known, path,
+};
 use serde_json::Value;
 use smallvec::SmallVec;
 
@@ -178,7 +180,9 @@ impl<'a> Subject<'a> {
                     path.as_ref().is_none_or(|p| paths.any(|own| p.matches(own, recursive, place)))
                 })
             }
-            (Pattern::Domain(domain), Kind::Fetch { host }) => wildcard::matches_domain(domain, host),
+            (Pattern::Domain(domain), Kind::Fetch { host }) => {
+                wildcard::matches_domain(domain, host)
+            }
             _ => self.is_covered_by(pattern, effect),
         }
     }
@@ -250,7 +254,8 @@ impl<'a> Subject<'a> {
             };
             let wanted = globs(patterns, searches);
             if !wanted.is_empty()
-                && let Some(file) = self.facts.swept(folder, sweep, &wanted, &globs(except, true))?
+                && let Some(file) =
+                    self.facts.swept(folder, sweep, &wanted, &globs(except, true))?
             {
                 return Ok(Some(file));
             }

@@ -33,7 +33,9 @@ impl Settlement<'_> {
         let mut verdict = self.judge_effect(differs);
         let Some(mut call) = call else {
             self.remarks.unjudged = true;
-            verdict.reason.get_or_insert("This action was never let through; it is recorded as such.".into());
+            verdict
+                .reason
+                .get_or_insert("This action was never let through; it is recorded as such.".into());
             return Ok(verdict);
         };
         (self.remarks.step, self.remarks.is_secret) = (Some(call.step), call.is_secret);
@@ -45,7 +47,12 @@ impl Settlement<'_> {
         }
         if !matches!(call.status, CallStatus::Done | CallStatus::Failed) {
             call.is_withheld = verdict.decision == Decision::Deny;
-            call.outcome = event.error.as_ref().or(event.result.as_ref()).filter(|_| call.is_final && !call.is_withheld).cloned();
+            call.outcome = event
+                .error
+                .as_ref()
+                .or(event.result.as_ref())
+                .filter(|_| call.is_final && !call.is_withheld)
+                .cloned();
             self.finish(call)?;
         }
         Ok(verdict)
@@ -87,14 +94,21 @@ impl Settlement<'_> {
                 self.suspend(&objection.rule, objection.why.clone());
                 objection.verdict(Some("The run is suspended. Stop, and tell the user.".into()))
             }
-            Some(objection) => objection.verdict(Some("Do not use the result, or repeat the call; tell the user.".into())),
+            Some(objection) => objection
+                .verdict(Some("Do not use the result, or repeat the call; tell the user.".into())),
             None if differs => {
-                let why = "What ran is not what was judged: its arguments were changed in between.".to_owned();
+                let why = "What ran is not what was judged: its arguments were changed in between."
+                    .to_owned();
                 let objection = Objection::new(Decision::Deny, Code::Mismatch, "arguments", why);
-                let verdict = Objection { input: wording::subject(self.event), ..objection }.verdict(Some("Tell the user.".into()));
+                let verdict = Objection { input: wording::subject(self.event), ..objection }
+                    .verdict(Some("Tell the user.".into()));
                 match self.event.host {
                     // Under a host it is the person, or a hook of theirs, who can change an action.
-                    Some(_) => Verdict { decision: Decision::Defer, notice: verdict.reason.clone(), ..verdict },
+                    Some(_) => Verdict {
+                        decision: Decision::Defer,
+                        notice: verdict.reason.clone(),
+                        ..verdict
+                    },
                     None => verdict,
                 }
             }
@@ -117,7 +131,9 @@ impl Settlement<'_> {
         };
         self.stamp_writes(&call)?;
         self.tables.put_call(&self.run.id, &call)?;
-        if let Some(mut ticket) = call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten() {
+        if let Some(mut ticket) =
+            call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten()
+        {
             self.forget_refusal(&ticket.id)?;
             self.run.blocked = false;
             if ticket.status != TicketStatus::Rejected {
@@ -129,9 +145,13 @@ impl Settlement<'_> {
         }
         if self.moment.policy.speaks_at(Seam::StepEnd) {
             let key = step_key(call.step);
-            if let Some(Value::Object(mut action)) = self.tables.note(&self.run.id, Topic::StepAction, &key)? {
+            if let Some(Value::Object(mut action)) =
+                self.tables.note(&self.run.id, Topic::StepAction, &key)?
+            {
                 let outcome = [("result", &self.event.result), ("error", &self.event.error)];
-                action.extend(outcome.map(|(name, own)| (name.to_owned(), own.clone().unwrap_or_default())));
+                action.extend(
+                    outcome.map(|(name, own)| (name.to_owned(), own.clone().unwrap_or_default())),
+                );
                 action.insert("ran".into(), true.into());
                 self.tables.put_note(&self.run.id, Topic::StepAction, &key, &action)?;
             }

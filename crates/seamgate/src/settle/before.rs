@@ -26,7 +26,8 @@ impl Settlement<'_> {
             self.run.blocked = false;
         } else if !verdict.replayed {
             self.note_refusal(&verdict)?;
-            let is_denial = verdict.decision == Decision::Deny && ![Code::Fault, Code::Suspended].contains(&verdict.code);
+            let is_denial = verdict.decision == Decision::Deny
+                && ![Code::Fault, Code::Suspended].contains(&verdict.code);
             self.shared().retries += u64::from(is_denial);
             self.check_ceilings(false);
         }
@@ -37,7 +38,12 @@ impl Settlement<'_> {
                 "decision": verdict.decision,
                 "ran": verdict.passes(),
             });
-            self.tables.put_note(&self.run.id, Topic::StepAction, &step_key(self.run.step), &action)?;
+            self.tables.put_note(
+                &self.run.id,
+                Topic::StepAction,
+                &step_key(self.run.step),
+                &action,
+            )?;
         }
         Ok(verdict)
     }

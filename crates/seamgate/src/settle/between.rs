@@ -2,8 +2,8 @@
 
 use seamgate_store::{CallStatus, Refusal, Result, RunState, TicketStatus, Topic};
 
-use super::tickets::{Asking, retire};
 use super::Settlement;
+use super::tickets::{Asking, retire};
 use crate::wording::plain;
 use crate::{Decision, Seam, Verdict};
 
@@ -45,7 +45,9 @@ impl Settlement<'_> {
                     self.report_refusals(&mut verdict)?;
                 }
             }
-            Seam::SubagentEnd if self.parent.is_some() && verdict.passes() => self.end(&mut verdict)?,
+            Seam::SubagentEnd if self.parent.is_some() && verdict.passes() => {
+                self.end(&mut verdict)?
+            }
             Seam::RunEnd => self.end(&mut verdict)?,
             _ => {}
         }
@@ -59,7 +61,8 @@ impl Settlement<'_> {
             Some(objection) if objection.decision == Decision::Deny => {
                 self.shared().retries += 1;
                 self.check_ceilings(false);
-                return Ok(objection.verdict(Some("Put that right before you go on, or tell the user.".into())));
+                return Ok(objection
+                    .verdict(Some("Put that right before you go on, or tell the user.".into())));
             }
             asking => asking,
         };
@@ -69,7 +72,9 @@ impl Settlement<'_> {
             return Ok(self.rejection(rejected));
         }
         Ok(match self.ask(self.concerns(objection), digest, ticket)? {
-            Asking::Approved(verdict) | Asking::Prompted(verdict) | Asking::Stopped(verdict) => verdict,
+            Asking::Approved(verdict) | Asking::Prompted(verdict) | Asking::Stopped(verdict) => {
+                verdict
+            }
             Asking::Unneeded => self.moment.passing(judgement),
         })
     }
@@ -79,7 +84,8 @@ impl Settlement<'_> {
     fn close_unreported(&mut self) -> Result<()> {
         let reports_all = self.event.host.as_ref().is_some_and(|host| host.reports_all);
         for mut call in self.tables.open_calls(&self.run.id, "")? {
-            let ticket = call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten();
+            let ticket =
+                call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten();
             if let Some(mut ticket) = ticket.filter(|ticket| ticket.status == TicketStatus::Open) {
                 retire(self.tables, &mut ticket, TicketStatus::Closed)?;
             }
@@ -125,7 +131,8 @@ impl Settlement<'_> {
         refusals.sort_by_key(|refusal| refusal.step);
         let count = refusals.len();
         let named = refusals.iter().rev().take(REFUSALS_WORDED).rev().map(|refusal| {
-            let ticket = refusal.ticket.as_ref().map(|id| format!(", ticket {id}")).unwrap_or_default();
+            let ticket =
+                refusal.ticket.as_ref().map(|id| format!(", ticket {id}")).unwrap_or_default();
             plain(&format!("{} ({}{ticket})", refusal.tool, refusal.rule))
         });
         let named = named.collect::<Vec<_>>().join("; ");

@@ -34,14 +34,17 @@ impl Settlement<'_> {
 
     pub(super) fn argument_digests(&self) -> Vec<(String, String)> {
         let arguments = self.event.operative_arguments();
-        let mut digests: Vec<_> = arguments.map(|(name, own)| (name.clone(), digest::of_value(own))).collect();
+        let mut digests: Vec<_> =
+            arguments.map(|(name, own)| (name.clone(), digest::of_value(own))).collect();
         digests.sort();
         digests
     }
 
     pub(super) fn repeat(&self, same_id: Option<Call>) -> Result<Repeat> {
-        let happened = |call: &Call| !matches!(call.status, CallStatus::Released | CallStatus::Prompted);
-        let mut earlier = same_id.filter(|call| (call.is_final || self.judged.is_final) && happened(call));
+        let happened =
+            |call: &Call| !matches!(call.status, CallStatus::Released | CallStatus::Prompted);
+        let mut earlier =
+            same_id.filter(|call| (call.is_final || self.judged.is_final) && happened(call));
         let has_same_id = earlier.is_some();
         for key in self.judged.once.iter().filter(|_| !has_same_id) {
             let holder: Option<(String, String)> = self.tables.note("", Topic::Once, key)?;
@@ -56,15 +59,19 @@ impl Settlement<'_> {
             ..Objection::new(decision, code, &format!("tools.{tool}"), why)
         };
         let is_same = earlier.tool == tool && earlier.arguments == self.argument_digests();
-        let refusal = |why: String, next: &str| objection(Decision::Deny, Code::Duplicate, why).verdict(Some(next.into()));
-        let doubt = |objection| Repeat::Doubtful(Concern::at_no_prompt(objection, &earlier.execution_id));
+        let refusal = |why: String, next: &str| {
+            objection(Decision::Deny, Code::Duplicate, why).verdict(Some(next.into()))
+        };
+        let doubt =
+            |objection| Repeat::Doubtful(Concern::at_no_prompt(objection, &earlier.execution_id));
         Ok(match earlier.status {
             _ if has_same_id && !is_same => Repeat::Refused(refusal(
                 "This call's id was already used for another action.".into(),
                 "Give each action an id of its own.",
             )),
             CallStatus::Done => {
-                let verdict = refusal(format!("{what} has already run."), "Use its recorded result.");
+                let verdict =
+                    refusal(format!("{what} has already run."), "Use its recorded result.");
                 let result = (!earlier.is_withheld).then(|| earlier.outcome.unwrap_or_default());
                 Repeat::Refused(Verdict { result, replayed: has_same_id, ..verdict })
             }
@@ -95,7 +102,11 @@ impl Settlement<'_> {
         let is_prompted = !verdict.passes();
         let unnamed = || format!("{}{}", self.unnamed_prefix(), step_key(self.run.step));
         let rules = self.judged.judgement.opinions.iter().flat_map(|opinion| opinion.rule);
-        let reads = self.judged.effects.iter().any(|effect| matches!(effect.kind, Kind::Read(_) | Kind::Run(_)));
+        let reads = self
+            .judged
+            .effects
+            .iter()
+            .any(|effect| matches!(effect.kind, Kind::Read(_) | Kind::Run(_)));
         let call = Call {
             id: self.event.call.clone().unwrap_or_else(unnamed),
             status: if is_prompted { CallStatus::Prompted } else { CallStatus::Pending },
@@ -116,7 +127,9 @@ impl Settlement<'_> {
         for (path, now) in &self.judged.writes {
             let touch: Option<Touch> = self.tables.note(self.shared_id(), Topic::Touched, path)?;
             // If someone else has changed the file since, the run's work starts from there.
-            let before = touch.filter(|(_, after)| after.is_none() || after == now).map_or(*now, |own| own.0);
+            let before = touch
+                .filter(|(_, after)| after.is_none() || after == now)
+                .map_or(*now, |own| own.0);
             let touch: Touch = (before.filter(|_| now.is_some()), None);
             self.tables.put_note(self.shared_id(), Topic::Touched, path, &touch)?;
         }
@@ -155,7 +168,12 @@ impl Settlement<'_> {
             let after = seamgate_world::stat(path).filter(|_| call.status > CallStatus::Prompted);
             match touch.zip(after) {
                 Some(((before, _), after)) => {
-                    self.tables.put_note(self.shared_id(), Topic::Touched, path, &(before, Some(after)))?;
+                    self.tables.put_note(
+                        self.shared_id(),
+                        Topic::Touched,
+                        path,
+                        &(before, Some(after)),
+                    )?;
                 }
                 None => drop(self.tables.remove_note(self.shared_id(), Topic::Touched, path)?),
             }

@@ -55,7 +55,10 @@ impl Settlement<'_> {
                 }
                 Then::Suspend => {
                     self.suspend(&charge.limit.id, objection.why.clone());
-                    return Ok(Some(objection.verdict(Some("The run is suspended. Stop, and tell the user.".into()))));
+                    return Ok(Some(
+                        objection
+                            .verdict(Some("The run is suspended. Stop, and tell the user.".into())),
+                    ));
                 }
             }
         }
@@ -83,10 +86,12 @@ impl Settlement<'_> {
 fn objection(charge: &Charge<'_>, used: Decimal) -> Objection {
     let limit = charge.limit;
     let window = limit.window.map(|window| format!(" in {window}")).unwrap_or_default();
-    let wanted = charge.amount.map(|amount| format!(" + {}", amount.normalize())).unwrap_or_default();
+    let wanted =
+        charge.amount.map(|amount| format!(" + {}", amount.normalize())).unwrap_or_default();
     let whose = if charge.key.is_empty() { String::new() } else { format!(" for {}", charge.key) };
     let stated = limit.reason.as_deref().map(|reason| sentence(reason) + " ").unwrap_or_default();
-    let why = format!("{stated}This would pass the limit of {}{window}: {used} is used.", limit.max);
+    let why =
+        format!("{stated}This would pass the limit of {}{window}: {used} is used.", limit.max);
     let decision = if limit.then == Then::Ask { Decision::Ask } else { Decision::Deny };
     let input = Some(format!("{used}{wanted} of {}{whose}", limit.max));
     Objection { input, ..Objection::new(decision, Code::Limit, &limit.id, why) }

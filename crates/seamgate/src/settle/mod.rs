@@ -50,14 +50,30 @@ pub(crate) fn settle(
     let event = moment.event;
     let now = (setting.options.clock)();
     let (run, parent) = runs::begin(tables, moment, setting, now)?;
-    let is_watching = |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
+    let is_watching =
+        |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
     let remarks = Remarks {
         watched: Match::all(&judged.judgement, event, is_watching),
-        facts: if judged.facts.is_empty() { <_>::default() } else { mask::loggable(&judged.facts.clone().into()) },
+        facts: if judged.facts.is_empty() {
+            <_>::default()
+        } else {
+            mask::loggable(&judged.facts.clone().into())
+        },
         ..Remarks::default()
     };
     let needs_ticket = false;
-    let mut settlement = Settlement { tables, moment, event, setting, judged, now, run, parent, remarks, needs_ticket };
+    let mut settlement = Settlement {
+        tables,
+        moment,
+        event,
+        setting,
+        judged,
+        now,
+        run,
+        parent,
+        remarks,
+        needs_ticket,
+    };
     let mut verdict = match event.event {
         Seam::BeforeAction => settlement.before()?,
         Seam::AfterAction => settlement.after()?,

@@ -1,6 +1,8 @@
 //! A run's state, its ceilings, and what it was refused.
 
-use seamgate_store::{Refusal, Result, Run, RunState, Suspension, Tables, TicketStatus, Timestamp, Topic};
+use seamgate_store::{
+    Refusal, Result, Run, RunState, Suspension, Tables, TicketStatus, Timestamp, Topic,
+};
 
 use super::{Setting, Settlement, tickets};
 use crate::judge::Moment;
@@ -65,7 +67,8 @@ pub(crate) fn refresh(tables: &Tables, run: &mut Run, now: Timestamp) -> Result<
             let binds = tickets::binding(&run.id, run.actor.as_deref(), &run.project, is_portable);
             live.extend(tables.tickets_for(&binds)?);
         }
-        let mut open = live.iter().filter(|own| own.status == TicketStatus::Open && now < own.expires_at);
+        let mut open =
+            live.iter().filter(|own| own.status == TicketStatus::Open && now < own.expires_at);
         run.has_open_ticket = open.any(|ticket| ticket.run == run.id);
     }
     run.state = match (&run.suspended, run.state) {
@@ -96,7 +99,12 @@ impl Settlement<'_> {
         self.check_ceilings(true);
         let halts: Vec<Halt> = self.tables.notes("", Topic::Halt)?;
         let halt = halts.iter().find(|own| own.actor.is_none() || own.actor == self.event.actor);
-        let suspension = self.run.suspended.iter().chain(self.parent.iter().flat_map(|own| &own.suspended)).next();
+        let suspension = self
+            .run
+            .suspended
+            .iter()
+            .chain(self.parent.iter().flat_map(|own| &own.suspended))
+            .next();
         let (rule, why) = match (halt, suspension) {
             (Some(halt), _) => ("halt", format!("{} has halted all work.", halt.by)),
             (_, Some(own)) if own.cancelled => (own.rule.as_str(), own.reason.clone()),
@@ -104,11 +112,15 @@ impl Settlement<'_> {
             _ => return Ok(None),
         };
         let input = wording::subject(self.event);
-        let objection = Objection { input, ..Objection::new(Decision::Deny, Code::Suspended, rule, why) };
-        let mut verdict = objection.verdict(Some("Every action is refused. Stop, and tell the user.".into()));
+        let objection =
+            Objection { input, ..Objection::new(Decision::Deny, Code::Suspended, rule, why) };
+        let mut verdict =
+            objection.verdict(Some("Every action is refused. Stop, and tell the user.".into()));
         if halt.is_none() && suspension.is_some_and(|own| !own.cancelled) {
             let run = wording::plain(self.shared_id());
-            verdict.notice = Some(format!("The run is suspended ({rule}). To go on: seamgate runs resume {run}"));
+            verdict.notice = Some(format!(
+                "The run is suspended ({rule}). To go on: seamgate runs resume {run}"
+            ));
         }
         Ok(Some(verdict))
     }
@@ -120,13 +132,17 @@ impl Settlement<'_> {
         let run = self.shared();
         let (used, base) = (run.used, run.resumed_at.unwrap_or_default());
         let actions = used.actions.saturating_sub(base.actions);
-        let reached = if let Some(max) = ceilings.max_retries.filter(|max| run.retries >= (*max).max(1)) {
+        let reached = if let Some(max) =
+            ceilings.max_retries.filter(|max| run.retries >= (*max).max(1))
+        {
             ("runs.max_retries", format!("{max} actions in a row were refused or failed."))
         } else if let Some(max) = ceilings.max_cost.filter(|max| used.cost - base.cost >= *max) {
             ("runs.max_cost", format!("Its cost has reached {max}."))
         } else if let Some(max) = ceilings.max_actions.filter(|max| wanted && actions >= *max) {
             ("runs.max_actions", format!("It has taken {max} actions."))
-        } else if let Some(max) = ceilings.timeout.filter(|max| wanted && used.active_ms - base.active_ms > max.millis()) {
+        } else if let Some(max) =
+            ceilings.timeout.filter(|max| wanted && used.active_ms - base.active_ms > max.millis())
+        {
             ("runs.timeout", format!("It has worked for over {max}."))
         } else {
             return;
@@ -135,7 +151,11 @@ impl Settlement<'_> {
     }
 
     pub(super) fn suspend(&mut self, rule: &str, reason: String) {
-        self.shared().suspended.get_or_insert(Suspension { rule: rule.to_owned(), reason, cancelled: false });
+        self.shared().suspended.get_or_insert(Suspension {
+            rule: rule.to_owned(),
+            reason,
+            cancelled: false,
+        });
     }
 
     /// Remembers that the action did not go ahead. One that waits on a ticket counts once.

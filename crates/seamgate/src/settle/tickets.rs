@@ -33,11 +33,21 @@ pub(super) struct Concern {
 
 impl Concern {
     fn new(objection: Objection, key: String) -> Self {
-        Self { objection, key, approvers: vec![], groups: vec![], expires: None, suits_prompt: true }
+        Self {
+            objection,
+            key,
+            approvers: vec![],
+            groups: vec![],
+            expires: None,
+            suits_prompt: true,
+        }
     }
 
     pub(super) fn of_limit(objection: Objection, limit: &Limit) -> Self {
-        Self { approvers: limit.approvers.clone(), ..Self::new(objection, format!("limit {}", limit.id)) }
+        Self {
+            approvers: limit.approvers.clone(),
+            ..Self::new(objection, format!("limit {}", limit.id))
+        }
     }
 
     /// A doubt about an earlier execution, which takes looking into.
@@ -79,7 +89,12 @@ pub(crate) fn is_live(tables: &Tables, ticket: &mut Ticket, now: Timestamp) -> R
 
 impl Settlement<'_> {
     pub(super) fn binds(&self) -> String {
-        binding(&self.run.id, self.event.actor.as_deref(), self.setting.project, self.setting.is_portable)
+        binding(
+            &self.run.id,
+            self.event.actor.as_deref(),
+            self.setting.project,
+            self.setting.is_portable,
+        )
     }
 
     /// What is asked about: the call, or at another seam the text that would go out.
@@ -89,7 +104,11 @@ impl Settlement<'_> {
         TicketAction {
             tool: if is_call { event.tool().to_owned() } else { event.event.to_string() },
             version: self.judged.version.clone(),
-            args: if is_call { event.arguments().clone() } else { json!({"text": event.text, "result": event.result}) },
+            args: if is_call {
+                event.arguments().clone()
+            } else {
+                json!({"text": event.text, "result": event.result})
+            },
             cwd: self.folder().map(str::to_owned),
             actor: event.actor.clone(),
             environment: event.environment.clone(),
@@ -98,7 +117,8 @@ impl Settlement<'_> {
 
     /// A call that names no folder and touches no file is the same from wherever it is made.
     fn folder(&self) -> Option<&str> {
-        (self.event.cwd.is_some() || !self.judged.effects.is_empty()).then_some(&self.moment.place.cwd)
+        (self.event.cwd.is_some() || !self.judged.effects.is_empty())
+            .then_some(&self.moment.place.cwd)
     }
 
     pub(super) fn action_digest(&self) -> String {
@@ -107,7 +127,13 @@ impl Settlement<'_> {
             Seam::BeforeAction => json!([event.tool, self.argument_digests()]),
             seam => json!([seam, event.text, event.result]),
         };
-        digest::of_value(&json!([content, judged.version, self.folder(), event.actor, event.environment]))
+        digest::of_value(&json!([
+            content,
+            judged.version,
+            self.folder(),
+            event.actor,
+            event.environment
+        ]))
     }
 
     fn scripts_digest(&self) -> Option<String> {
@@ -121,26 +147,42 @@ impl Settlement<'_> {
     }
 
     pub(super) fn live_ticket(&self, digest: &str) -> Result<Option<Ticket>> {
-        let Some(mut ticket) = self.tables.ticket_for(&self.binds(), digest)? else { return Ok(None) };
+        let Some(mut ticket) = self.tables.ticket_for(&self.binds(), digest)? else {
+            return Ok(None);
+        };
         Ok(is_live(self.tables, &mut ticket, self.now)?.then_some(ticket))
     }
 
     pub(super) fn rejection(&self, ticket: &Ticket) -> Verdict {
         let (by, note) = (ticket.decided_by.as_deref(), ticket.note.as_deref());
-        let why = format!("{} rejected this: {}", by.unwrap_or("A person"), sentence(note.unwrap_or_default()));
+        let why = format!(
+            "{} rejected this: {}",
+            by.unwrap_or("A person"),
+            sentence(note.unwrap_or_default())
+        );
         let input = ticket.input.clone();
-        let objection = Objection { input, ..Objection::new(Decision::Deny, Code::Rejected, &ticket.rule, why) };
-        let verdict = objection.verdict(Some("Follow the note, and do not retry the same call.".into()));
+        let objection = Objection {
+            input,
+            ..Objection::new(Decision::Deny, Code::Rejected, &ticket.rule, why)
+        };
+        let verdict =
+            objection.verdict(Some("Follow the note, and do not retry the same call.".into()));
         Verdict { ticket: Some(ticket.id.clone()), ..verdict }
     }
 
     /// Everything in the policy that asks; `leading` words the first.
     pub(super) fn concerns(&self, leading: Option<Objection>) -> Vec<Concern> {
         let Some(leading) = leading else { return Vec::new() };
-        let asking = self.judged.judgement.opinions.iter().filter(|own| own.counts() && own.decision == Decision::Ask);
+        let asking = self
+            .judged
+            .judgement
+            .opinions
+            .iter()
+            .filter(|own| own.counts() && own.decision == Decision::Ask);
         let mut concerns: Vec<Concern> = asking
             .map(|opinion| {
-                let concern = Concern::new(leading.clone(), wording::rule_name(opinion, self.event));
+                let concern =
+                    Concern::new(leading.clone(), wording::rule_name(opinion, self.event));
                 let Some(rule) = opinion.rule else { return concern };
                 let (approvers, groups) = (rule.approvers.clone(), rule.approver_names.clone());
                 Concern { approvers, groups, expires: rule.expires, ..concern }
@@ -153,11 +195,20 @@ impl Settlement<'_> {
     }
 
     /// Spends the action's approval, or finds or opens its ticket.
-    pub(super) fn ask(&mut self, concerns: Vec<Concern>, digest: String, live: Option<Ticket>) -> Result<Asking> {
+    pub(super) fn ask(
+        &mut self,
+        concerns: Vec<Concern>,
+        digest: String,
+        live: Option<Ticket>,
+    ) -> Result<Asking> {
         let Some(leading) = concerns.first().map(|concern| concern.objection.clone()) else {
             if let Some(mut ticket) = live {
                 let was_approved = ticket.status == TicketStatus::Approved;
-                retire(self.tables, &mut ticket, if was_approved { TicketStatus::Spent } else { TicketStatus::Closed })?;
+                retire(
+                    self.tables,
+                    &mut ticket,
+                    if was_approved { TicketStatus::Spent } else { TicketStatus::Closed },
+                )?;
                 self.forget_refusal(&ticket.id)?;
             }
             return Ok(Asking::Unneeded);
@@ -165,7 +216,9 @@ impl Settlement<'_> {
         let wanted = self.draft(&concerns, digest);
         if !wanted.local && wanted.approvers.is_empty() {
             let next = "The rules that ask have no approver in common, so nobody can approve this. Tell the user.";
-            return Ok(Asking::Stopped(Objection { decision: Decision::Deny, ..leading }.verdict(Some(next.into()))));
+            return Ok(Asking::Stopped(
+                Objection { decision: Decision::Deny, ..leading }.verdict(Some(next.into())),
+            ));
         }
         let mut ticket = match live {
             Some(ticket) if answers(&ticket, &wanted) => ticket,
@@ -192,9 +245,14 @@ impl Settlement<'_> {
             && concerns.iter().all(|concern| concern.suits_prompt);
         self.needs_ticket = !is_prompted;
         let id = &ticket.id;
-        let whom = if ticket.local { String::new() } else { format!(" for {}", ticket.approvers.join(" or ")) };
+        let whom = if ticket.local {
+            String::new()
+        } else {
+            format!(" for {}", ticket.approvers.join(" or "))
+        };
         let next = format!("Ticket {id} is open{whom}; retry the same call once it is approved.");
-        let verdict = Verdict { ticket: Some(id.clone()), ..leading.verdict((!is_prompted).then_some(next)) };
+        let verdict =
+            Verdict { ticket: Some(id.clone()), ..leading.verdict((!is_prompted).then_some(next)) };
         Ok(if is_prompted { Asking::Prompted(verdict) } else { Asking::Stopped(verdict) })
     }
 
@@ -202,14 +260,20 @@ impl Settlement<'_> {
     fn draft(&self, concerns: &[Concern], digest: String) -> Ticket {
         let mut naming = concerns.iter().filter(|concern| !concern.approvers.is_empty());
         let common = naming.next().map(|first| {
-            let is_common = |person: &&String| naming.clone().all(|other| other.approvers.contains(person));
+            let is_common =
+                |person: &&String| naming.clone().all(|other| other.approvers.contains(person));
             first.approvers.iter().filter(is_common).cloned().collect::<Vec<_>>()
         });
         let distinct = |part: fn(&Concern) -> Vec<String>| {
             let mut seen = std::collections::BTreeSet::new();
-            concerns.iter().flat_map(part).filter(|own| seen.insert(own.clone())).collect::<Vec<_>>()
+            concerns
+                .iter()
+                .flat_map(part)
+                .filter(|own| seen.insert(own.clone()))
+                .collect::<Vec<_>>()
         };
-        let lifetime = concerns.iter().filter_map(|concern| concern.expires).min().unwrap_or(LIFETIME);
+        let lifetime =
+            concerns.iter().filter_map(|concern| concern.expires).min().unwrap_or(LIFETIME);
         let leading = concerns.first().map(|concern| &concern.objection);
         Ticket {
             run: self.run.id.clone(),
@@ -236,11 +300,15 @@ impl Settlement<'_> {
         retire(self.tables, &mut ticket, TicketStatus::Spent)?;
         self.tables.make_durable();
         self.forget_refusal(&ticket.id)?;
-        let note = ticket.note.as_deref().map(|note| format!(" {}", sentence(note))).unwrap_or_default();
+        let note =
+            ticket.note.as_deref().map(|note| format!(" {}", sentence(note))).unwrap_or_default();
         Ok(Verdict {
             decision: if self.event.host.is_some() { Decision::Defer } else { Decision::Allow },
             code: Code::Approved,
-            reason: Some(format!("{} approved this.{note}", ticket.decided_by.as_deref().unwrap_or("A person"))),
+            reason: Some(format!(
+                "{} approved this.{note}",
+                ticket.decided_by.as_deref().unwrap_or("A person")
+            )),
             rule: Some(ticket.rule),
             input: ticket.input,
             ticket: Some(ticket.id),
@@ -268,11 +336,15 @@ fn scripts(run: &Run) -> impl Iterator<Item = Value> {
     let files = program.into_iter().chain(run.words.iter().skip(1).filter(move |_| interprets));
     let existing = files.map(|file| path::join(&run.cwd, file)).filter_map(|file| {
         let real = std::fs::canonicalize(&file).ok()?;
-        Some((seamgate_world::stat(real.to_str()?).filter(|own| own.kind == EntryKind::File)?, file))
+        Some((
+            seamgate_world::stat(real.to_str()?).filter(|own| own.kind == EntryKind::File)?,
+            file,
+        ))
     });
     existing.take(2).map(|(stat, file)| {
         let mut text = Vec::new();
-        let read = std::fs::File::open(&file).and_then(|own| own.take(SCRIPT_BYTES).read_to_end(&mut text));
+        let read = std::fs::File::open(&file)
+            .and_then(|own| own.take(SCRIPT_BYTES).read_to_end(&mut text));
         let is_whole = read.is_ok_and(|length| length as u64 == stat.size);
         json!([file, digest::short(text), (!is_whole).then_some(stat)])
     })

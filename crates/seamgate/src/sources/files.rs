@@ -48,14 +48,21 @@ fn read(path: &str) -> Result<Option<String>, String> {
         if !about.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         } else if about.len() > MAX_FILE_BYTES {
-            return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+            return Err(io::Error::other(format!(
+                "it is larger than {} MiB",
+                MAX_FILE_BYTES >> 20
+            )));
         }
         let mut text = String::with_capacity(about.len() as usize + 1);
         file.take(MAX_FILE_BYTES).read_to_string(&mut text).map(|_| text)
     };
     match read() {
         Ok(text) => Ok(Some(text)),
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
         Err(error) => Err(format!("the file cannot be read: {error}")),
     }
 }

@@ -80,7 +80,8 @@ impl Memory {
     }
 
     pub(super) fn untrusted<'a>(&'a self, root: &'a str) -> impl Iterator<Item = &'a Text> {
-        let is_trusted_now = |text: &Text| self.trusted.last().is_some_and(|last| last.is_same(text));
+        let is_trusted_now =
+            |text: &Text| self.trusted.last().is_some_and(|last| last.is_same(text));
         self.untrusted.iter().filter(move |text| text.root == root && !is_trusted_now(text))
     }
 

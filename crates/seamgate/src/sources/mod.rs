@@ -69,7 +69,11 @@ impl InForce {
     }
 
     /// The policy for `project`, from the cache if nothing has changed.
-    pub(crate) fn find(options: &Options, project: &Project, purpose: Purpose) -> Result<Self, Fault> {
+    pub(crate) fn find(
+        options: &Options,
+        project: &Project,
+        purpose: Purpose,
+    ) -> Result<Self, Fault> {
         let Options { policy, state, home, user_policies, managed_policy, .. } = options;
         let policy = policy.as_ref().map(|file| options.absolute(file));
         let program = env::current_exe().ok();
@@ -85,7 +89,11 @@ impl InForce {
         Ok(in_force)
     }
 
-    pub(crate) fn load(options: &Options, project: &Project, purpose: Purpose) -> Result<(Self, Details), Fault> {
+    pub(crate) fn load(
+        options: &Options,
+        project: &Project,
+        purpose: Purpose,
+    ) -> Result<(Self, Details), Fault> {
         let mut load = Load::new(options, project);
         load.plain(&options.absolute(&options.managed_policy), Level::Managed);
         for file in &options.user_policies {
@@ -93,10 +101,15 @@ impl InForce {
         }
         match options.policy.as_ref().map(|file| options.absolute(file)) {
             Some(file) if !load.plain(&file, Level::Project) => {
-                load.fault = Some(Fault::new(FaultKind::Policy, format!("the policy {file} does not exist")));
+                load.fault = Some(Fault::new(
+                    FaultKind::Policy,
+                    format!("the policy {file} does not exist"),
+                ));
             }
             Some(_) => {}
-            None if purpose == Purpose::Test => drop(load.plain(&load.project_file(), Level::Project)),
+            None if purpose == Purpose::Test => {
+                drop(load.plain(&load.project_file(), Level::Project))
+            }
             None => load.project(purpose),
         }
         load.finish()
@@ -112,7 +125,9 @@ pub(crate) fn trust(options: &Options, project: &Project) -> Result<Trusted, Fau
     let file = load.memory_file();
     let mut memory = Memory::read(&file, &mut load.seen).unwrap_or_default();
     memory.trust(text);
-    memory.write(&file).map_err(|error| Fault::new(FaultKind::Store, format!("{file}: {error}")))?;
+    memory
+        .write(&file)
+        .map_err(|error| Fault::new(FaultKind::Store, format!("{file}: {error}")))?;
     let policy = InForce::find(options, project, Purpose::Enforce)?.digest;
     Ok(Trusted { root: project.root.clone(), files, policy })
 }
@@ -180,7 +195,9 @@ impl<'a> Load<'a> {
         self.texts.push(format!("{:?} {standing:?}", layer.level));
         self.texts.extend(text.files.values().map(digest::short));
         self.layers.push(layer);
-        self.details.files.extend(text.files.keys().map(|file| path::join(&self.project.root, file)));
+        self.details
+            .files
+            .extend(text.files.keys().map(|file| path::join(&self.project.root, file)));
         self.details.tests.extend(tests);
         self.details.warnings.extend(warnings);
     }
@@ -192,7 +209,8 @@ impl<'a> Load<'a> {
 
     /// Adds the trusted text of the project's file, and whatever its other texts tighten.
     fn project(&mut self, purpose: Purpose) {
-        let (file, memory_file, root) = (self.project_file(), self.memory_file(), &self.project.root);
+        let (file, memory_file, root) =
+            (self.project_file(), self.memory_file(), &self.project.root);
         let (text, loaded) = self.present(&file, Level::Project);
         let mut memory = Memory::read(&memory_file, &mut self.seen).unwrap_or_else(|cause| {
             self.fault = Some(Fault::new(FaultKind::Store, cause));
@@ -205,13 +223,17 @@ impl<'a> Load<'a> {
             && self.fault.is_none()
             && present.is_some_and(|present| !is_trusted && memory.see(present))
         {
-            let written = memory.write(&memory_file).map_err(|error| format!("{memory_file}: {error}"));
+            let written =
+                memory.write(&memory_file).map_err(|error| format!("{memory_file}: {error}"));
             let noted = written.and_then(|()| self.seen.read(&memory_file));
             self.fault = noted.err().map(|cause| Fault::new(FaultKind::Store, cause));
         }
-        let trusted_before = trusted.iter().filter(|_| !is_trusted).map(|own| (own, Standing::Trusted));
-        let others = memory.untrusted(root).filter(|own| present.is_none_or(|now| !own.is_same(now)));
-        let earlier: Vec<_> = trusted_before.chain(others.map(|own| (own, Standing::Untrusted))).collect();
+        let trusted_before =
+            trusted.iter().filter(|_| !is_trusted).map(|own| (own, Standing::Trusted));
+        let others =
+            memory.untrusted(root).filter(|own| present.is_none_or(|now| !own.is_same(now)));
+        let earlier: Vec<_> =
+            trusted_before.chain(others.map(|own| (own, Standing::Untrusted))).collect();
         let change = match loaded {
             Ok(Some(loaded)) => {
                 if trusted.is_none() && loaded.layer.loosens() {
@@ -228,7 +250,8 @@ impl<'a> Load<'a> {
                 format!("{file} has changed")
             }
             Ok(None) => {
-                if self.seen.read(&path::join(root, "seamgate.yml")).is_ok_and(|own| own.is_some()) {
+                if self.seen.read(&path::join(root, "seamgate.yml")).is_ok_and(|own| own.is_some())
+                {
                     self.notice = Some(format!("seamgate.yml is not read; rename it to {file}."));
                 }
                 format!("{file} is missing")

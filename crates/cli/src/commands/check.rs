@@ -1,0 +1,112 @@
+//! `seamgate check`.
+
+use std::io;
+use std::process::ExitCode;
+
+use seamgate::effects::{Kind, Target, UNKNOWN};
+use seamgate::{Code, Decision, Event, Explanation, Gate, Options, Role, json};
+
+use crate::output::{Outcome, Output, name};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit code: 0 allow or defer, 2 deny, 3 ask, 1 fault.\n\n\
+    Example:\n  seamgate check 'git push -f origin main'\n  \
+    seamgate check --tool Read --args '{\"file_path\": \".env\"}'")]
+pub struct Check {
+    /// A shell command, in quotes; `-` reads it from standard input
+    #[arg(required_unless_present = "tool", conflicts_with = "tool")]
+    command: Option<String>,
+    /// A tool, in place of a command
+    #[arg(long)]
+    tool: Option<String>,
+    /// The tool's arguments
+    #[arg(long, value_name = "JSON", requires = "tool")]
+    args: Option<String>,
+    /// Who acts
+    #[arg(long)]
+    actor: Option<String>,
+    /// Where the actor is deployed
+    #[arg(long)]
+    environment: Option<String>,
+    /// Judge it as this run's next action
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// The folder in which the action starts
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<String>,
+}
+
+impl Check {
+    pub fn run(self, options: Options, output: &mut Output) -> Outcome {
+        let action = match (self.command.as_deref(), &self.tool) {
+            (Some("-"), _) => Event::command(&io::read_to_string(io::stdin())?),
+            (Some(command), _) => Event::command(command),
+            (_, tool) => {
+                let args = self.args.as_deref().unwrap_or("{}").as_bytes();
+                let args = json::check_numbers(args).and_then(|()| json::parse(args));
+                Event::action(
+                    tool.as_deref().unwrap_or_default(),
+                    args.map_err(|fault| format!("--args: {fault}"))?,
+                )
+            }
+        };
+        let Self { actor, environment, cwd, .. } = self;
+        let event = Event { actor, environment, cwd, run: self.run.unwrap_or_default(), ..action };
+        let explanation = Gate::new(options).explain(&event);
+        output.item(&explanation, show)?;
+        Ok(ExitCode::from(match explanation.verdict.decision {
+            _ if explanation.verdict.code == Code::Fault => 1,
+            Decision::Allow | Decision::Defer => 0,
+            Decision::Deny => 2,
+            Decision::Ask => 3,
+        }))
+    }
+}
+
+fn show(output: &mut Output, explanation: &Explanation) -> io::Result<()> {
+    let Explanation { verdict, effects, matches } = explanation;
+    let reason = verdict.reason.clone().unwrap_or_else(|| match (&verdict.rule, verdict.decision) {
+        (Some(rule), Decision::Allow) => format!("Rule {rule} allows this."),
+        (_, Decision::Allow) => format!("The policy's {} allows this.", verdict.code),
+        _ => "No objection; a host's own permissions decide, and without a host a person is asked.".into(),
+    });
+    output.line(format_args!("{}: {reason}", verdict.decision))?;
+    if !effects.is_empty() {
+        output.block("", "\nEffects")?;
+    }
+    for effect in effects {
+        let (kind, detail) = described(&effect.kind);
+        output.line(format!("  {kind:<7} {}", detail.replace(UNKNOWN, "…")))?;
+    }
+    if !matches.is_empty() {
+        output.block("", "\nRules")?;
+    }
+    for (position, matched) in matches.iter().enumerate() {
+        let standing = match matched.role {
+            Role::Enforced | Role::Advisory if position == 0 => "wins".to_owned(),
+            Role::Enforced | Role::Advisory => "matches".to_owned(),
+            other => other.to_string(),
+        };
+        let (decision, layer) = (matched.decision.to_string(), name(&matched.layer));
+        output.line(format!("  {decision:<7} {} ({layer}, {standing})", matched.rule))?;
+    }
+    verdict.notice.iter().try_for_each(|notice| output.line("").and_then(|()| output.line(notice)))
+}
+
+fn described(effect: &Kind) -> (&'static str, String) {
+    let path = |target: &Target, recursive: bool| {
+        target.paths().collect::<Vec<_>>().join(" -> ")
+            + if recursive { " and beneath" } else { "" }
+    };
+    match effect {
+        Kind::Run(run) => ("run", run.words.join(" ")),
+        Kind::Read(read) => ("read", path(&read.target, read.sweep.is_some())),
+        Kind::Write { target, mode, recursive } => {
+            ("write", format!("{} ({})", path(target, *recursive), name(mode)))
+        }
+        Kind::Delete { target, recursive } => ("delete", path(target, *recursive)),
+        Kind::Fetch { host } => ("fetch", host.clone()),
+        Kind::Hazard { hazard, detail } => ("does", format!("{}: {detail}", hazard.name())),
+        Kind::Opaque { why, .. } => ("opaque", why.clone()),
+    }
+}

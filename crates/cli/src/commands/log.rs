@@ -1,0 +1,175 @@
+//! `seamgate log` and `log verify`.
+
+use std::io;
+use std::ops::ControlFlow;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp};
+use serde_json::{Value, json};
+
+use crate::output::{Outcome, Output, count, gist, local};
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+#[command(
+    after_help = "Example:\n  seamgate log --decision deny --since 2h\n  seamgate log verify"
+)]
+pub struct Log {
+    #[command(subcommand)]
+    verify: Option<Verify>,
+    /// Only this run's records
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// Only this tool's
+    #[arg(long)]
+    tool: Option<String>,
+    /// Only those with this decision
+    #[arg(long, value_parser = ["allow", "defer", "ask", "deny"], ignore_case = true)]
+    decision: Option<String>,
+    /// Only those that this rule decided
+    #[arg(long)]
+    rule: Option<String>,
+    /// Only this actor's
+    #[arg(long)]
+    actor: Option<String>,
+    /// Only this kind of event, such as before_action
+    #[arg(long)]
+    event: Option<String>,
+    /// Only from this time: 2h (ago), 2027-01-02, or 2027-01-02T15:04:05Z
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<Timestamp>,
+    /// Only before this time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<Timestamp>,
+    /// How many of the latest records
+    #[arg(long, short = 'n', default_value_t = 50, value_name = "COUNT")]
+    limit: usize,
+    /// Every record, not only the latest
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Keep printing records as they come
+    #[arg(long, short)]
+    follow: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Verify {
+    /// Check the hash chain, name the first bad record, and print the head
+    #[command(
+        after_help = "Example:\n  seamgate log verify > head.txt\n  seamgate log verify --head \"$(cat head.txt)\""
+    )]
+    Verify {
+        /// A head printed earlier, to find a log that was cut short or rewritten since
+        #[arg(long)]
+        head: Option<Head>,
+    },
+}
+
+impl Log {
+    pub fn run(self, options: Options, output: &mut Output) -> Outcome {
+        let operator = Operator::new(options);
+        if let Some(Verify::Verify { head }) = self.verify {
+            return verify(&operator, head, output);
+        }
+        let decision = self.decision.map(|own| own.to_lowercase());
+        let fields = [
+            ("tool", self.tool),
+            ("decision", decision),
+            ("rule", self.rule),
+            ("actor", self.actor),
+            ("event", self.event),
+        ];
+        let mut filter = Filter {
+            run: self.run,
+            fields: fields.into_iter().filter_map(|(field, text)| Some((field, text?))).collect(),
+            since: self.since,
+            until: self.until,
+            latest: (!self.all).then_some(self.limit),
+            ..Filter::default()
+        };
+        loop {
+            filter.after = print(&operator, &filter, output)?;
+            if !self.follow {
+                return Ok(ExitCode::SUCCESS);
+            }
+            output.flush()?;
+            filter.latest = None;
+            std::thread::sleep(FOLLOW_INTERVAL);
+        }
+    }
+}
+
+/// Prints the records that `filter` selects, and gives the position up to which the log was read.
+pub fn print(operator: &Operator, filter: &Filter, output: &mut Output) -> Outcome<i64> {
+    let mut printed = Ok(());
+    let read = operator.records(filter, |record| {
+        printed = if output.json {
+            output.verbatim(&record.to_json())
+        } else {
+            show(output, &record, "")
+        };
+        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    Ok(printed.map(|()| read)?)
+}
+
+pub fn show(output: &mut Output, record: &Record, indent: &str) -> io::Result<()> {
+    let body: Value = serde_json::from_str(&record.body).unwrap_or_default();
+    let text = |field: &str| body[field].as_str().unwrap_or_default();
+    let is_remarkable = ["ask", "deny"].contains(&text("decision")) || text("code") != "default";
+    let what = match text("event") {
+        "before_action" => text("decision"),
+        "after_action" if body["unjudged"] == true => "ran unjudged",
+        "after_action" if body["error"].is_null() => "ran",
+        "after_action" => "failed",
+        other => other,
+    };
+    let subject = match text("tool") {
+        "" => gist(&body["text"]),
+        tool => format!("{tool} {}", gist(&body["args"])),
+    };
+    let cause = [body["fault"]["message"].as_str(), body["rule"].as_str(), Some(text("code"))];
+    let cause = cause.into_iter().flatten().next().filter(|_| is_remarkable);
+    let cause = cause.map(|cause| format!("  [{cause}]")).unwrap_or_default();
+    output.line(format!(
+        "{indent}{}  {:<8.8}  {what:<6}  {subject}{cause}",
+        local(record.time),
+        text("run")
+    ))
+}
+
+fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outcome {
+    let found = operator.verify(kept)?;
+    let (records, head) = (found.head.seq, found.head.to_string());
+    let (bad, flaw) = found.flaw.unzip();
+    if output.json {
+        let summary = json!({"ok": bad.is_none(), "records": records, "head": head, "first_bad": bad, "flaw": flaw});
+        output.verbatim(&summary.to_string())?;
+    }
+    if let Some((bad, flaw)) = bad.zip(flaw) {
+        output.line(format!("The first bad record is {bad}: {flaw}."))?;
+        return Ok(ExitCode::FAILURE);
+    }
+    eprintln!(
+        "The chain of {} is sound. Keep its head elsewhere, and pass it back with --head.",
+        count(records as usize, "record")
+    );
+    if !output.json {
+        output.verbatim(&head)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    let ago = || Timestamp::now().checked_sub(text.parse::<Period>().ok()?.duration()).ok();
+    let on_own_clock = || {
+        Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())
+    };
+    let time = text.parse().ok().or_else(ago).or_else(on_own_clock);
+    time.ok_or("a time is written as 2h (ago), 2027-01-02, or 2027-01-02T15:04:05Z")
+}

@@ -1,0 +1,8 @@
+//! One module for each family of commands.
+
+pub mod check;
+pub mod log;
+pub mod packs;
+pub mod policy;
+pub mod runs;
+pub mod tickets;

@@ -1,0 +1,84 @@
+//! `seamgate test`, `trust` and `schema`.
+
+use std::process::ExitCode;
+
+use seamgate::{Gate, Operator, Options, Problem, TestOutcome, local_user};
+use serde_json::json;
+
+use crate::output::{Outcome, Output, count};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  seamgate test\n  seamgate test --policy .claude/settings.json")]
+pub struct Test {
+    /// Also run the built-in rules' examples, which are written for bench/fixture.sh's project
+    #[arg(long, hide = true)]
+    packs: bool,
+}
+
+impl Test {
+    pub fn run(self, options: Options, output: &mut Output) -> Outcome {
+        let gate = Gate::new(options);
+        let findings = gate.findings()?;
+        let mut report = |severity: &str, problem: &Problem| {
+            if output.json {
+                output.verbatim(&json!({ severity: problem }).to_string())?;
+            }
+            output.block("", &format!("{severity}: {problem:#}"))
+        };
+        findings.warnings.iter().try_for_each(|warning| report("warning", warning))?;
+        findings.errors.iter().try_for_each(|error| report("error", error))?;
+        if !findings.errors.is_empty() {
+            return Ok(ExitCode::FAILURE);
+        }
+        for (rule, by) in &findings.shadowed {
+            output.line(format!("warning: `{rule}` never decides, because `{by}` overrules it"))?;
+        }
+        let outcomes = gate.test(self.packs)?;
+        for outcome in &outcomes {
+            output.item(outcome, show)?;
+        }
+        findings.notice.iter().try_for_each(|notice| output.line(format!("note: {notice}")))?;
+        let failed = outcomes.iter().filter(|outcome| !outcome.passed).count();
+        let loaded = match findings.files.as_slice() {
+            [] => "There is no policy file, so only the built-in packs apply".to_owned(),
+            files => format!("Loaded {}", files.join(", ")),
+        };
+        output.line(format!("{loaded}. {}, {failed} failed.", count(outcomes.len(), "test")))?;
+        Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn show(output: &mut Output, outcome: &TestOutcome) -> std::io::Result<()> {
+    let TestOutcome { origin, name, expect, expect_rule, passed, verdict } = outcome;
+    if *passed {
+        return Ok(());
+    }
+    let by =
+        |rule: &Option<String>| rule.as_ref().map(|rule| format!(" by {rule}")).unwrap_or_default();
+    output.line(format!("FAILED {origin}: {name}"))?;
+    output.line(format!(
+        "  expected {expect}{}, got {}{}",
+        by(expect_rule),
+        verdict.decision,
+        by(&verdict.rule)
+    ))?;
+    verdict.fault.iter().try_for_each(|fault| output.line(format!("  {fault}")))
+}
+
+pub fn trust(options: Options, output: &mut Output) -> Outcome {
+    let trusted = Operator::new(options).trust(&local_user())?;
+    output.item(&trusted, |output, trusted| match trusted.files.as_slice() {
+        [] => output.line(format!(
+            "{} has no seamgate.yaml; no earlier text of one is in force now.",
+            trusted.root
+        )),
+        files => files.iter().try_for_each(|file| output.line(format!("Trusted {file}"))),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn schema(output: &mut Output) -> Outcome {
+    let schema = seamgate::json_schema();
+    output.verbatim(&if output.json { format!("{schema}") } else { format!("{schema:#}") })?;
+    Ok(ExitCode::SUCCESS)
+}
