@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use seamgate::Options;
 
-use crate::commands::{check, log, packs, policy, runs, tickets};
+use crate::commands::{check, doctor, init, log, packs, policy, runs, tickets};
 use crate::output::Output;
 
 /// A deterministic gate for the actions of AI agents.
@@ -30,6 +30,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Wire the coding agents found to the gate, and write a starter policy
+    Init(init::Init),
+    /// Remove the gate's hooks from your settings and the project's
+    Uninstall(init::Uninstall),
+    /// Prove that the guard is on under each coding agent; exit 1 if it is off
+    Doctor(doctor::Doctor),
     /// Show an action's effects, the rules that match and the verdict; record nothing
     Check(check::Check),
     /// Validate the policy and run its tests
@@ -85,6 +91,9 @@ fn main() -> ExitCode {
     options.policy = cli.policy.or(options.policy);
     let mut output = Output::new(cli.json);
     let outcome = match cli.command {
+        Command::Init(command) => command.run(options, &mut output),
+        Command::Uninstall(command) => command.run(&mut output),
+        Command::Doctor(command) => command.run(options, &mut output),
         Command::Check(command) => command.run(options, &mut output),
         Command::Test(command) => command.run(options, &mut output),
         Command::Trust => policy::trust(options, &mut output),

@@ -31,17 +31,18 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// This process's surroundings. The project is the repository around the current folder.
+    /// This process's surroundings. The project is the one around the current folder.
     pub fn here() -> io::Result<Self> {
         let home = env::home_dir().filter(|home| home.is_absolute());
         let home = home.ok_or_else(|| io::Error::other("HOME is not set to an absolute path"))?;
         let cwd = env::current_dir()?;
-        let root = cwd.ancestors().find(|dir| *dir != home && dir.join(".git").exists());
+        let root = PathBuf::from(seamgate_world::project(&cwd.to_string_lossy()).root);
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };
         let mut machine = Self {
-            project: root.unwrap_or(&cwd).into(),
+            // A repository of dotfiles does not make the whole home folder one project.
+            project: if root == home { cwd } else { root },
             home,
             etc: "/etc".into(),
             program: env::current_exe()?,

@@ -1,6 +1,8 @@
 //! One module for each family of commands.
 
 pub mod check;
+pub mod doctor;
+pub mod init;
 pub mod log;
 pub mod packs;
 pub mod policy;

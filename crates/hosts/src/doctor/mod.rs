@@ -4,11 +4,13 @@ mod canary;
 mod folder_trust;
 mod hooks;
 mod opencode;
+mod policy;
 
 use std::path::Path;
 
 use serde::Serialize;
 
+pub use self::policy::examine_policy;
 use crate::config::{self, Config};
 use crate::{Agent, Machine, switches};
 
