@@ -172,7 +172,8 @@ impl Shell<'_> {
         // What a file such as `.env` holds must not end up in the words of an effect.
         let has_login = value.text.contains("://") && value.text.contains('@');
         if self.frame.on_disk && (names::looks_secret(&name) || has_login) {
-            value = Stream::unknown(Taint { secret: true, ..value.taint });
+            let is_sourced = self.frame.in_function && self.calls.is_empty();
+            value = Stream::unknown(value.taint | Taint { secret: is_sourced, fetched: false });
         }
         self.budget.spend(state.scope.variables.len());
         let exports = state.scope.options.allexport;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use seamgate_effects::path;
 
 use super::git::Save;
+use super::paths::inside;
 use crate::flow::Flow;
 
 /// Changes by real path. An *origin* is a path on the disk as it is before the command.
@@ -77,7 +78,7 @@ impl Overlay {
     pub fn find(&self, real: &str) -> Found<'_> {
         match self.nearest(real) {
             None => Found::Disk(real.into()),
-            Some((Node::Mirror { origin, .. }, rest)) => Found::Disk(path::join(origin, rest)),
+            Some((Node::Mirror { origin, .. }, rest)) => Found::Disk(inside(origin, rest)),
             Some((Node::Gone, _)) => Found::Missing,
             Some((node, "")) => Found::Made(node),
             Some(_) => Found::Missing,
@@ -102,8 +103,7 @@ impl Overlay {
 
     /// Replaces whatever is at and beneath `real`.
     pub fn put(&mut self, real: &str, node: impl Into<Rc<Node>>) {
-        let below: Vec<String> =
-            self.beneath(real).map(|(rest, _)| path::join(real, rest)).collect();
+        let below: Vec<String> = self.beneath(real).map(|(rest, _)| inside(real, rest)).collect();
         for at in below {
             self.nodes.remove(at.as_str());
             self.carriers.remove(at.as_str());

@@ -27,6 +27,11 @@ impl Location {
     }
 }
 
+/// `rest` beneath `folder`, even if it starts with an unknown part.
+pub fn inside(folder: &str, rest: &str) -> String {
+    if rest.is_empty() { folder.into() } else { format!("{}/{rest}", folder.trim_end_matches('/')) }
+}
+
 fn absolute(cwd: &str, operand: &str) -> String {
     if operand.starts_with(['/', UNKNOWN]) { operand.into() } else { format!("{cwd}/{operand}") }
 }

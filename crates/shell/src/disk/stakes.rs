@@ -5,6 +5,7 @@ use std::rc::Rc;
 use seamgate_effects::{Stake, path};
 
 use super::overlay::{Found, Node, Overlay};
+use super::paths::inside;
 use crate::shell::Shell;
 use crate::state::State;
 
@@ -31,7 +32,7 @@ impl Overlay {
             let rest = node.origins().iter().find_map(|held| path::within(held, origin))?;
             match node {
                 Node::File(_) => Some(at.to_owned()),
-                _ => Some(path::join(at, rest)).filter(shows),
+                _ => Some(inside(at, rest)).filter(shows),
             }
         });
         Some(origin.to_owned()).filter(shows).into_iter().chain(copies)
@@ -67,12 +68,14 @@ impl Shell<'_> {
         };
         let mut stakes = Vec::new();
         while let Some(origin) = origins.pop()
-            && self.budget.spend(disk.carriers().len() * 16)
+            && self.budget.spend(256 + disk.carriers().len() * 16)
         {
             if let Some(keeper) = disk.keepers(&origin).next() {
                 // The copy may have holes.
-                let holes = disk.beneath(&keeper).filter(|_| keeper != origin);
-                origins.extend(holes.map(|(rest, _)| path::join(&origin, rest)));
+                let holes = disk.beneath(&keeper).filter(|(rest, _)| {
+                    keeper != origin && self.on_disk(&inside(&origin, rest)).is_some()
+                });
+                origins.extend(holes.map(|(rest, _)| inside(&origin, rest)));
             } else if self.on_disk(&origin).is_some() {
                 let mut spared = self.saved_beneath(&origin, state);
                 let carried = disk.carriers().flat_map(|(_, node)| node.origins());

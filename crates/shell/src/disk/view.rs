@@ -8,6 +8,7 @@ use seamgate_effects::{
 };
 
 use super::overlay::{Found, Node, Overlay};
+use super::paths::inside;
 use crate::shell::Shell;
 
 /// The kernel's own limit on the links in one path.
@@ -85,7 +86,7 @@ impl Facts for View<'_> {
 
     fn stat(&self, path: &str) -> Option<Stat> {
         match path::parent(path).filter(|_| self.overlay.len() > 0) {
-            Some(parent) => self.stat_real(&path::join(&self.real_path(parent), path::name(path))),
+            Some(parent) => self.stat_real(&inside(&self.real_path(parent), path::name(path))),
             None => self.stat_real(path),
         }
     }
@@ -133,7 +134,7 @@ impl Facts for View<'_> {
             listed.extend(found.into_iter().map(|entry| (entry.path, entry.kind)));
         }
         for (name, _) in self.overlay.beneath(&folder).filter(|(rest, _)| !rest.contains('/')) {
-            match self.kind(&path::join(&folder, name)) {
+            match self.kind(&inside(&folder, name)) {
                 Some(kind) => listed.insert(name.into(), kind),
                 None => listed.remove(name),
             };
@@ -153,7 +154,7 @@ impl Facts for View<'_> {
         let mut found = BTreeMap::new();
         for rest in std::iter::once("").chain(self.overlay.beneath(&top).map(|(rest, _)| rest)) {
             let depth = rest.split_terminator('/').count();
-            let real = path::join(&top, rest);
+            let real = inside(&top, rest);
             if walk.max_depth.is_some_and(|most| depth > most) {
                 continue;
             }

@@ -63,6 +63,8 @@ fn an_unknown_target_is_staked_whole_or_opaque() {
         ("rm -rf \"$x\"/*", "opaque delete"),
         ("rm -rf $TMPDIR/*", "opaque delete"),
         ("cd $x && rm -rf *", "opaque delete"),
+        ("cp -r src /tmp/s; echo > /tmp/s/$x; mv /tmp/s /tmp/$y; rm -r src", "!stake"),
+        ("cp -r src /tmp/s; echo > /tmp/s/$x; rm -r src", "!stake"),
         ("rm -f notes/$x", "stake notes swept | !opaque"),
         ("rm -f out.$$ li$x", "stake list.txt swept | !stake notes | !opaque"),
         ("t=$(mktemp -d); mv notes $t/; rm -rf $t", "stake notes"),
