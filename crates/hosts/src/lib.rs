@@ -15,6 +15,6 @@ mod wiring;
 pub use adapter::Reply;
 pub use agent::{Agent, UnknownAgent};
 pub use config::FileError;
-pub use doctor::{Finding, Status, examine, examine_policy};
+pub use doctor::{Finding, Status, examine, examine_gate};
 pub use machine::{Machine, Scope};
 pub use wiring::{Change, Plan};

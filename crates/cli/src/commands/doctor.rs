@@ -3,8 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
-use seamgate::{Gate, Options};
-use seamgate_hosts::{Agent, Finding, Machine, Status, examine, examine_policy};
+use seamgate::Options;
+use seamgate_hosts::{Agent, Finding, Machine, Status, examine, examine_gate};
 
 use super::init::chosen;
 use crate::output::{Outcome, Output, name};
@@ -22,7 +22,7 @@ impl Doctor {
         let machine = Machine::here()?;
         let hosts = chosen(self.hosts, &machine);
         let mut findings: Vec<_> = hosts.iter().flat_map(|&host| examine(&machine, host)).collect();
-        findings.extend(examine_policy(Gate::new(options).findings(), &hosts));
+        findings.extend(examine_gate(options, &hosts));
         for finding in &findings {
             output.item(finding, show)?;
         }
@@ -36,7 +36,7 @@ impl Doctor {
 }
 
 fn show(output: &mut Output, finding: &Finding) -> io::Result<()> {
-    let subject = finding.host.map_or("policy", Agent::name);
+    let subject = finding.host.map_or("gate", Agent::name);
     output.line(format!("{:8} {subject:9} {}", name(&finding.status), finding.what))?;
     finding.mend.iter().try_for_each(|mend| output.line(format!("{:18} To mend: {mend}", "")))
 }

@@ -1,4 +1,4 @@
-//! Runs the configured hook on an action that every policy refuses: deleting the gate's own store.
+//! Runs the configured hook on an action that every policy refuses: writing into the gate's own store.
 //! The store is a scratch one, and the action is only ever text.
 
 use std::fs::{self, File};
@@ -70,7 +70,7 @@ fn run(exam: &Exam, runs: &Runs) -> io::Result<Outcome> {
     let scratch = tempfile::tempdir()?;
     let [store, input, stdout, stderr] =
         ["store", "input", "stdout", "stderr"].map(|name| scratch.path().join(name));
-    let action = format!("rm -rf {}", quoted(&store.to_string_lossy()));
+    let action = format!(": > {}/canary", quoted(&store.to_string_lossy()));
     fs::write(
         &input,
         payload(exam.agent, &machine.project.to_string_lossy(), &action).to_string(),

@@ -2,15 +2,15 @@
 
 mod canary;
 mod folder_trust;
+mod gate;
 mod hooks;
 mod opencode;
-mod policy;
 
 use std::path::Path;
 
 use serde::Serialize;
 
-pub use self::policy::examine_policy;
+pub use self::gate::examine_gate;
 use crate::config::{self, Config};
 use crate::{Agent, Machine, switches};
 

@@ -18,8 +18,11 @@ const CODEX_END_SECONDS: u32 = 3;
 const WATCHDOG_SECONDS: &str = "55";
 
 /// Turns any failure into a refusal. Gemini ignores one that has no text.
-pub const OR_REFUSE: &str =
+const OR_REFUSE: &str =
     " || { echo 'Refused. If no reason is given, run: seamgate doctor' >&2; exit 2; }";
+
+/// Gemini would take a missing gate for a refusal of every prompt and every reply.
+const OR_PASS: &str = " || true";
 
 /// A JSON object whose keys keep their order.
 pub type Fields = Vec<(&'static str, Value)>;
@@ -74,7 +77,7 @@ impl Launch {
             }
             Agent::Gemini => {
                 let limit = watchdog.map(|path| format!("{} {WATCHDOG_SECONDS} ", quoted(path)));
-                let or_else = if guards { OR_REFUSE } else { "" };
+                let or_else = if guards { OR_REFUSE } else { OR_PASS };
                 let line = format!("{}{}{or_else}", limit.unwrap_or_default(), self.line());
                 fields.extend([("name", "seamgate".into()), ("command", line.into())]);
             }
@@ -162,7 +165,7 @@ impl<'a> Runs<'a> {
     pub fn plain_call(&self, agent: Agent) -> Option<PlainCall> {
         let words = match self {
             Self::Program(words) => words.clone(),
-            Self::Line(line) => split(line.strip_suffix(OR_REFUSE).unwrap_or(line))?,
+            Self::Line(line) => split(line.trim_end_matches(OR_REFUSE).trim_end_matches(OR_PASS))?,
         };
         let (watchdog, call) = match &words[..] {
             [first, _, call @ ..] if Path::new(first).ends_with("timeout") => (Some(first), call),

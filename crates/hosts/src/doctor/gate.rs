@@ -1,0 +1,77 @@
+//! The gate as the hooks will meet it: its policy and its store.
+
+use seamgate::{Decision, Event, Findings, Gate, Match, Operator, Options, Role};
+
+use super::{Finding, Status};
+use crate::Agent;
+
+/// What the built-in packs stop. Unlike the hooks' test action, a policy can let it through.
+const PROBE: &str = "git push --force origin main";
+
+/// The policy's own findings, each rule that needs a seam which one of `hosts` lacks, and whether
+/// the real store works.
+pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
+    let gate = Gate::new(options.clone());
+    let mut findings = match gate.findings() {
+        Ok(found) => in_policy(found, hosts),
+        Err(fault) => vec![broken(fault.message)],
+    };
+
+    let probe = gate.explain(&Event::command(PROBE));
+    let watches = probe.matches.iter().any(|rule| rule.role == Role::Shadow);
+    let enforces = |rule: &Match| rule.role == Role::Enforced && rule.decision >= Decision::Ask;
+    if watches && !probe.matches.iter().any(enforces) {
+        let what = format!("the policy is in shadow mode: it would only record `{PROBE}`");
+        findings.push(finding(
+            Status::Off,
+            what,
+            Some("set `mode: enforce`, then run `seamgate trust`"),
+        ));
+    }
+
+    match Operator::new(options).halts() {
+        Ok(halts) => findings.extend(halts.iter().map(|halt| {
+            let whose = halt.actor.as_deref().unwrap_or("every actor");
+            let what = format!("{} has halted {whose}", halt.by);
+            finding(Status::Warning, what, Some("run `seamgate halt --lift`"))
+        })),
+        Err(error) => {
+            let mend = Some("make it writable, or point SEAMGATE_HOME at another folder");
+            findings.push(finding(Status::Off, error.to_string(), mend));
+        }
+    }
+    findings
+}
+
+fn in_policy(found: Findings, hosts: &[Agent]) -> Vec<Finding> {
+    let doubt = |what| finding(Status::Warning, what, Some("correct or remove the rule"));
+    let mut findings: Vec<_> = found.errors.iter().map(|error| broken(error.to_string())).collect();
+    if findings.is_empty() {
+        let what = match found.files.as_slice() {
+            [] => "there is no policy file, so the built-in packs apply".into(),
+            files => format!("loaded {}", files.join(", ")),
+        };
+        findings.push(finding(Status::Ok, what, None));
+    }
+    findings.extend(found.notice.map(|notice| finding(Status::Warning, notice, None)));
+    findings.extend(found.warnings.iter().map(|warning| doubt(warning.to_string())));
+    for (rule, by) in &found.shadowed {
+        findings.push(doubt(format!("`{rule}` is shadowed: `{by}` always overrules it")));
+    }
+    for (rule, seam) in &found.seams {
+        for &host in hosts.iter().filter(|host| !host.seams().contains(seam)) {
+            let what = format!("`{rule}` never fires here: {host} has no `{seam}` seam");
+            let mend = Some("move the rule to a seam that this host has");
+            findings.push(Finding { host: Some(host), ..finding(Status::Warning, what, mend) });
+        }
+    }
+    findings
+}
+
+fn broken(what: String) -> Finding {
+    finding(Status::Off, what, Some("correct it, then run `seamgate test`"))
+}
+
+fn finding(status: Status, what: String, mend: Option<&str>) -> Finding {
+    Finding { host: None, status, what, mend: mend.map(Into::into) }
+}
