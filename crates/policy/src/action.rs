@@ -3,7 +3,7 @@
 use seamgate_effects::{Effect, Place};
 use serde_json::Value;
 
-use crate::{Fault, Seam};
+use crate::{Contract, Fault, Seam};
 
 /// An action, or another moment of a run, as rules see it.
 #[derive(Clone, Copy)]
@@ -12,6 +12,8 @@ pub struct Action<'a> {
     pub seam: Seam,
     /// The tool; empty at a moment that has none.
     pub tool: &'a str,
+    /// The contract that came with the tool.
+    pub declared: Option<&'a Contract>,
     /// The tool's arguments.
     pub args: &'a Value,
     /// The contract version that the caller names.
@@ -36,12 +38,28 @@ pub struct Action<'a> {
     pub history: &'a dyn History,
 }
 
+/// A tool, and the contract that came with it: its own signature, or its server's word. That
+/// contract supplies only what the policy's lack.
+#[derive(Clone, Copy)]
+pub struct Tool<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The contract that came with it.
+    pub declared: Option<&'a Contract>,
+}
+
 impl<'a> Action<'a> {
+    /// The tool that it calls.
+    pub fn called(&self) -> Tool<'a> {
+        Tool { name: self.tool, declared: self.declared }
+    }
+
     /// A proposed call with no actor, effects or history.
     pub fn new(tool: &'a str, args: &'a Value, place: &'a Place) -> Self {
         Self {
             seam: Seam::BeforeAction,
             tool,
+            declared: None,
             args,
             version: None,
             result: None,

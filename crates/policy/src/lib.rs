@@ -18,7 +18,7 @@ mod shelf;
 mod units;
 mod url;
 
-pub use action::{Action, History, NoHistory, Voucher};
+pub use action::{Action, History, NoHistory, Tool, Voucher};
 pub use contract::{Contract, Tier};
 pub use decide::{Charge, Judgement, Opinion, Role, shown};
 pub use layer::{Ceilings, Layer, Level, Limit, Rule, Standing, Then};

@@ -32,6 +32,8 @@ pub enum Code {
     Allowlist,
     /// The call does not fit the tool's contract.
     Contract,
+    /// The tool's definition is not the one that was pinned.
+    Drift,
     /// A limit is used up.
     Limit,
     /// A rule matched.

@@ -67,7 +67,12 @@ pub struct PackRule {
     pub passes: Vec<String>,
 }
 
-static COMPILED: LazyLock<Result<(Vec<Pack>, Vec<Rule>), Problem>> = LazyLock::new(|| {
+struct Compiled {
+    packs: Vec<Pack>,
+    rules: Vec<Rule>,
+}
+
+static COMPILED: LazyLock<Result<Compiled, Problem>> = LazyLock::new(|| {
     let (mut packs, mut rules) = (Vec::new(), Vec::new());
     for (name, text) in TEXTS {
         let source = Source { path: format!("packs/{name}.yaml"), text: text.into(), binds: false };
@@ -93,16 +98,16 @@ static COMPILED: LazyLock<Result<(Vec<Pack>, Vec<Rule>), Problem>> = LazyLock::n
         let description = file.description.unwrap_or_default();
         packs.push(Pack { name, description, rules: entries.collect(), tests: compiler.tests });
     }
-    Ok((packs, rules))
+    Ok(Compiled { packs, rules })
 });
 
 /// The built-in packs.
 pub fn packs() -> Result<&'static [Pack], Problem> {
-    Ok(&COMPILED.as_ref().map_err(Clone::clone)?.0)
+    Ok(&COMPILED.as_ref().map_err(Clone::clone)?.packs)
 }
 
 pub(crate) fn rules() -> Result<&'static [Rule], Problem> {
-    Ok(&COMPILED.as_ref().map_err(Clone::clone)?.1)
+    Ok(&COMPILED.as_ref().map_err(Clone::clone)?.rules)
 }
 
 pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ceilings, Contract, Decision, Fault, Layer, Period, Seam, Tier, packs};
+use crate::{Ceilings, Contract, Decision, Fault, Layer, Period, Seam, Tier, Tool, packs};
 
 /// Differs between any two builds that could compile a policy differently.
 pub const BUILD: &str = env!("POLICY_BUILD");
@@ -63,19 +63,47 @@ impl Policy {
         enforced.fold(Ceilings { max_retries, ..Ceilings::default() }, Ceilings::lowest)
     }
 
-    /// The tool's contract in each layer that has one.
-    pub fn contracts(&self, tool: &str) -> impl Iterator<Item = Result<&Contract, Fault>> {
-        self.layers.iter().filter_map(move |layer| layer.contract(tool).transpose())
+    /// The tool's contract in each layer that has one, then the one that came with it.
+    pub fn contracts<'a>(
+        &'a self,
+        tool: Tool<'a>,
+    ) -> impl Iterator<Item = Result<&'a Contract, Fault>> {
+        let written =
+            self.layers.iter().filter_map(move |layer| layer.contract(tool.name).transpose());
+        written.chain(tool.declared.map(Ok))
     }
 
-    /// The highest tier that any layer gives the tool.
-    pub fn tier(&self, tool: &str) -> Result<Option<Tier>, Fault> {
-        self.contracts(tool).try_fold(None, |tier, contract| Ok(tier.max(contract?.tier)))
+    /// The highest tier that any layer gives the tool, or else the one that came with it.
+    pub fn tier(&self, tool: Tool<'_>) -> Result<Option<Tier>, Fault> {
+        let written = self.contracts(Tool { declared: None, ..tool });
+        let declared = self.lacking(tool, |contract| contract.tier.is_some())?;
+        written
+            .chain(declared.map(Ok))
+            .try_fold(None, |tier, contract| Ok(tier.max(contract?.tier)))
     }
 
-    /// The tool's contract in the highest trusted layer that has one.
-    pub fn trusted_contract(&self, tool: &str) -> Result<Option<&Contract>, Fault> {
-        self.trusted().find_map(|layer| layer.contract(tool).transpose()).transpose()
+    /// The contract that came with the tool, if it `has` something that no trusted one has.
+    pub(crate) fn lacking<'a>(
+        &self,
+        tool: Tool<'a>,
+        has: fn(&Contract) -> bool,
+    ) -> Result<Option<&'a Contract>, Fault> {
+        let Some(declared) = tool.declared.filter(|contract| has(contract)) else {
+            return Ok(None);
+        };
+        for layer in self.trusted().filter(|layer| !layer.shadow) {
+            if layer.contract(tool.name)?.is_some_and(has) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(declared))
+    }
+
+    /// The contract by which the tool's results can vouch: the highest trusted layer's, or one that
+    /// came with a tier. A schema alone says nothing about who writes the results.
+    pub fn vouching_contract<'a>(&'a self, tool: Tool<'a>) -> Result<Option<&'a Contract>, Fault> {
+        let written = self.trusted().find_map(|layer| layer.contract(tool.name).transpose());
+        Ok(written.transpose()?.or(tool.declared.filter(|contract| contract.tier.is_some())))
     }
 
     /// Whether any rule speaks at `seam`.

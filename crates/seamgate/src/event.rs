@@ -1,5 +1,8 @@
 //! What a runtime tells the gate.
 
+use std::sync::Arc;
+
+use seamgate_policy::{Contract, Tool};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,7 +19,7 @@ const VITAL_FIELDS: [&str; 10] =
     ["event", "run", "call", "actor", "environment", "tool", "args", "result", "version", "parent"];
 
 /// One moment in an agent's run.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Event {
     /// Which moment it is.
     pub event: Seam,
@@ -55,6 +58,18 @@ pub struct Event {
     /// At `step_end`: the agent has finished its turn and waits for the user.
     #[serde(default)]
     pub turn_end: bool,
+    /// Whatever its tier, the call runs once under its id, and a resumed run gets its result.
+    #[serde(default)]
+    pub durable: bool,
+    /// The caller did not choose the run's id, so a later run of the actor may spend its approvals.
+    #[serde(skip)]
+    pub portable: bool,
+    /// The contract that came with the tool. It supplies only what the policy's lack.
+    #[serde(skip)]
+    pub contract: Option<Arc<Contract>>,
+    /// The tool's definition as it is offered now, to be compared with its pin.
+    #[serde(skip)]
+    pub definition: Option<Arc<Value>>,
     /// The agent host behind the event, if there is one.
     #[serde(skip)]
     pub host: Option<Host>,
@@ -113,6 +128,10 @@ impl Event {
 
     pub(crate) fn tool(&self) -> &str {
         self.tool.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn called(&self) -> Tool<'_> {
+        Tool { name: self.tool(), declared: self.contract.as_deref() }
     }
 
     /// The arguments, of which there are none if they were left out.

@@ -10,8 +10,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use seamgate_effects::Place;
-use seamgate_store::{Run, Tables, Topic};
-use seamgate_world::Project;
+use seamgate_policy::Action;
+use seamgate_store::{Run, Tables, Ticket, TicketStatus, Topic};
+use seamgate_world::{NoOwnWork, Project, World};
 use serde_json::Value;
 
 use crate::history::Past;
@@ -20,7 +21,8 @@ use crate::settle::{self, Setting};
 use crate::shared_store::{SharedStore, lock};
 use crate::sources::{InForce, Purpose};
 use crate::{
-    Decision, Event, Explanation, Fault, FaultKind, Match, Options, Seam, Verdict, digest, wording,
+    Decision, Event, Explanation, Fault, FaultKind, Match, Options, Seam, Verdict, digest,
+    operator, wording,
 };
 
 /// How long a verdict may take until a policy says otherwise.
@@ -29,6 +31,8 @@ const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
 const RECORDING_TIME: Duration = Duration::from_millis(250);
 /// How long `check` goes without looking whether the policy's files have changed.
 const CHECK_FRESHNESS: Duration = Duration::from_millis(100);
+/// How often `wait` looks at its ticket.
+const WAIT_INTERVAL: Duration = Duration::from_millis(50);
 /// How many projects' policies a gate keeps in memory.
 const MAX_PROJECTS: usize = 64;
 
@@ -38,7 +42,7 @@ pub struct Gate {
     pub(crate) store: SharedStore,
     /// By project root.
     policies: Mutex<BTreeMap<String, Arc<InForce>>>,
-    last_checked: Mutex<Option<(Option<String>, Instant, Arc<Surroundings>)>>,
+    last_checked: Mutex<Option<Checked>>,
     /// The run of events that name none.
     own_run: OnceLock<String>,
     timeout_ms: AtomicU64,
@@ -49,6 +53,13 @@ struct Surroundings {
     place: Place,
     project: String,
     in_force: Arc<InForce>,
+}
+
+/// The surroundings that `check` last used.
+struct Checked {
+    cwd: Option<String>,
+    at: Instant,
+    surroundings: Arc<Surroundings>,
 }
 
 /// What the store knew of an event's run before the transaction.
@@ -101,6 +112,51 @@ impl Gate {
             matches: Match::all(&judged.judgement, event, |_| true),
             effects: judged.effects,
         })
+    }
+
+    /// Whether every call of the event's tool would be refused, so that it need not be offered.
+    pub fn always_denies(&self, event: &Event) -> Result<bool, Fault> {
+        let Surroundings { place, in_force, .. } = &*self.surroundings(event, None, Mode::Check)?;
+        let action = Action {
+            declared: event.contract.as_deref(),
+            actor: event.actor.as_deref(),
+            ..Action::new(event.tool(), event.arguments(), place)
+        };
+        let world = World::new(place, Instant::now() + self.timeout(), &NoOwnWork);
+        in_force.policy.always_denies(&action, &world)
+    }
+
+    /// Whether a result may be withheld, so that it must wait for its `after_action` verdict.
+    pub fn judges_results(&self) -> bool {
+        let surroundings = self.surroundings(&Event::default(), None, Mode::Check);
+        surroundings.map_or(true, |own| own.in_force.policy.speaks_at(Seam::AfterAction))
+    }
+
+    /// The ticket with this id, as it stands.
+    pub fn ticket(&self, id: &str) -> Result<Option<Ticket>, Fault> {
+        let mut ticket =
+            self.store.read(Instant::now() + self.timeout(), |tables| tables.ticket(id))?;
+        ticket.iter_mut().for_each(|ticket| operator::age(ticket, (self.options.clock)()));
+        Ok(ticket)
+    }
+
+    /// The ticket once it is no longer open, or as it stands after `timeout`.
+    pub fn wait(&self, id: &str, timeout: Duration) -> Result<Option<Ticket>, Fault> {
+        let started = Instant::now();
+        loop {
+            let ticket = self.ticket(id)?;
+            let left = timeout.saturating_sub(started.elapsed());
+            if left.is_zero() || ticket.as_ref().is_none_or(|own| own.status != TicketStatus::Open)
+            {
+                return Ok(ticket);
+            }
+            std::thread::sleep(left.min(WAIT_INTERVAL));
+        }
+    }
+
+    /// Closes the store until it is next needed. An open one must not cross a `fork`.
+    pub fn close(&self) {
+        self.store.close();
     }
 
     /// How long a verdict may take, under the policy that was last used.
@@ -173,13 +229,13 @@ impl Gate {
             Some(_) => Judged::default(),
         };
         for fault in [fault, in_force.fault.clone(), unreadable.clone()].into_iter().flatten() {
-            policy.add_fault(&mut judged.judgement, event.tool(), fault);
+            policy.add_fault(&mut judged.judgement, event.called(), fault);
         }
 
         let counts = !judged.judgement.charges.is_empty() || !judged.once.is_empty();
         let settles = uses_store || counts && self.store.exists();
         let mut verdict = if unreadable.is_none() && settles {
-            let is_portable = event.host.is_some() || !is_named;
+            let is_portable = event.host.is_some() || event.portable || !is_named;
             let setting = Setting { options: &self.options, in_force, project, is_portable };
             self.settle(&moment, &setting, &mut judged)
         } else {
@@ -209,7 +265,7 @@ impl Gate {
         let keep = moment.mode == Mode::Enforce;
         let work = |tables: &Tables| settle::settle(tables, moment, setting, judged);
         self.store.transact(deadline, keep, work).unwrap_or_else(|fault| {
-            moment.policy.add_fault(&mut judged.judgement, moment.event.tool(), fault.clone());
+            moment.policy.add_fault(&mut judged.judgement, moment.event.called(), fault.clone());
             let mut verdict = moment.unsettled(&judged.judgement);
             // An ask needs a ticket, and a result that marks the run must not be seen unmarked.
             let is_unsafe =
@@ -236,7 +292,7 @@ impl Gate {
     ) -> Result<Arc<Surroundings>, Fault> {
         let is_quick = mode == Mode::Check && run.is_none() && event.host.is_none();
         if is_quick
-            && let Some((cwd, at, surroundings)) = &*lock(&self.last_checked)
+            && let Some(Checked { cwd, at, surroundings }) = &*lock(&self.last_checked)
             && *cwd == event.cwd
             && at.elapsed() < CHECK_FRESHNESS
         {
@@ -253,8 +309,11 @@ impl Gate {
             Place { cwd, root: project.root, home: self.options.absolute(&self.options.home) };
         let surroundings = Arc::new(Surroundings { place, project: project.identity, in_force });
         if is_quick {
-            *lock(&self.last_checked) =
-                Some((event.cwd.clone(), Instant::now(), Arc::clone(&surroundings)));
+            *lock(&self.last_checked) = Some(Checked {
+                cwd: event.cwd.clone(),
+                at: Instant::now(),
+                surroundings: Arc::clone(&surroundings),
+            });
         }
         Ok(surroundings)
     }

@@ -62,13 +62,11 @@ fn unquoted(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], bool)> {
         let end = bytes.iter().position(|byte| b"\"{}[]:,".contains(byte)).unwrap_or(bytes.len());
         let (token, rest) = bytes.split_at(end);
         let (&mark, mut rest) = rest.split_first().or((!token.is_empty()).then_some((&0, rest)))?;
-        while mark == b'"' {
+        let mut in_string = mark == b'"';
+        while in_string {
             let found = memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len());
-            let is_escape = rest.get(found) == Some(&b'\\');
-            rest = rest.get(found + 1 + usize::from(is_escape)..).unwrap_or_default();
-            if !is_escape {
-                break;
-            }
+            in_string = rest.get(found) == Some(&b'\\');
+            rest = rest.get(found + 1 + usize::from(in_string)..).unwrap_or_default();
         }
         bytes = rest;
         Some((token, matches!(mark, b',' | b'[' | b'{')))

@@ -52,7 +52,7 @@ pub(crate) struct Judged<'a> {
     pub writes: Vec<(String, Option<Stat>)>,
     /// The digest of each file whose text the verdict rested on.
     pub texts: Vec<(String, String)>,
-    pub labels: Vec<&'a str>,
+    pub labels: Vec<String>,
     pub vouched: BTreeSet<String>,
     pub cost: Decimal,
     pub cost_charges: Vec<Charge<'a>>,
@@ -77,6 +77,7 @@ impl<'a> Moment<'a> {
         let text = event.text.as_deref().map(Value::from);
         let action = Action {
             seam: event.event,
+            declared: event.contract.as_deref(),
             version: event.version.as_ref(),
             result: event.result.as_ref().or(text.as_ref()),
             error: event.error.as_ref(),
@@ -97,7 +98,7 @@ impl<'a> Moment<'a> {
         if let Some(fault) = outcome.err().or_else(|| (Instant::now() > self.deadline).then(late)) {
             // A call that breaks its contract is refused as that, whatever else it upsets.
             if judged.judgement.winner().is_none_or(|winner| winner.code > Code::Contract) {
-                self.policy.add_fault(&mut judged.judgement, event.tool(), fault);
+                self.policy.add_fault(&mut judged.judgement, event.called(), fault);
             }
         }
         judged.texts = recorder.texts();
@@ -120,15 +121,17 @@ impl<'a> Moment<'a> {
         if judged.judgement.decision() < Decision::Deny && self.mode == Mode::Enforce {
             judged.writes = own_writes(&judged.effects, facts);
         }
-        for contract in self.policy.contracts(action.tool) {
+        for contract in self.policy.contracts(action.called()) {
             let contract = contract?;
-            judged.is_final |= contract.tier.is_some_and(|tier| tier.is_final());
             judged.version = judged.version.take().or_else(|| contract.version.clone());
             let key = contract.once_key(&action)?;
             judged.once.extend(key.map(|key| digest::short(format!("{}\n{key}", action.tool))));
         }
+        judged.once.sort();
         judged.once.dedup();
-        judged.is_final |= !judged.once.is_empty();
+        judged.is_final = self.event.durable
+            || !judged.once.is_empty()
+            || self.policy.tier(action.called())?.is_some_and(|tier| tier.is_final());
         Ok(())
     }
 
@@ -150,9 +153,9 @@ impl<'a> Moment<'a> {
         }
         if let (Some(result), None) = (action.result, action.error)
             && policy.uses_vouched()
-            && let Some(contract) = policy.trusted_contract(action.tool)?
+            && let Some(contract) = policy.vouching_contract(action.called())?
         {
-            let texts = match judged.labels.contains(&UNTRUSTED) {
+            let texts = match judged.labels.iter().any(|label| label == UNTRUSTED) {
                 true => contract.vouched_parts(&action),
                 false => vouch::leaves(result),
             };

@@ -37,6 +37,7 @@ mod judge;
 mod mask;
 mod operator;
 mod options;
+mod pins;
 mod record;
 mod recorder;
 mod run;
@@ -56,9 +57,12 @@ pub use explain::{Explanation, Match};
 pub use gate::{Gate, panic_fault};
 pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user};
 pub use options::{Clock, Options};
+pub use pins::Pin;
 pub use run::{Agent, Stopped};
 pub use seamgate_effects as effects;
-pub use seamgate_policy::{Level, Pack, PackRule, Period, Problem, Role, json_schema, packs};
+pub use seamgate_policy::{
+    Contract, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
+};
 pub use seamgate_store::{
     Filter, Head, Record, Refusal, Run, RunState, Ticket, TicketAction, TicketStatus, Timestamp,
     Verification,

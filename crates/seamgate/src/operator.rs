@@ -77,7 +77,7 @@ pub struct RunDetails {
     pub refusals: Vec<Refusal>,
 }
 
-type Outcome<T> = Result<T, OperatorError>;
+pub(crate) type Outcome<T> = Result<T, OperatorError>;
 
 impl Operator {
     /// A handle on the store that `options` names.
@@ -288,8 +288,13 @@ impl Operator {
         Ok(found.unwrap_or(Verification { head: Head::default(), flaw: missing }))
     }
 
+    /// Closes the store until it is next needed. An open one must not cross a `fork`.
+    pub fn close(&self) {
+        self.store.close();
+    }
+
     /// Looking creates no store.
-    fn read<T: Default>(
+    pub(crate) fn read<T: Default>(
         &self,
         work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
     ) -> Outcome<T> {
@@ -299,7 +304,7 @@ impl Operator {
         Ok(self.store.read(Instant::now() + PATIENCE, work)?)
     }
 
-    fn change<T>(
+    pub(crate) fn change<T>(
         &self,
         work: impl FnOnce(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
     ) -> Outcome<T> {
@@ -345,7 +350,7 @@ fn may_decide(ticket: &Ticket, by: &str, wanted: TicketStatus) -> Outcome<()> {
 }
 
 /// Shows a ticket whose time has run out as expired, though nothing has yet retired it.
-fn age(ticket: &mut Ticket, now: Timestamp) {
+pub(crate) fn age(ticket: &mut Ticket, now: Timestamp) {
     if matches!(ticket.status, TicketStatus::Open | TicketStatus::Approved)
         && now >= ticket.expires_at
     {
@@ -357,7 +362,7 @@ fn unknown(what: &str, id: &str) -> OperatorError {
     OperatorError::Unknown(format!("{what} {id}"))
 }
 
-fn said(run: &str, by: &str, note: Option<&str>) -> Event {
+pub(crate) fn said(run: &str, by: &str, note: Option<&str>) -> Event {
     Event {
         run: run.to_owned(),
         actor: Some(by.to_owned()),
@@ -366,7 +371,7 @@ fn said(run: &str, by: &str, note: Option<&str>) -> Event {
     }
 }
 
-fn log(
+pub(crate) fn log(
     tables: &Tables,
     now: Timestamp,
     name: &str,

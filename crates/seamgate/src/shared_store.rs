@@ -24,6 +24,10 @@ impl SharedStore {
         Self { folder: folder.to_owned(), open: Mutex::default() }
     }
 
+    pub(crate) fn close(&self) {
+        lock(&self.open).take();
+    }
+
     pub(crate) fn exists(&self) -> bool {
         lock(&self.open).is_some() || Store::exists(&self.folder)
     }

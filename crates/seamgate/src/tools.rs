@@ -32,7 +32,7 @@ fn find_effects(
             .map_err(unreadable);
     }
     let mut steps = call.steps()?;
-    for contract in policy.contracts(action.tool) {
+    for contract in policy.contracts(action.called()) {
         steps.extend(contract?.steps(action)?.into_iter().map(|step| call.expand_home(step)));
     }
     if steps.is_empty() {

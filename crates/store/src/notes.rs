@@ -25,6 +25,8 @@ pub enum Topic {
     StepAction = 7,
     /// An action of a run that was refused.
     Refusal = 8,
+    /// A tool's pinned definition.
+    Pin = 9,
 }
 
 impl Tables {

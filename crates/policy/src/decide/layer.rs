@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::{Charge, Judgement, Opinion, Role, allow};
 use crate::condition::{Scope, Value};
 use crate::layer::{Actor, List, Measure};
-use crate::pattern::{Subject, wildcard};
+use crate::pattern::{Pattern, Subject, wildcard};
 use crate::shelf::Key;
-use crate::{Code, Contract, Decision, Fault, Layer, Level, Limit, Rule, Seam};
+use crate::{Action, Code, Contract, Decision, Fault, Layer, Level, Limit, Rule, Seam, Tier};
 
 pub(super) struct LayerJudge<'p, 'a> {
     pub layer: &'p Layer,
@@ -26,7 +26,10 @@ impl<'p> LayerJudge<'p, '_> {
             return self.restrict(&scope).map(drop);
         }
         let contract = self.layer.contract(action.tool)?;
-        if let Some(refusal) = self.admit(actor, contract)? {
+        if let Some(refusal) = self
+            .bar(actor, contract)
+            .map_or_else(|| breach(contract, action), |barred| Ok(Some(barred)))?
+        {
             self.say(refusal);
             return Ok(());
         }
@@ -53,27 +56,17 @@ impl<'p> LayerJudge<'p, '_> {
         Ok(())
     }
 
-    /// Refuses a call that its actor may not make, or that breaks its contract.
-    fn admit(
-        &self,
-        actor: Option<&Actor>,
-        contract: Option<&Contract>,
-    ) -> Result<Option<Opinion<'p>>, Fault> {
+    /// Refuses a call that its actor may not make.
+    fn bar(&self, actor: Option<&Actor>, contract: Option<&Contract>) -> Option<Opinion<'p>> {
         let action = self.subject.action;
         let (tool, name) = (action.tool, action.actor.unwrap_or_default());
         let refuse = |code, input: String, detail: String| {
             let (input, detail) = (Some(input), Some(detail));
-            Ok(Some(Opinion {
-                decision: Decision::Deny,
-                code,
-                input,
-                detail,
-                ..Opinion::default()
-            }))
+            Some(Opinion { decision: Decision::Deny, code, input, detail, ..Opinion::default() })
         };
         let Some(actor) = actor else {
             if self.layer.actors.is_empty() || action.hosted {
-                return self.check_contract(contract);
+                return None;
             }
             let detail = match name {
                 "" => "The call names no actor, and the policy admits only those it names.".into(),
@@ -95,22 +88,39 @@ impl<'p> LayerJudge<'p, '_> {
             let detail = format!("{tool} is not among the tools that {name} may use.");
             return refuse(Code::Allowlist, format!("tool = {tool}"), detail);
         }
-        self.check_contract(contract)
+        None
     }
 
-    fn check_contract(&self, contract: Option<&Contract>) -> Result<Option<Opinion<'p>>, Fault> {
+    pub(super) fn always_denies(&self) -> Result<bool, Fault> {
         let action = self.subject.action;
-        let violation = contract.map(|contract| contract.violation(action)).transpose()?;
-        Ok(violation.flatten().map(|(input, expected)| Opinion {
-            decision: Decision::Deny,
-            code: Code::Contract,
-            input: Some(input),
-            detail: Some(format!(
-                "The call does not fit the contract of {}: {expected}.",
-                action.tool
-            )),
-            ..Opinion::default()
-        }))
+        let contract = self.layer.contract(action.tool)?;
+        if self.bar(self.layer.actor(action.actor)?, contract).is_some() {
+            return Ok(true);
+        }
+        let has_effects =
+            contract.into_iter().chain(action.declared).any(|own| !own.effects.is_empty());
+        let mut may_pass = self.subject.tier.is_some() || has_effects;
+        for rule in self.layer.rules.find(self.keys) {
+            let Rule { list, at, selector, only_if, shadow, .. } = rule?;
+            let names = |pattern: &Pattern| match pattern {
+                Pattern::Argument { tool, .. } => {
+                    *list != List::Deny && wildcard::matches(tool, action.tool)
+                }
+                _ => self.subject.is_named_by(pattern, true),
+            };
+            if *at == Seam::BeforeAction
+                && !shadow
+                && (selector.patterns.is_empty() || selector.patterns.iter().any(names))
+            {
+                let is_plain =
+                    selector.when.is_none() && selector.except.is_empty() && only_if.is_none();
+                if *list == List::Deny && is_plain {
+                    return Ok(true);
+                }
+                may_pass |= matches!(list, List::Allow | List::Ask);
+            }
+        }
+        Ok(!may_pass && self.layer.default == Some(Decision::Deny))
     }
 
     /// Lets the `deny`, `ask` and `flag` rules speak. Gives whether the action was surely stopped,
@@ -156,13 +166,7 @@ impl<'p> LayerJudge<'p, '_> {
 
     fn fall_back(&mut self, contract: Option<&Contract>) {
         let opinion = match (contract.and_then(|contract| contract.tier), self.layer.default) {
-            (Some(tier), _) => Opinion {
-                decision: if tier.is_final() { Decision::Ask } else { Decision::Allow },
-                code: Code::Tier,
-                role: if tier.is_final() { Role::Enforced } else { Role::Advisory },
-                input: tier.is_final().then(|| format!("tier = {}", tier.name())),
-                ..Opinion::default()
-            },
+            (Some(tier), _) => by_tier(tier),
             (None, None | Some(Decision::Defer)) => return,
             (None, Some(Decision::Allow)) if !self.layer.default_binds => {
                 Opinion { decision: Decision::Allow, role: Role::Advisory, ..Opinion::default() }
@@ -188,6 +192,31 @@ impl<'p> LayerJudge<'p, '_> {
         } else {
             self.judgement.fault.get_or_insert(fault);
         }
+    }
+}
+
+/// Refuses a call that breaks `contract`.
+pub(super) fn breach<'p>(
+    contract: Option<&Contract>,
+    action: &Action<'_>,
+) -> Result<Option<Opinion<'p>>, Fault> {
+    let violation = contract.map(|contract| contract.violation(action)).transpose()?;
+    Ok(violation.flatten().map(|(input, expected)| Opinion {
+        decision: Decision::Deny,
+        code: Code::Contract,
+        input: Some(input),
+        detail: Some(format!("The call does not fit the contract of {}: {expected}.", action.tool)),
+        ..Opinion::default()
+    }))
+}
+
+pub(super) fn by_tier<'p>(tier: Tier) -> Opinion<'p> {
+    Opinion {
+        decision: if tier.is_final() { Decision::Ask } else { Decision::Allow },
+        code: Code::Tier,
+        role: if tier.is_final() { Role::Enforced } else { Role::Advisory },
+        input: tier.is_final().then(|| format!("tier = {}", tier.name())),
+        ..Opinion::default()
     }
 }
 

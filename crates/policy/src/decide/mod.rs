@@ -8,12 +8,12 @@ mod select;
 use seamgate_effects::Facts;
 
 pub use self::judgement::{Charge, Judgement, Opinion, Role};
-use self::layer::LayerJudge;
+use self::layer::{LayerJudge, breach, by_tier};
 pub use self::select::shown;
 use crate::condition::Scope;
 use crate::layer::{List, Measure};
 use crate::pattern::Subject;
-use crate::{Action, Code, Decision, Fault, Policy, Standing, Tier};
+use crate::{Action, Code, Decision, Fault, Level, Policy, Seam, Standing, Tier, Tool};
 
 impl Policy {
     /// Judges `action`. The order of rules never matters.
@@ -22,15 +22,15 @@ impl Policy {
         let mut fault = self.judge_layers(action, facts, &mut judgement).err();
         fault = fault.or(judgement.fault.take());
         match fault {
-            Some(fault) => self.add_fault(&mut judgement, action.tool, fault),
+            Some(fault) => self.add_fault(&mut judgement, action.called(), fault),
             None => judgement.rank(),
         }
         judgement
     }
 
     /// Lets `on_error` speak for something that could not be evaluated. It weakens nothing.
-    pub fn add_fault(&self, judgement: &mut Judgement<'_>, tool: &str, fault: Fault) {
-        let is_final = match tool {
+    pub fn add_fault(&self, judgement: &mut Judgement<'_>, tool: Tool<'_>, fault: Fault) {
+        let is_final = match tool.name {
             // Input that names no tool could be a call of any.
             "" => (self.layers.iter().flat_map(|layer| layer.contracts.all()))
                 .any(|contract| contract.map_or(true, |own| own.tier.is_some_and(Tier::is_final))),
@@ -52,12 +52,12 @@ impl Policy {
     }
 
     /// The labels that a run gets from seeing this action's result.
-    pub fn labels(&self, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<&str>, Fault> {
+    pub fn labels(&self, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<String>, Fault> {
         let mut labels = Vec::new();
-        for contract in self.contracts(action.tool) {
-            labels.extend(contract?.labels.iter().map(String::as_str));
+        for contract in self.contracts(action.called()) {
+            labels.extend(contract?.labels.iter().cloned());
         }
-        let subject = Subject { action, facts, tier: self.tier(action.tool)? };
+        let subject = Subject { action, facts, tier: self.tier(action.called())? };
         let scope = Scope::new(action, None);
         for layer in self.layers.iter().filter(|layer| layer.labels_by_rule) {
             for rule in layer.rules.find(&subject.keys()) {
@@ -65,7 +65,7 @@ impl Policy {
                 if rule.list == List::Label
                     && rule.selector.select(None, &subject, &scope)?.is_some()
                 {
-                    labels.push(&rule.id);
+                    labels.push(rule.id.clone());
                 }
             }
         }
@@ -78,7 +78,7 @@ impl Policy {
         action: &Action<'_>,
         facts: &dyn Facts,
     ) -> Result<Vec<Charge<'_>>, Fault> {
-        let subject = Subject { action, facts, tier: self.tier(action.tool)? };
+        let subject = Subject { action, facts, tier: self.tier(action.called())? };
         let mut charges = Vec::new();
         for layer in &self.layers {
             let scope = Scope::new(action, layer.actor(action.actor)?);
@@ -92,13 +92,48 @@ impl Policy {
         Ok(charges)
     }
 
+    /// Whether every call of the action's tool is refused, whatever its arguments.
+    pub fn always_denies(&self, action: &Action<'_>, facts: &dyn Facts) -> Result<bool, Fault> {
+        let subject = Subject { action, facts, tier: self.tier(action.called())? };
+        let (keys, judgement) = (&subject.keys(), &mut Judgement::default());
+        for layer in self.layers.iter().filter(|layer| !layer.shadow) {
+            if (LayerJudge { layer, subject: &subject, keys, judgement }).always_denies()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The contract that came with the tool stands in the project's layer, for what that lacks.
+    fn judge_declared(
+        &self,
+        action: &Action<'_>,
+        judgement: &mut Judgement<'_>,
+    ) -> Result<(), Fault> {
+        let opinions = &mut judgement.opinions;
+        let in_project = |opinion| Opinion { level: Level::Project, ..opinion };
+        let checked = self.lacking(action.called(), |contract| contract.schema.is_some())?;
+        opinions.extend(breach(checked, action)?.map(in_project));
+        let tier = self
+            .lacking(action.called(), |contract| contract.tier.is_some())?
+            .and_then(|own| own.tier);
+        let is_allowed = |own: &Opinion<'_>| {
+            own.counts() && own.code == Code::Rule && own.decision == Decision::Allow
+        };
+        if let Some(tier) = tier.filter(|_| !opinions.iter().any(is_allowed)) {
+            opinions.retain(|own| own.code != Code::Default || own.level != Level::Project);
+            opinions.push(in_project(by_tier(tier)));
+        }
+        Ok(())
+    }
+
     fn judge_layers<'p>(
         &'p self,
         action: &Action<'_>,
         facts: &dyn Facts,
         judgement: &mut Judgement<'p>,
     ) -> Result<(), Fault> {
-        let subject = Subject { action, facts, tier: self.tier(action.tool)? };
+        let subject = Subject { action, facts, tier: self.tier(action.called())? };
         let keys = subject.keys();
         let mut withdrawn = None;
         for layer in &self.layers {
@@ -113,6 +148,9 @@ impl Policy {
         judgement
             .opinions
             .retain(|own| own.decision != Decision::Allow || Some(own.level) != withdrawn);
+        if action.seam == Seam::BeforeAction {
+            self.judge_declared(action, judgement)?;
+        }
         // A call that is malformed or forbidden outright is not a failure of the gate.
         if judgement.opinions.iter().any(|own| own.counts() && own.code <= Code::Contract) {
             judgement.fault = None;

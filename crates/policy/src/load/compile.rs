@@ -36,7 +36,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
     for (source, file) in &documents.policies {
         settle(&mut layer, source, file)?;
         for (name, entry) in &file.tools {
-            let (contract, schema) = contract(name, entry, source)?;
+            let (contract, schema) = contract(name, entry, source, true)?;
             if names.tools.insert(name, schema).is_some() {
                 return Err(source.problem(entry.position, format!("`{name}` has two contracts")));
             }
@@ -138,20 +138,44 @@ fn declare_actors<'a>(
     Ok(())
 }
 
+impl Contract {
+    /// The contract that comes with a tool, from the JSON of an entry under a policy's `tools`.
+    pub fn declare(tool: &str, entry: &Value) -> Result<Self, String> {
+        // The schema is someone else's text, so it does not go through the YAML parser.
+        let mut rest = entry.clone();
+        let schema = rest.as_object_mut().and_then(|fields| fields.remove("schema"));
+        let source = Source { path: tool.to_owned(), text: rest.to_string(), binds: false };
+        let declare = || {
+            let mut entry: At<Option<ToolEntry>> = source.parse_as()?;
+            let schema =
+                schema.filter(|own| !own.is_null()).map(|value| At { value, ..At::default() });
+            entry.value.get_or_insert_default().schema = schema;
+            contract(tool, &entry, &source, false)
+        };
+        declare()
+            .map(|own| own.0)
+            .map_err(|problem| format!("the contract of {tool}: {}", problem.message))
+    }
+}
+
 fn contract(
     name: &str,
     entry: &At<Option<ToolEntry>>,
     source: &Source,
+    is_written: bool,
 ) -> Result<(Contract, Option<Value>), Problem> {
-    if name.contains(['*', '(']) {
+    if is_written && name.contains(['*', '(']) {
         return Err(source.problem(entry.position, "a contract is for one tool, named in full"));
     }
     let entry = entry.value.clone().unwrap_or_default();
-    let schema = entry.schema.as_ref().map(|given| {
-        let closed = schema::close(given).and_then(|closed| validator(&closed).map(|_| closed));
-        closed.map_err(|cause| source.problem(given.position, format!("in the schema: {cause}")))
-    });
-    let schema = schema.transpose()?;
+    let (schema, stray) = entry.schema.as_deref().map(schema::close).unzip();
+    // A schema that came with its tool may have words of its own, and is built only if it is used.
+    if let (Some(given), Some(closed), true) = (&entry.schema, &schema, is_written) {
+        let flaw = stray.flatten().or_else(|| validator(closed).err());
+        flaw.map_or(Ok(()), |cause| {
+            Err(source.problem(given.position, format!("in the schema: {cause}")))
+        })?;
+    }
     let expression = |text: &At<String>, seam| {
         let setting = Setting { seam, schema: schema.as_ref(), roles: &[] };
         let parsed = Expression::parse(text).and_then(|own| own.check(&setting).map(|()| own));

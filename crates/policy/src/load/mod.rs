@@ -51,8 +51,11 @@ impl Source {
     }
 
     pub(crate) fn parse(&self) -> Result<PolicyFile, Problem> {
-        let file = serde_saphyr::from_str::<Option<PolicyFile>>(&self.text);
-        Ok(file.map_err(|error| self.yaml_problem(&error))?.unwrap_or_default())
+        Ok(self.parse_as::<Option<PolicyFile>>()?.unwrap_or_default())
+    }
+
+    fn parse_as<T: serde::de::DeserializeOwned>(&self) -> Result<T, Problem> {
+        serde_saphyr::from_str(&self.text).map_err(|error| self.yaml_problem(&error))
     }
 
     fn yaml_problem(&self, error: &serde_saphyr::Error) -> Problem {

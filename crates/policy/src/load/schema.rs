@@ -19,44 +19,48 @@ const OTHER_KEYWORDS: &str = "$schema $id $ref $defs $comment $anchor definition
     minContains maxContains minItems maxItems uniqueItems if not contentEncoding contentMediaType";
 
 /// `schema`, closed wherever it names properties and does not say that others may appear.
-pub(crate) fn close(schema: &Value) -> Result<Value, String> {
+/// Also gives a complaint about the first word in it that is no keyword.
+pub(crate) fn close(schema: &Value) -> (Value, Option<String>) {
     let mut closed = schema.clone();
-    close_in(&mut closed, true, schema)?;
+    let mut stray = None;
+    close_in(&mut closed, true, schema, &mut stray);
     if let Some(top) = closed.as_object_mut()
         && !is_composed(top)
         && !top.contains_key("unevaluatedProperties")
     {
         top.entry("additionalProperties").or_insert(false.into());
     }
-    Ok(closed)
+    (closed, stray)
 }
 
 /// `whole` is false for a schema that is only one part of a value's description.
-fn close_in(schema: &mut Value, whole: bool, root: &Value) -> Result<(), String> {
+fn close_in(schema: &mut Value, whole: bool, root: &Value, stray: &mut Option<String>) {
     let closes = whole && names_properties(schema, root, MAX_REFERENCES);
     let keywords = match schema {
         Value::Array(each) => {
-            return each.iter_mut().try_for_each(|own| close_in(own, whole, root));
+            return each.iter_mut().for_each(|own| close_in(own, whole, root, stray));
         }
         Value::Object(keywords) => keywords,
-        _ => return Ok(()),
+        _ => return,
     };
     for (keyword, inner) in keywords.iter_mut() {
         let known = || OTHER_KEYWORDS.split_whitespace().chain(PARTS).chain(ITEMS);
         match keyword.as_str() {
             "properties" | "patternProperties" | "$defs" | "definitions" => {
-                let mut each = inner.as_object_mut().into_iter().flatten();
-                each.try_for_each(|(_, own)| close_in(own, keyword.ends_with("roperties"), root))?;
+                let each = inner.as_object_mut().into_iter().flatten();
+                each.for_each(|(_, own)| {
+                    close_in(own, keyword.ends_with("roperties"), root, stray)
+                });
             }
-            name if ITEMS.contains(&name) => close_in(inner, true, root)?,
-            name if PARTS.contains(&name) => close_in(inner, false, root)?,
+            name if ITEMS.contains(&name) => close_in(inner, true, root, stray),
+            name if PARTS.contains(&name) => close_in(inner, false, root, stray),
             name if known().any(|own| own == name) || name.starts_with("x-") => {}
             name => {
                 let help = match closest(name, known()) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "name arguments under `properties`, and start notes with `x-`".into(),
                 };
-                return Err(format!("`{name}` is not a JSON Schema keyword; {help}"));
+                stray.get_or_insert(format!("`{name}` is not a JSON Schema keyword; {help}"));
             }
         }
     }
@@ -65,7 +69,6 @@ fn close_in(schema: &mut Value, whole: bool, root: &Value) -> Result<(), String>
         let closer = if is_composed(keywords) { "unevaluated" } else { "additional" };
         keywords.insert(format!("{closer}Properties"), false.into());
     }
-    Ok(())
 }
 
 fn is_composed(keywords: &Map<String, Value>) -> bool {

@@ -18,7 +18,7 @@ impl Settlement<'_> {
         self.run.state = RunState::Planning;
         let judged = self.judged;
         let labels = &mut self.shared().labels;
-        labels.extend(judged.labels.iter().map(|label| (*label).to_owned()));
+        labels.extend(judged.labels.iter().cloned());
         labels.sort();
         labels.dedup();
         self.charge_cost()?;

@@ -52,6 +52,9 @@ impl Settlement<'_> {
         if let Some(standstill) = self.standstill()? {
             return Ok(standstill);
         }
+        if let Some(drift) = crate::pins::drift(self.tables, self.event)? {
+            return Ok(drift);
+        }
         let objection = self.moment.objection(&self.judged.judgement);
         let denial = objection.clone().filter(|own| own.decision == Decision::Deny);
         if let Some(malformed) = denial.clone().filter(|own| own.code <= Code::Contract) {

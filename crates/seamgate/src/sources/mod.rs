@@ -108,7 +108,7 @@ impl InForce {
             }
             Some(_) => {}
             None if purpose == Purpose::Test => {
-                drop(load.plain(&load.project_file(), Level::Project))
+                load.plain(&load.project_file(), Level::Project);
             }
             None => load.project(purpose),
         }
