@@ -14,7 +14,7 @@ pub(crate) fn short(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// The same for any two JSON texts of one value: key order and `600.0` for `600` change nothing.
-pub(crate) fn of_value(value: &Value) -> String {
+pub fn of_value(value: &Value) -> String {
     let mut hasher = Sha256::new();
     feed(&mut hasher, value);
     base16ct::lower::encode_string(&hasher.finalize()[..16])

@@ -88,8 +88,16 @@ impl Event {
 
     /// Reads one JSON object. Fields that it does not know are passed over, unless misspelt.
     pub fn from_json(bytes: &[u8]) -> Result<Self, Fault> {
+        let event = Self::from_value(json::parse(bytes)?)?;
+        if event.event == Seam::BeforeAction {
+            json::check_numbers(bytes)?;
+        }
+        Ok(event)
+    }
+
+    /// Like [`Self::from_json`], for JSON that is already parsed.
+    pub fn from_value(value: Value) -> Result<Self, Fault> {
         let bad = |message: String| Fault::new(FaultKind::Input, message);
-        let value = json::parse(bytes)?;
         let fields = value.as_object().ok_or_else(|| bad("an event is a JSON object".into()))?;
         for name in fields.keys().filter(|name| !["cwd", "cost"].contains(&name.as_str())) {
             let meant = seamgate_policy::closest(name, VITAL_FIELDS);
@@ -100,12 +108,7 @@ impl Event {
                 )));
             }
         }
-        let event: Self =
-            serde_json::from_value(value).map_err(|error| bad(format!("in the event: {error}")))?;
-        if event.event == Seam::BeforeAction {
-            json::check_numbers(bytes)?;
-        }
-        Ok(event)
+        serde_json::from_value(value).map_err(|error| bad(format!("in the event: {error}")))
     }
 
     pub(crate) fn validate(&self) -> Result<(), Fault> {

@@ -52,6 +52,7 @@ mod verdict;
 mod vouch;
 mod wording;
 
+pub use digest::of_value as value_digest;
 pub use event::{Event, Host, Seam};
 pub use explain::{Explanation, Match};
 pub use gate::{Gate, panic_fault};
