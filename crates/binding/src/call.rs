@@ -1,0 +1,189 @@
+//! A tool, and the two halves of a call to it.
+
+use std::sync::Arc;
+
+use seamgate::{Contract, Decision, Event, Fault, FaultKind, Seam, Verdict};
+use serde_json::{Value, json};
+
+use crate::run::Place;
+use crate::{Error, Gate, Run};
+
+/// A tool, with the contract that its code implies.
+#[derive(Debug, Clone)]
+pub struct Tool {
+    name: String,
+    version: Option<Value>,
+    contract: Option<Arc<Contract>>,
+}
+
+impl Tool {
+    /// A tool of which only the policy knows anything.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), version: None, contract: None }
+    }
+
+    /// `entry` has the form of an entry under a policy's `tools`, and supplies what that lacks.
+    /// Its `version` is the one that the code was written for.
+    pub fn declare(name: &str, entry: &Value) -> Result<Self, Error> {
+        let contract =
+            Contract::declare(name, entry).map_err(|cause| Fault::new(FaultKind::Policy, cause))?;
+        let version = entry.get("version").filter(|own| !own.is_null()).cloned();
+        Ok(Self { name: name.to_owned(), version, contract: Some(Arc::new(contract)) })
+    }
+}
+
+/// A call that has yet to be judged.
+#[derive(Debug, Clone)]
+pub struct Proposal {
+    /// What is called.
+    pub tool: Tool,
+    /// Its arguments, as an object.
+    pub args: Value,
+    /// Its id, where a framework or the user gives one. Otherwise the [`Run`] does.
+    pub call: Option<String>,
+    /// Whatever the tool's tier, a resumed run gets this call's result and does not repeat it.
+    pub durable: bool,
+}
+
+impl Proposal {
+    /// A call without an id.
+    pub fn new(tool: Tool, args: Value) -> Self {
+        Self { tool, args, call: None, durable: false }
+    }
+}
+
+/// What becomes of a proposal.
+#[derive(Debug)]
+#[must_use]
+pub enum Admission {
+    /// Run the tool now, then give the call to [`Gate::after`].
+    Go(Box<Call>),
+    /// This very call has finished before. Return its result, and do not run the tool.
+    Replayed(Value),
+    /// Do not run the tool. If [`Gate::awaited`] gives a ticket, a person may still allow it.
+    Stopped(Box<Verdict>),
+}
+
+/// A call that was let through. If it is dropped, its outcome stays unknown.
+#[derive(Debug)]
+pub struct Call {
+    /// The verdict that let it through.
+    pub verdict: Verdict,
+    event: Event,
+    place: Option<Place>,
+}
+
+impl Call {
+    /// The arguments that were judged.
+    pub fn args(&self) -> &Value {
+        &self.event.args
+    }
+
+    /// Reports that the tool ran on `args`, where a framework may have changed them.
+    pub fn ran_on(&mut self, args: Value) {
+        self.event.args = args;
+    }
+}
+
+/// How a call ended.
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    /// With this result.
+    Returned(Value),
+    /// With this error. One that speaks of a timeout counts as [`Self::Unknown`].
+    Failed(String),
+    /// It was cancelled or timed out, and may have had its effect.
+    Unknown(String),
+    /// It never began, so it uses up no limit and may be made again.
+    NotRun(String),
+}
+
+impl Gate {
+    /// The verdict that the call would get. Nothing is recorded, charged or opened.
+    pub fn check(&self, run: &Run, proposal: Proposal) -> Verdict {
+        self.core.check(&self.action(run, proposal))
+    }
+
+    /// Judges and records a call, and spends its approval. Call it right before the tool.
+    pub fn before(&self, run: &Run, proposal: Proposal) -> Admission {
+        let is_unnamed = proposal.call.is_none();
+        let place = is_unnamed.then(|| run.place(&proposal.tool.name, &proposal.args)).flatten();
+        let mut event = self.action(run, proposal);
+        event.call = event.call.or_else(|| place.as_ref().map(Place::id));
+        match self.core.handle(&event) {
+            Verdict { replayed: true, result: Some(result), .. } => {
+                place.into_iter().for_each(Place::keep);
+                Admission::Replayed(result)
+            }
+            verdict if verdict.passes() => Admission::Go(Box::new(Call { verdict, event, place })),
+            verdict => Admission::Stopped(Box::new(verdict)),
+        }
+    }
+
+    /// Records a call's effect. Unless the verdict passes, the result must be withheld.
+    pub fn after(&self, call: Call, outcome: Outcome, cost: Option<Value>) -> Verdict {
+        let mut event = Event { event: Seam::AfterAction, cost, ..call.event };
+        match outcome {
+            Outcome::Returned(result) => {
+                call.place.into_iter().for_each(Place::keep);
+                event.result = Some(result);
+            }
+            Outcome::Failed(message) => event.error = Some(message.into()),
+            Outcome::Unknown(message) => {
+                event.error = Some(json!({"message": message, "timeout": true}));
+            }
+            Outcome::NotRun(message) => {
+                event.error = Some(json!({"message": message, "executed": false}));
+            }
+        }
+        self.core.handle(&event)
+    }
+
+    /// For a framework that asks whether to pause well before it runs the tool: opens or finds the
+    /// ticket that the call needs, if it needs one. Any other verdict is left to [`Self::before`].
+    pub fn pause(&self, run: &Run, proposal: Proposal) -> Option<Verdict> {
+        while self.check(run, proposal.clone()).decision == Decision::Ask {
+            match self.before(run, proposal.clone()) {
+                Admission::Stopped(verdict) if Self::awaited(&verdict).is_some() => {
+                    return Some(*verdict);
+                }
+                // It was approved this instant. That approval is spent, so it takes another.
+                Admission::Go(call) if call.verdict.ticket.is_some() => self.give_up(*call),
+                Admission::Go(call) => {
+                    self.give_up(*call);
+                    break;
+                }
+                Admission::Stopped(_) | Admission::Replayed(_) => break,
+            }
+        }
+        None
+    }
+
+    /// Records and refuses a call whose arguments cannot be told as JSON. Whatever `on_error`
+    /// says, a tool never runs on arguments that were not judged.
+    pub fn refuse_input(&self, run: &Run, tool: Tool, message: &str) -> Verdict {
+        let fault = Fault::new(FaultKind::Input, message);
+        let event = self.action(run, Proposal::new(tool, Value::Null));
+        let verdict = self.core.handle_fault(&event, fault.clone());
+        if verdict.passes() {
+            self.give_up(Call { verdict, event, place: None });
+        }
+        Verdict::refusing(fault)
+    }
+
+    /// The ticket on which a stopped action waits, if it does.
+    pub fn awaited(verdict: &Verdict) -> Option<&str> {
+        verdict.ticket.as_deref().filter(|_| verdict.decision == Decision::Ask)
+    }
+
+    fn give_up(&self, call: Call) {
+        let _recorded = self.after(call, Outcome::NotRun("it was not run".into()), None);
+    }
+
+    fn action(&self, run: &Run, proposal: Proposal) -> Event {
+        let Proposal { tool: Tool { name, version, contract }, args, call, durable } = proposal;
+        let event =
+            Event { tool: Some(name), version, contract, args, call, durable, ..Event::default() };
+        self.place_in(run, event)
+    }
+}

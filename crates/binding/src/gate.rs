@@ -1,0 +1,88 @@
+//! The agent's handle.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use seamgate::{Event, Options, Seam, Ticket, Verdict};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Error, Run};
+
+/// What a user gives to open a [`Gate`] or an [`Operator`](crate::Operator).
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// A trusted policy file. Without one, `SEAMGATE_POLICY` or the project's policy applies.
+    pub policy: Option<PathBuf>,
+    /// The folder that holds the store, in the place of `SEAMGATE_HOME`.
+    pub home: Option<PathBuf>,
+    /// Who acts.
+    pub actor: Option<String>,
+    /// Where the actor is deployed.
+    pub environment: Option<String>,
+}
+
+impl Settings {
+    pub(crate) fn options(&self) -> Options {
+        let usual = Options::from_environment();
+        let policy = self.policy.as_ref().map(|file| usual.cwd.join(file));
+        let state = self.home.as_ref().map(|folder| usual.cwd.join(folder));
+        Options { policy: policy.or(usual.policy), state: state.unwrap_or(usual.state), ..usual }
+    }
+}
+
+/// The agent's handle. It can be shared between threads, and cannot approve.
+pub struct Gate {
+    pub(crate) core: seamgate::Gate,
+    actor: Option<String>,
+    environment: Option<String>,
+}
+
+impl Gate {
+    /// Fails if the policy does not load. The store is opened when it is first needed.
+    pub fn open(settings: Settings) -> Result<Self, Error> {
+        let core = seamgate::Gate::new(settings.options());
+        match core.check(&Event { event: Seam::Notification, ..Event::default() }).fault {
+            Some(fault) if fault.kind == seamgate::FaultKind::Policy => Err(fault.into()),
+            _ => Ok(Self { core, actor: settings.actor, environment: settings.environment }),
+        }
+    }
+
+    /// Judges and records any event, in the form that `seamgate hook json` reads. What the event
+    /// leaves out comes from `run` and from the gate. A malformed one gets a fault's verdict.
+    pub fn send(&self, run: &Run, event: Value) -> Verdict {
+        match Event::from_value(event) {
+            Ok(event) => self.core.handle(&self.place_in(run, event)),
+            Err(fault) => self.core.handle_fault(&self.place_in(run, Event::default()), fault),
+        }
+    }
+
+    /// The state that the run last saved, by a `checkpoint` event in this process or another.
+    pub fn last_checkpoint(&self, run: &Run) -> Result<Option<Value>, Error> {
+        Ok(self.core.run(&run.id).last_checkpoint()?)
+    }
+
+    /// The ticket once it is no longer open, or as it stands after `timeout`, which may be zero.
+    pub fn wait(&self, ticket: &str, timeout: Duration) -> Result<Ticket, Error> {
+        let unknown = || seamgate::OperatorError::Unknown(format!("ticket {ticket:.100}")).into();
+        self.core.wait(ticket, timeout)?.ok_or_else(unknown)
+    }
+
+    /// Closes the store until it is next needed. An open one must not cross a `fork`.
+    pub fn close(&self) {
+        self.core.close();
+    }
+
+    pub(crate) fn place_in(&self, run: &Run, mut event: Event) -> Event {
+        if event.run.is_empty() {
+            event.run.clone_from(&run.id);
+            event.parent = event.parent.or_else(|| run.parent.clone());
+            event.portable = run.portable;
+        }
+        event.actor = event.actor.or_else(|| run.actor.as_ref().or(self.actor.as_ref()).cloned());
+        let environment = run.environment.as_ref().or(self.environment.as_ref());
+        event.environment = event.environment.or_else(|| environment.cloned());
+        event
+    }
+}
