@@ -29,7 +29,14 @@ pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
         ));
     }
 
-    match Operator::new(options).halts() {
+    // Reading takes a store that is not there for an empty one, so see that one could be written.
+    let nearest = options.state.ancestors().find(|folder| folder.exists());
+    let unwritable = nearest.and_then(|folder| {
+        let error = tempfile::tempfile_in(folder).err()?;
+        Some(format!("the store cannot be written in {}: {error}", folder.display()))
+    });
+    let halts = || Operator::new(options).halts().map_err(|error| error.to_string());
+    match unwritable.map_or_else(halts, Err) {
         Ok(halts) => findings.extend(halts.iter().map(|halt| {
             let whose = halt.actor.as_deref().unwrap_or("every actor");
             let what = format!("{} has halted {whose}", halt.by);
@@ -37,7 +44,7 @@ pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
         })),
         Err(error) => {
             let mend = Some("make it writable, or point SEAMGATE_HOME at another folder");
-            findings.push(finding(Status::Off, error.to_string(), mend));
+            findings.push(finding(Status::Off, error, mend));
         }
     }
     findings
