@@ -1,0 +1,77 @@
+//! Loss, as it depends on what the run itself has done.
+
+use serde_json::json;
+
+use crate::support::{Site, assert_has};
+
+impl Site {
+    /// Has Claude Code's hook see `command` through, while `effect` stands in for running it.
+    fn perform(&self, command: &str, effect: impl FnOnce()) {
+        assert_eq!(self.claude(self.before(command)).0, "defer", "{command}");
+        effect();
+        let mut after = self.payload("PostToolUse", "c1", "Bash", &json!({ "command": command }));
+        after["tool_response"] = json!({"stdout": ""});
+        self.claude(after.to_string());
+    }
+
+    fn decision(&self, command: &str) -> String {
+        self.claude(self.before(command)).0
+    }
+}
+
+#[test]
+fn the_reason_leads_with_what_would_be_lost() {
+    let site = Site::new();
+    let (decision, reason) = site.claude(site.before("rm -r notes src/wip.py src/app.py"));
+    assert_eq!(decision, "ask");
+    assert!(reason.starts_with("This would lose untracked notes"), "{reason}");
+    assert_has(&reason, "uncommitted edits to src/wip.py");
+    assert!(!reason.contains("app.py"), "{reason}");
+}
+
+#[test]
+fn a_runs_own_files_go_freely_when_named() {
+    let site = Site::new();
+    site.perform("echo 1 > probe.py", || site.write("probe.py", "1"));
+    site.perform("echo 2 > probe.py", || site.write("probe.py", "22"));
+    assert_eq!(site.decision("git clean -f"), "ask");
+    assert_eq!(site.check("rm probe.py")["decision"], "ask", "it is not another run's");
+    assert_eq!(site.decision("rm probe.py"), "defer");
+}
+
+#[test]
+fn a_runs_own_edit_can_be_taken_back_but_not_an_earlier_one() {
+    let site = Site::new();
+    site.perform("echo 1 >> src/app.py", || site.write("src/app.py", "changed"));
+    site.perform("echo 1 >> src/wip.py", || site.write("src/wip.py", "changed"));
+    assert_eq!(site.decision("git checkout src/app.py"), "defer");
+    assert_eq!(site.decision("git checkout src/wip.py"), "ask");
+}
+
+#[test]
+fn a_file_that_someone_has_since_changed_is_not_the_runs_own() {
+    let site = Site::new();
+    site.perform("echo 1 > plan.md", || site.write("plan.md", "1"));
+    site.write("plan.md", "a person's additions");
+    assert_eq!(site.decision("rm plan.md"), "ask");
+    site.perform("echo 2 >> plan.md", || site.write("plan.md", "a person's additions, 2"));
+    assert_eq!(site.decision("rm plan.md"), "ask");
+}
+
+#[test]
+fn moving_a_file_does_not_make_it_the_runs_own() {
+    for command in ["mv notes/ideas.md x.md", "cp notes/ideas.md x.md && rm notes/ideas.md"] {
+        let site = Site::new();
+        let (from, to) = (site.project.join("notes/ideas.md"), site.project.join("x.md"));
+        site.perform(command, || std::fs::rename(from, to).unwrap());
+        assert_eq!(site.decision("rm x.md"), "ask", "after {command}");
+    }
+}
+
+#[test]
+fn the_write_tool_is_loss_only_outside_the_project() {
+    let site = Site::new();
+    let write = |path: &str| site.check_tool("Write", &json!({"file_path": path, "content": ""}));
+    assert_eq!(write("notes/ideas.md")["decision"], "defer");
+    assert_eq!(write("~/Documents/thesis.txt")["decision"], "ask");
+}

@@ -1,0 +1,10 @@
+//! The `seamgate` command, run as people and runtimes run it.
+#![cfg(test)]
+
+mod bad_input;
+mod generated;
+mod layers;
+mod log;
+mod loss;
+mod rules;
+mod support;

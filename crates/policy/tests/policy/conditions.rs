@@ -1,0 +1,71 @@
+//! Conditions give the exact answer or a fault, never a quiet false.
+
+use seamgate_policy::{Code, Decision};
+use serde_json::json;
+
+use crate::{decide, policy};
+
+/// Whether `when` holds; `None` if it is a fault.
+fn holds(when: &str) -> Option<bool> {
+    let args = json!({
+        "whole": 600, "decimal": 600.0, "text": "600", "tenth": 0.1, "big": 9_007_199_254_740_993_u64,
+        "none": null, "to": ["a@x.org", "b@y.org"], "deep": {"n": 1}, "body": "See www.x.org/a, or (b@y.org).",
+    });
+    let policy = policy(&json!({"deny": [{"match": "t", "when": when}]}).to_string());
+    let judgement = decide(&policy, "t", &args);
+    let code = judgement.winner().map(|winner| winner.code);
+    assert_eq!(judgement.decision() == Decision::Deny, code.is_some());
+    (code != Some(Code::Fault)).then_some(code.is_some())
+}
+
+#[test]
+fn these_hold() {
+    for when in [
+        "args.whole == args.decimal && args.decimal + 1 == 601",
+        "args.tenth + 0.2 == 0.3",
+        "args.big > 9007199254740992 && args.big % 2 == 1",
+        "args.whole / 7 > 85",
+        "double(args.text) == 600 && string(args.decimal) == args.text && int(-1.5) == -1",
+        "args.none == null && args.whole != null",
+        "has(args.deep.n) && !has(args.gone) && !has(args.gone.n) && 'n' in args.deep",
+        "args.to.all(a, a.endsWith('.org')) && args.to.exists_one(a, a.startsWith('a'))",
+        "args.to.filter(a, a.contains('y')).map(a, a.split('@')[0].upperAscii()) == ['B']",
+        "args.to.exists(a, args.to.exists(b, a != b)) && size(args.to) == 2",
+        "args['deep'] == {'n': 1.0} && tool in ['s', 't']",
+        "args.text.matches('^[0-9]+$') ? true : args.gone",
+        "args.gone > 1 || args.whole > 1",
+        "type(args.text) == string && type(args.whole) == double",
+        "addresses(args) == ['www.x.org/a', 'b@y.org', 'a@x.org', 'b@y.org']",
+        "!vouched(args.to) && vouched(args.none) && environment == ''",
+    ] {
+        assert_eq!(holds(when), Some(true), "{when}");
+        assert_eq!(holds(&format!("!({when})")), Some(false), "{when}");
+    }
+}
+
+#[test]
+fn these_are_faults() {
+    for when in [
+        "args.text == 600",
+        "args.text != 600",
+        "args.text > 500",
+        "args.text in [600, 700]",
+        "args.none > 500",
+        "args.gone > 500",
+        "args.gone > 500 && true",
+        "args.to.all(a, a > 1)",
+        "args.whole / 0 == 1",
+        "args.to[2] == ''",
+        "args.whole",
+    ] {
+        assert_eq!(holds(when), None, "{when}");
+    }
+}
+
+#[test]
+fn conditions_see_effects() {
+    let when = "effects.exists(e, e.kind == 'run' && e.program == 'rm' && '--recursive' in e.flags)";
+    let policy = policy(&json!({"deny": [{"when": when}]}).to_string());
+    assert_eq!(decide(&policy, "Bash", &json!({"command": "ls; rm -R x"})).decision(), Decision::Deny);
+    assert_eq!(decide(&policy, "Bash", &json!({"command": "ls; rm x"})).decision(), Decision::Defer);
+}
