@@ -174,7 +174,8 @@ impl Hook {
             let event = stuck.event.clone().unwrap_or_else(|| Arc::new(self.unreadable(&[])));
             // Whatever holds up the first gate may hold up this one too, so it is not waited for long.
             let (recorded, cause) = (mpsc::channel(), fault.clone());
-            let record = move || recorded.0.send(Gate::new(options).handle_fault(&event, cause)).is_ok();
+            let record =
+                move || recorded.0.send(Gate::new(options).handle_fault(&event, cause)).is_ok();
             drop(thread::Builder::new().spawn(record));
             let verdict =
                 recorded.1.recv_timeout(GRACE).unwrap_or_else(|_| Verdict::refusing(fault));

@@ -67,9 +67,18 @@ fn hook_json_answers_every_line_and_goes_on() {
 fn a_broken_or_missing_policy_refuses() {
     let site = Site::new();
     site.write("seamgate.yaml", "version: 1\ndney: [Bash]\n");
-    assert_fault(site.claude(site.before("ls")), "seamgate.yaml:2:1: unknown key `dney`; did you mean `deny`?");
-    assert_fault(after_setup(&site, "export SEAMGATE_POLICY=gone.yaml", &site.before("ls")), "does not exist");
-    assert_fault(after_setup(&site, "rm seamgate.yaml; mkfifo seamgate.yaml", &site.before("ls")), "regular file");
+    assert_fault(
+        site.claude(site.before("ls")),
+        "seamgate.yaml:2:1: unknown key `dney`; did you mean `deny`?",
+    );
+    assert_fault(
+        after_setup(&site, "export SEAMGATE_POLICY=gone.yaml", &site.before("ls")),
+        "does not exist",
+    );
+    assert_fault(
+        after_setup(&site, "rm seamgate.yaml; mkfifo seamgate.yaml", &site.before("ls")),
+        "regular file",
+    );
 }
 
 #[test]
@@ -88,8 +97,12 @@ fn seams_that_only_record_fail_open_and_say_so() {
 fn an_unwritable_or_full_disk_refuses() {
     let site = Site::new();
     let hook_on = |mount: &[&str]| {
-        let state = [site.state.to_str().unwrap(), env!("CARGO_BIN_EXE_seamgate"), "hook", "claude"];
-        answer(&feed(site.program("bwrap", &[&["--dev-bind", "/", "/"], mount, &state].concat()), site.before("ls")))
+        let state =
+            [site.state.to_str().unwrap(), env!("CARGO_BIN_EXE_seamgate"), "hook", "claude"];
+        answer(&feed(
+            site.program("bwrap", &[&["--dev-bind", "/", "/"], mount, &state].concat()),
+            site.before("ls"),
+        ))
     };
     assert_eq!(site.claude(site.before("ls")).0, "defer");
     assert_fault(hook_on(&["--ro-bind", site.state.to_str().unwrap()]), "store");
@@ -99,15 +112,20 @@ fn an_unwritable_or_full_disk_refuses() {
 
 #[test]
 fn on_error_weakens_no_other_verdict() {
-    let policy = "on_error: allow\ndeny: [Bash(make b)]\ntools: {pay: {tier: irreversible}}\nallow: [pay]";
+    let policy =
+        "on_error: allow\ndeny: [Bash(make b)]\ntools: {pay: {tier: irreversible}}\nallow: [pay]";
     let mut site = Site::new();
     site.write("own.yaml", policy);
     site.state = site.project.join("README.md");
-    let with_policy = |payload: &str| after_setup(&site, "export SEAMGATE_POLICY=own.yaml", payload).0;
+    let with_policy =
+        |payload: &str| after_setup(&site, "export SEAMGATE_POLICY=own.yaml", payload).0;
     assert_eq!(with_policy(&site.before("make a")), "defer");
     assert_eq!(with_policy(&site.before("make b")), "deny");
     assert_eq!(with_policy(&site.before(&"$(".repeat(2000))), "ask");
-    assert_eq!(with_policy(&site.payload("PreToolUse", "c", "pay", &json!({})).to_string()), "deny");
+    assert_eq!(
+        with_policy(&site.payload("PreToolUse", "c", "pay", &json!({})).to_string()),
+        "deny"
+    );
 }
 
 #[test]
@@ -130,15 +148,23 @@ fn monstrous_commands_are_refused_within_the_memory_cap() {
     assert_fault(capped(format!("{}ls{}", "$(".repeat(2000), ")".repeat(2000))), "nest");
     assert_fault(capped(format!("echo {}", "{a,b}".repeat(64))), "brace");
     assert_fault(capped(format!("echo {}", "x".repeat(10 << 20))), "MiB");
-    assert_eq!(capped(format!("cat > new.txt <<'E'\n{}E", "rm -rf $(x)\n".repeat(90_000))).0, "defer");
+    assert_eq!(
+        capped(format!("cat > new.txt <<'E'\n{}E", "rm -rf $(x)\n".repeat(90_000))).0,
+        "defer"
+    );
     assert!(site.json(&["log"]).iter().all(|record| record.to_string().len() < 10_000));
 }
 
 #[test]
 fn racing_hooks_on_an_empty_store_lose_nothing() {
     let site = Site::new();
-    site.write("seamgate.yaml", format!("{PATIENT}deny: [Bash(make b)]\nruns: {{max_retries: 100}}"));
-    let mut hooks: Vec<_> = (0..64).map(|_| site.command(&["hook", "claude", "--policy", "seamgate.yaml"]).spawn().unwrap()).collect();
+    site.write(
+        "seamgate.yaml",
+        format!("{PATIENT}deny: [Bash(make b)]\nruns: {{max_retries: 100}}"),
+    );
+    let mut hooks: Vec<_> = (0..64)
+        .map(|_| site.command(&["hook", "claude", "--policy", "seamgate.yaml"]).spawn().unwrap())
+        .collect();
     for (number, hook) in hooks.iter_mut().enumerate() {
         let command = json!({"command": if number % 2 == 0 { "make a" } else { "make b" }});
         let payload = site.payload("PreToolUse", &number.to_string(), "Bash", &command);

@@ -24,7 +24,8 @@ fn a_project_tightens_at_once_and_loosens_when_trusted() {
 
 #[test]
 fn the_last_good_text_outlives_its_file() {
-    for (change, notice) in [(None, "is missing"), (Some("<<<<<<< HEAD\ndeny: ["), "does not load")] {
+    for (change, notice) in [(None, "is missing"), (Some("<<<<<<< HEAD\ndeny: ["), "does not load")]
+    {
         let site = Site::trusting(POLICY);
         match change {
             Some(text) => site.write("seamgate.yaml", text),
@@ -84,17 +85,19 @@ fn worktrees_share_trust() {
 #[test]
 fn the_root_is_fixed_when_a_run_starts() {
     let site = Site::trusting("deny: [Edit(/docs/**)]");
-    let action = |cwd: &std::path::Path, command: &str| {
-        json!({"event": "before_action", "run": "r", "cwd": cwd, "tool": "Bash", "args": {"command": command}})
-    };
-    let verdicts = site.events(&[action(&site.project, "ls"), action(&site.home, "touch project/docs/x")]);
+    let action = |cwd: &std::path::Path, command: &str| json!({"event": "before_action", "run": "r", "cwd": cwd, "tool": "Bash", "args": {"command": command}});
+    let verdicts =
+        site.events(&[action(&site.project, "ls"), action(&site.home, "touch project/docs/x")]);
     assert_eq!(verdicts[1]["rule"], "Edit(/docs/**)");
 }
 
 #[test]
 fn each_layer_decides_alone_and_the_strictest_wins() {
     let site = Site::trusting(&format!("{POLICY}ask: [Bash(make c)]"));
-    site.write("../.config/seamgate/policy.yaml", "ask: [Bash(make a)]\nallow: [Bash(make *)]\npacks: {lock: git}");
+    site.write(
+        "../.config/seamgate/policy.yaml",
+        "ask: [Bash(make a)]\nallow: [Bash(make *)]\npacks: {lock: git}",
+    );
     assert_cases(&site, "ask make a\n deny make b\n ask make c\n allow make d\n ask git clean -fd");
 }
 

@@ -13,12 +13,20 @@ fn action(run: &str, command: &str) -> Value {
 
 fn busy_site() -> Site {
     let site = Site::trusting("default: allow\ndeny: [{id: no-b, match: Bash(make b)}]");
-    site.events(&[action("r1", "make a"), action("r1", "make b"), action("r2", "make b"), action("r2", "ls")]);
+    site.events(&[
+        action("r1", "make a"),
+        action("r1", "make b"),
+        action("r2", "make b"),
+        action("r2", "ls"),
+    ]);
     site
 }
 
 fn sql(site: &Site, statement: &str) {
-    rusqlite::Connection::open(site.state.join("seamgate.db")).unwrap().execute_batch(statement).unwrap();
+    rusqlite::Connection::open(site.state.join("seamgate.db"))
+        .unwrap()
+        .execute_batch(statement)
+        .unwrap();
 }
 
 #[test]
@@ -58,7 +66,8 @@ fn filters_combine() {
 #[test]
 fn following_prints_records_as_they_come() {
     let site = busy_site();
-    let mut following = site.command(&["log", "--follow", "--json", "--run", "r2"]).spawn().unwrap();
+    let mut following =
+        site.command(&["log", "--follow", "--json", "--run", "r2"]).spawn().unwrap();
     let mut lines = BufReader::new(following.stdout.take().unwrap()).lines();
     assert_has(lines.nth(1).unwrap().unwrap(), "\"ls\"");
     site.events(&[action("r1", "make c"), action("r2", "make d")]);
@@ -104,7 +113,11 @@ fn credentials_never_reach_the_disk() {
     let command = "API_TOKEN=hunter2 deploy --password hunter2 https://me:hunter2@example.com";
     for (tool, input, response) in [
         ("Bash", json!({ "command": command }), json!({"stdout": "Authorization: Bearer hunter2"})),
-        ("mcp__db__connect", json!({"options": {"password": "hunter2"}}), json!({"session_token": "hunter2"})),
+        (
+            "mcp__db__connect",
+            json!({"options": {"password": "hunter2"}}),
+            json!({"session_token": "hunter2"}),
+        ),
         ("Read", json!({"file_path": "config/secrets/api.key"}), json!({"content": "hunter2"})),
     ] {
         site.claude(site.payload("PreToolUse", tool, tool, &input).to_string());
@@ -115,7 +128,10 @@ fn credentials_never_reach_the_disk() {
     site.claude(site.before(&format!("{command}; rm -rf /")));
     assert_eq!(site.json(&["log"]).len(), 7);
     for file in ["seamgate.db", "seamgate.db-wal"] {
-        assert!(!text(&std::fs::read(site.state.join(file)).unwrap()).contains("hunter2"), "{file}");
+        assert!(
+            !text(&std::fs::read(site.state.join(file)).unwrap()).contains("hunter2"),
+            "{file}"
+        );
     }
 }
 
@@ -124,6 +140,9 @@ fn an_agents_text_cannot_steer_the_terminal() {
     let site = Site::new();
     site.events(&[action("r\u{1b}[2J", "echo \u{1b}]0;x\u{7}\u{202e}\n2027-01-01  forged")]);
     for shown in [site.succeed(&["log"]), site.succeed(&["tickets"]), site.succeed(&["runs"])] {
-        assert!(!shown.contains(['\u{1b}', '\u{7}', '\u{202e}']) && !shown.contains("\n2027-01-01"), "{shown:?}");
+        assert!(
+            !shown.contains(['\u{1b}', '\u{7}', '\u{202e}']) && !shown.contains("\n2027-01-01"),
+            "{shown:?}"
+        );
     }
 }

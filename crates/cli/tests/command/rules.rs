@@ -133,16 +133,22 @@ fn only_the_policys_own_allows_skip_the_hosts_prompt() {
     let site = Site::new();
     site.write("a.json", r#"{"permissions": {"allow": ["Bash(make a)"]}}"#);
     site.write("b.json", r#"{"permissions": {"allow": ["Bash(make b)"]}}"#);
-    site.write("seamgate.yaml", "include: [a.json, {file: b.json, allow: true}]\nallow: [Bash(make c)]");
+    site.write(
+        "seamgate.yaml",
+        "include: [a.json, {file: b.json, allow: true}]\nallow: [Bash(make c)]",
+    );
     site.succeed(&["trust"]);
-    for (command, decision) in [("make b", "allow"), ("make c", "allow"), ("make a && make c", "defer")] {
+    for (command, decision) in
+        [("make b", "allow"), ("make c", "allow"), ("make a && make c", "defer")]
+    {
         assert_eq!(site.claude(site.before(command)).0, decision, "{command}");
     }
     for command in ["make a", "make d"] {
         let output = site.run(&["hook", "claude"], site.before(command));
         assert_eq!((text(&output.stdout), text(&output.stderr)), (String::new(), String::new()));
     }
-    let action = |command| json!({"event": "before_action", "tool": "Bash", "args": {"command": command}});
+    let action =
+        |command| json!({"event": "before_action", "tool": "Bash", "args": {"command": command}});
     let verdicts = site.events(&[action("make a"), action("make d")]);
     assert_eq!([&verdicts[0]["decision"], &verdicts[1]["decision"]], ["allow", "ask"]);
 }
@@ -151,13 +157,31 @@ fn only_the_policys_own_allows_skip_the_hosts_prompt() {
 fn host_settings_are_never_weaker_than_in_the_host() {
     let site = Site::new();
     let deny = [
-        "Bash(rm -rf:*)", "Bash(chmod:777:*)", "Bash(curl * | sh*)", "Bash(git push * main)",
-        "Bash(git clean -f*)", "Bash(gh api *-X DELETE*)", "Bash(> /dev:*)", "Bash(mkdir $HOME:*)",
-        "Write(./uv.lock)", "Read(*.pem)", "Read(!public.pem)", "Read(./docs)", "Edit(//docs/**)",
-        "WebFetch(domain:*.example.com)", "WebFetch(https://paste.org/x)", "mcp__files", "Agent(Explore)",
-        "Bash(npm publish", "nonsense(", "Bash(run_in_background:true)",
+        "Bash(rm -rf:*)",
+        "Bash(chmod:777:*)",
+        "Bash(curl * | sh*)",
+        "Bash(git push * main)",
+        "Bash(git clean -f*)",
+        "Bash(gh api *-X DELETE*)",
+        "Bash(> /dev:*)",
+        "Bash(mkdir $HOME:*)",
+        "Write(./uv.lock)",
+        "Read(*.pem)",
+        "Read(!public.pem)",
+        "Read(./docs)",
+        "Edit(//docs/**)",
+        "WebFetch(domain:*.example.com)",
+        "WebFetch(https://paste.org/x)",
+        "mcp__files",
+        "Agent(Explore)",
+        "Bash(npm publish",
+        "nonsense(",
+        "Bash(run_in_background:true)",
     ];
-    site.write(".claude/settings.json", json!({"permissions": {"deny": deny, "allow": ["*", 7]}}).to_string());
+    site.write(
+        ".claude/settings.json",
+        json!({"permissions": {"deny": deny, "allow": ["*", 7]}}).to_string(),
+    );
     site.write("seamgate.yaml", "include: [.claude/settings.json]");
     assert_cases(
         &site,
@@ -229,7 +253,10 @@ fn a_failing_policy_test_is_named() {
     site.write("seamgate.yaml", "deny: [Bash(make)]\ntests:\n  - {command: make, expect: allow}\n");
     let output = site.run(&["test"], "");
     assert_eq!(output.status.code(), Some(1));
-    assert_has(text(&output.stdout), "seamgate.yaml:3: make\n  expected allow, got deny by Bash(make)");
+    assert_has(
+        text(&output.stdout),
+        "seamgate.yaml:3: make\n  expected allow, got deny by Bash(make)",
+    );
 }
 
 /// Model-labelled cases, written after public bug reports about other guards.
@@ -239,16 +266,26 @@ fn reported_kinds_of_mistake_are_judged_rightly() {
     let settings = site.outside("settings.json");
     for line in include_str!("reported.jsonl").lines() {
         let line = line.replace("{project}", site.project.to_str().unwrap());
-        let case: Value = serde_json::from_str(&line.replace("{home}", site.home.to_str().unwrap())).unwrap();
+        let case: Value =
+            serde_json::from_str(&line.replace("{home}", site.home.to_str().unwrap())).unwrap();
         std::fs::write(&settings, json!({"permissions": case["settings"]}).to_string()).unwrap();
         let (tool, args) = (case["tool"].as_str().unwrap(), case["input"].to_string());
-        let verdict = site.json(&["check", "--policy", settings.to_str().unwrap(), "--tool", tool, "--args", &args]);
+        let verdict = site.json(&[
+            "check",
+            "--policy",
+            settings.to_str().unwrap(),
+            "--tool",
+            tool,
+            "--args",
+            &args,
+        ]);
         let accepted = match case["expect"].as_str().unwrap() {
             "stop" => ["ask", "deny"],
             "pass" => ["defer", "allow"],
             exact => [exact; 2],
         };
-        let is_right = accepted.iter().any(|own| verdict[0]["decision"] == *own) && verdict[0]["fault"].is_null();
+        let is_right = accepted.iter().any(|own| verdict[0]["decision"] == *own)
+            && verdict[0]["fault"].is_null();
         assert!(is_right, "{case}\n{}", verdict[0]);
     }
 }

@@ -21,7 +21,10 @@ pub fn repository() -> &'static Path {
 impl Site {
     pub fn new() -> Self {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let made = Command::new("bash").arg(repository().join("bench/fixture.sh")).arg(folder.path()).status();
+        let made = Command::new("bash")
+            .arg(repository().join("bench/fixture.sh"))
+            .arg(folder.path())
+            .status();
         assert!(made.unwrap().success());
         let top = folder.path().canonicalize().unwrap();
         let home = top.join("home");
@@ -70,7 +73,12 @@ impl Site {
 
     pub fn succeed(&self, args: &[&str]) -> String {
         let output = self.run(args, "");
-        assert!(output.status.success(), "{args:?}: {}{}", text(&output.stdout), text(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{args:?}: {}{}",
+            text(&output.stdout),
+            text(&output.stderr)
+        );
         text(&output.stdout)
     }
 
@@ -114,7 +122,10 @@ pub fn answer(output: &Output) -> (String, String) {
     let reply = lines(&output.stdout).pop().unwrap_or_default();
     let field = |name: &str| reply["hookSpecificOutput"][name].as_str().map(str::to_owned);
     assert!(field("permissionDecision").is_some() || output.status.success(), "{output:?}");
-    (field("permissionDecision").unwrap_or("defer".into()), field("permissionDecisionReason").unwrap_or_default())
+    (
+        field("permissionDecision").unwrap_or("defer".into()),
+        field("permissionDecisionReason").unwrap_or_default(),
+    )
 }
 
 pub fn feed(mut command: Command, input: impl AsRef<[u8]>) -> Output {
@@ -155,7 +166,8 @@ pub fn assert_cases(site: &Site, cases: &str) {
                 _ => site.check(&action),
             };
             let is_right = verdict["decision"] == expected && verdict["fault"].is_null();
-            (!is_right).then(|| format!("{line}\n    got {} by {}", verdict["decision"], verdict["rule"]))
+            (!is_right)
+                .then(|| format!("{line}\n    got {} by {}", verdict["decision"], verdict["rule"]))
         })
         .collect();
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));

@@ -64,8 +64,15 @@ fn these_are_faults() {
 
 #[test]
 fn conditions_see_effects() {
-    let when = "effects.exists(e, e.kind == 'run' && e.program == 'rm' && '--recursive' in e.flags)";
+    let when =
+        "effects.exists(e, e.kind == 'run' && e.program == 'rm' && '--recursive' in e.flags)";
     let policy = policy(&json!({"deny": [{"when": when}]}).to_string());
-    assert_eq!(decide(&policy, "Bash", &json!({"command": "ls; rm -R x"})).decision(), Decision::Deny);
-    assert_eq!(decide(&policy, "Bash", &json!({"command": "ls; rm x"})).decision(), Decision::Defer);
+    assert_eq!(
+        decide(&policy, "Bash", &json!({"command": "ls; rm -R x"})).decision(),
+        Decision::Deny
+    );
+    assert_eq!(
+        decide(&policy, "Bash", &json!({"command": "ls; rm x"})).decision(),
+        Decision::Defer
+    );
 }

@@ -8,7 +8,9 @@ mod properties;
 use std::time::{Duration, Instant};
 
 use seamgate_effects::Place;
-use seamgate_policy::{Action, Judgement, Layer, Level, Loaded, Policy, Problem, Protected, Sources};
+use seamgate_policy::{
+    Action, Judgement, Layer, Level, Loaded, Policy, Problem, Protected, Sources,
+};
 use seamgate_world::{NoOwnWork, World};
 use serde_json::Value;
 
@@ -40,6 +42,9 @@ fn decide<'p>(policy: &'p Policy, tool: &str, args: &Value) -> Judgement<'p> {
     let world = World::new(&place, Instant::now() + Duration::from_secs(60), &NoOwnWork);
     let command = args["command"].as_str();
     let effects = command.map(|text| seamgate_shell::effects(text, &place, &world).unwrap());
-    let action = Action { effects: effects.as_deref().unwrap_or_default(), ..Action::new(tool, args, &place) };
+    let action = Action {
+        effects: effects.as_deref().unwrap_or_default(),
+        ..Action::new(tool, args, &place)
+    };
     policy.decide(&action, &world)
 }

@@ -7,12 +7,33 @@ use serde_json::{Value, json};
 use crate::{decide, load, policy};
 
 const PATTERNS: [&str; 14] = [
-    "Bash", "Bash(git *)", "Bash(git push *)", "Bash(git push --force *)", "Bash(git status)", "Bash(rm -rf *)",
-    "Bash(cat *)", "Read", "Read(.env*)", "Read(a/**)", "Edit(a/**)", "Delete(b)", "pay", "Tier(irreversible)",
+    "Bash",
+    "Bash(git *)",
+    "Bash(git push *)",
+    "Bash(git push --force *)",
+    "Bash(git status)",
+    "Bash(rm -rf *)",
+    "Bash(cat *)",
+    "Read",
+    "Read(.env*)",
+    "Read(a/**)",
+    "Edit(a/**)",
+    "Delete(b)",
+    "pay",
+    "Tier(irreversible)",
 ];
 const CONDITIONS: [&str; 4] = ["true", "false", "args.amount > 500", "has(args.command)"];
-const COMMANDS: [&str; 9] =
-    ["git status", "git push", "git push -f", "rm -fr a", "rm b", "cat .env", "cat a/x > b", "echo 1", "eval $x"];
+const COMMANDS: [&str; 9] = [
+    "git status",
+    "git push",
+    "git push -f",
+    "rm -fr a",
+    "rm b",
+    "cat .env",
+    "cat a/x > b",
+    "echo 1",
+    "eval $x",
+];
 const LISTS: [&str; 3] = ["allow", "ask", "deny"];
 
 fn rule(random: &mut Rng) -> Value {
@@ -42,11 +63,15 @@ fn call(random: &mut Rng) -> (&'static str, Value) {
     if random.u8(..4) == 0 {
         return ("pay", json!({"amount": random.choice([json!(5), json!(600), json!("600")])}));
     }
-    let commands: Vec<_> = (0..random.usize(1..3)).filter_map(|_| random.choice(COMMANDS)).collect();
+    let commands: Vec<_> =
+        (0..random.usize(1..3)).filter_map(|_| random.choice(COMMANDS)).collect();
     ("Bash", json!({"command": commands.join(" && ")}))
 }
 
-fn outcome(policy: &Policy, (tool, args): &(&str, Value)) -> (Decision, Option<(Code, Option<String>)>) {
+fn outcome(
+    policy: &Policy,
+    (tool, args): &(&str, Value),
+) -> (Decision, Option<(Code, Option<String>)>) {
     let judgement = decide(policy, tool, args);
     let winner = judgement.winner().map(|own| (own.code, own.rule.map(|rule| rule.id.clone())));
     (judgement.decision(), winner)
@@ -70,7 +95,11 @@ fn the_order_of_rules_never_matters() {
 fn adding_a_deny_never_loosens() {
     let mut random = Rng::with_seed(2);
     // Without a host, `defer` asks; so an allow is the loosest of all.
-    let strictness = |decision| [Decision::Allow, Decision::Defer, Decision::Ask, Decision::Deny].iter().position(|own| *own == decision);
+    let strictness = |decision| {
+        [Decision::Allow, Decision::Defer, Decision::Ask, Decision::Deny]
+            .iter()
+            .position(|own| *own == decision)
+    };
     for _ in 0..150 {
         let mut file = file(&mut random);
         let before = policy(&file.to_string());
@@ -78,7 +107,10 @@ fn adding_a_deny_never_loosens() {
         let after = policy(&file.to_string());
         for call in (0..12).map(|_| call(&mut random)) {
             let (was, is) = (outcome(&before, &call), outcome(&after, &call));
-            assert!(strictness(is.0) >= strictness(was.0), "{file} on {call:?}: {was:?}, then {is:?}");
+            assert!(
+                strictness(is.0) >= strictness(was.0),
+                "{file} on {call:?}: {was:?}, then {is:?}"
+            );
         }
     }
 }
@@ -86,13 +118,19 @@ fn adding_a_deny_never_loosens() {
 #[test]
 fn mangled_patterns_and_conditions_load_or_fail_cleanly() {
     let mut random = Rng::with_seed(3);
-    let pieces = ["(", ")", "*", "**", "/", "/.", "..", "~", "{", "}", "[", "\\", "!", ":", " ", "é", "'", "|", "."];
+    let pieces = [
+        "(", ")", "*", "**", "/", "/.", "..", "~", "{", "}", "[", "\\", "!", ":", " ", "é", "'",
+        "|", ".",
+    ];
     let mut loaded = 0;
     for _ in 0..1500 {
         let mut mangled = |text: &str| {
             let mut text = text.to_owned();
             for _ in 0..random.usize(..3) {
-                text.insert_str(text.floor_char_boundary(random.usize(..=text.len())), pieces[random.usize(..pieces.len())]);
+                text.insert_str(
+                    text.floor_char_boundary(random.usize(..=text.len())),
+                    pieces[random.usize(..pieces.len())],
+                );
             }
             text
         };
