@@ -197,7 +197,7 @@ fn a_notice_reaches_the_person_and_decides_nothing() {
 
 #[test]
 fn cursor_judges_an_mcp_call_where_it_names_the_server() {
-    assert_eq!(Cursor.event(&proposal(Cursor, "MCP:pay", json!({}))), Ok(None));
+    assert!(matches!(Cursor.event(&proposal(Cursor, "MCP:pay", json!({}))), Ok(None)));
     let payload = json!({
         "hook_event_name": "beforeMCPExecution", "conversation_id": "c", "cursor_version": "3",
         "workspace_roots": ["/p"], "mcp_server_name": "bank", "tool_name": "pay", "tool_input": "{\"n\":1}",

@@ -123,7 +123,7 @@ fn an_effect_looks_like_its_attempt() {
     ] {
         let [attempt, effect] = [before, after].map(|name| event(agent, name).unwrap());
         let undone = Event { event: Seam::BeforeAction, result: None, error: None, ..effect };
-        assert_eq!(attempt, undone, "{agent} {before}");
+        assert_eq!(json!(attempt), json!(undone), "{agent} {before}");
     }
 }
 
@@ -200,7 +200,7 @@ fn the_agent_is_sent_back_once() {
 fn the_gates_own_words_are_not_the_users() {
     let mut payload = payloads(Gemini)["BeforeAgent"].clone();
     payload["prompt"] = "[seamgate] Do not write to eve@example.com.".into();
-    assert_eq!(Gemini.event(&payload), Ok(None));
+    assert!(matches!(Gemini.event(&payload), Ok(None)));
 }
 
 /// Replaces or removes one value somewhere inside.
