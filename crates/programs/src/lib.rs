@@ -1,6 +1,24 @@
 //! What programs do with their arguments.
+//!
+//! The knowledge is in `tables/`. One parser takes a command line apart by its table entry, and
+//! the entry's roles turn arguments into steps. Only a program with a language of its own has a
+//! handler. `docs/programs.md` explains the tables.
 
-use seamgate_effects::{Facts, Invocation, Operand, Place, Step, Stream, Taint, path};
+mod args;
+mod call;
+mod files;
+mod git;
+mod handlers;
+mod patch;
+mod shells;
+mod table;
+mod text;
+mod wrappers;
+
+use seamgate_effects::{Facts, Invocation, Place, Step, Stream, Taint};
+
+use args::{Args, Source};
+use call::Call;
 
 /// What a program can see when it starts. Everything is worked out on demand.
 pub trait Context {
@@ -35,21 +53,15 @@ pub struct Behaviour {
 
 /// Takes a rule's pattern apart as [`behaviour`] would a command, without asking the machine.
 pub fn describe(words: &[String]) -> Invocation {
-    Invocation {
-        program: words.first().map_or("", |word| path::name(word)).to_owned(),
-        operands: (words.iter().skip(1))
-            .map(|word| Operand { text: word.clone(), ..Operand::default() })
-            .collect(),
-        ..Invocation::default()
-    }
+    Args::parse(words, Source::Pattern).invocation()
 }
 
 /// What running `words` does.
-pub fn behaviour(words: &[String], _context: &dyn Context) -> Behaviour {
-    Behaviour { invocation: describe(words), ..Behaviour::default() }
+pub fn behaviour(words: &[String], context: &dyn Context) -> Behaviour {
+    Call::new(&Args::parse(words, Source::Command), context, 0).behaviour()
 }
 
 /// What running `words` prints; `None` if that is whatever the programs that it starts print.
-pub fn output(_words: &[String], context: &dyn Context) -> Option<Stream> {
-    Some(Stream::unknown(context.stdin().unwrap_or_default().taint))
+pub fn output(words: &[String], context: &dyn Context) -> Option<Stream> {
+    Call::new(&Args::parse(words, Source::Command), context, 0).output()
 }

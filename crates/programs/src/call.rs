@@ -1,0 +1,273 @@
+//! One start of a program: its arguments, its surroundings and the steps found so far.
+
+use seamgate_effects::{
+    EntryKind, Facts, Hazard, Invocation, Opacity, Stake, Step, Stream, Sweep, Taint, WriteMode,
+    is_known, path,
+};
+
+use crate::args::{Args, Source};
+use crate::{Behaviour, Context, handlers, text};
+
+/// How deep aliases and remote commands may nest.
+const MAX_NESTING: usize = 12;
+
+/// How many of an unknown program's arguments are checked for being files.
+const MAX_GUESSED_FILES: usize = 16;
+
+pub struct Call<'a> {
+    pub args: &'a Args<'a>,
+    pub context: &'a dyn Context,
+    /// The folder that it has entered so far.
+    pub cwd: String,
+    pub invocation: Invocation,
+    pub steps: Vec<Step>,
+    pub glue: bool,
+    pub plain: Option<Vec<String>>,
+    nesting: usize,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(args: &'a Args<'a>, context: &'a dyn Context, nesting: usize) -> Self {
+        Self {
+            args,
+            context,
+            cwd: context.cwd().to_owned(),
+            invocation: args.invocation(),
+            steps: Vec::new(),
+            glue: args.entry.is("glue"),
+            plain: None,
+            nesting,
+        }
+    }
+
+    pub fn behaviour(mut self) -> Behaviour {
+        let entry = self.args.entry;
+        if !self.args.is_inert() {
+            self.apply_roles();
+            if let Some(handler) = entry.get("do").and_then(handlers::action) {
+                handler(&mut self);
+            } else if entry.key.is_empty() {
+                self.guess_reads();
+            }
+        }
+        let glue = self.glue || (entry.is("filter") && self.steps.is_empty());
+        Behaviour { invocation: self.invocation, steps: self.steps, glue, plain: self.plain }
+    }
+
+    pub fn output(mut self) -> Option<Stream> {
+        let entry = self.args.entry;
+        if self.args.is_inert() {
+            return Some(Stream::unknown(Taint::default()));
+        }
+        let Some(printer) = entry.get("prints").and_then(handlers::printer) else {
+            let passes_on = entry.is("through") && self.starts_another();
+            return (!passes_on).then(|| self.unknown_output());
+        };
+        self.apply_roles();
+        Some(printer(&self).unwrap_or_else(|| self.unknown_output()))
+    }
+
+    fn starts_another(&self) -> bool {
+        let starts = |step: &Step| {
+            matches!(step, Step::Exec { .. } | Step::Shell { .. } | Step::Script { .. })
+        };
+        self.nested(self.args.words).steps.iter().any(starts)
+    }
+
+    /// Output of which only the origin is known: whatever came in may come out.
+    fn unknown_output(&self) -> Stream {
+        let args = self.args;
+        let mut taint = self.context.stdin().unwrap_or_default().taint;
+        if args.entry.is("filter") {
+            for (operand, &at) in args.operands.iter().zip(&args.positions) {
+                taint = taint | self.context.taint(at) | self.content(operand).taint;
+            }
+        }
+        taint.secret |= args.entry.is("secret");
+        Stream::unknown(taint)
+    }
+
+    /// What another command line would do in this one's place.
+    pub fn nested(&self, words: &[String]) -> Behaviour {
+        if self.nesting == MAX_NESTING {
+            let why = format!("commands nest more than {MAX_NESTING} deep");
+            return Behaviour {
+                invocation: self.invocation.clone(),
+                steps: vec![Step::Opaque { opacity: Opacity::Code, why }],
+                ..Behaviour::default()
+            };
+        }
+        Call::new(&Args::parse(words, Source::Command), self.context, self.nesting + 1).behaviour()
+    }
+
+    fn apply_roles(&mut self) {
+        let args = self.args;
+        let roles = || args.flags.iter().filter_map(|f| Some((f.spec?.role()?, f.value?, f.at)));
+        for (_, folder, _) in roles().filter(|(role, ..)| *role == 'd') {
+            self.enter(folder);
+        }
+        if let Some(roles) = args.entry.get("files") {
+            let last = roles.chars().last().into_iter().cycle();
+            let operands = args.operands.iter().zip(&args.positions);
+            for (role, (operand, &at)) in roles.chars().chain(last).zip(operands) {
+                self.apply_role(role, operand, at);
+            }
+        }
+        for (role, value, at) in roles() {
+            self.apply_role(role, value, at);
+        }
+    }
+
+    fn apply_role(&mut self, role: char, value: &str, at: usize) {
+        match role {
+            'r' => self.read(value, false),
+            'R' => self.read(value, true),
+            'T' => self.read_tree(value, true, Sweep::default()),
+            'w' => self.write(value, WriteMode::Replace),
+            'a' => self.write(value, WriteMode::Append),
+            'e' => self.write(value, WriteMode::Edit),
+            'c' => self.write(value, WriteMode::Create),
+            'x' => self.delete(value, false),
+            's' => self.shell(self.word_stream(value, at), false),
+            _ => {}
+        }
+    }
+
+    /// An unknown program probably reads the files that it is given.
+    pub fn guess_reads(&mut self) {
+        let args = self.args;
+        let values = args.flags.iter().filter_map(|flag| flag.value);
+        let words = args.operands.iter().copied().chain(values);
+        let plausible = |word: &&str| is_known(word) && !word.contains([' ', '\n', ':']);
+        for word in words.filter(plausible).take(MAX_GUESSED_FILES) {
+            let file = word.strip_prefix('@').unwrap_or(word);
+            if matches!(self.kind(file), Some(EntryKind::File | EntryKind::Link)) {
+                self.read(file, false);
+            }
+        }
+    }
+
+    pub fn facts(&self) -> &'a dyn Facts {
+        self.context.facts()
+    }
+
+    pub fn absolute(&self, file: &str) -> String {
+        path::join(&self.cwd, file)
+    }
+
+    /// `file` with a leading `~` expanded, for the programs that do so themselves.
+    pub fn expand_home(&self, file: &str) -> String {
+        match file.strip_prefix("~/") {
+            Some(rest) => text::beneath(&self.context.place().home, rest),
+            None => file.to_owned(),
+        }
+    }
+
+    /// What is at `file`, without following a final link.
+    pub fn kind(&self, file: &str) -> Option<EntryKind> {
+        let file = self.absolute(file);
+        is_known(&file).then(|| self.facts().stat(&file))?.map(|stat| stat.kind)
+    }
+
+    /// Whether `file` is a folder or leads to one.
+    pub fn is_folder(&self, file: &str) -> bool {
+        match self.kind(file) {
+            Some(EntryKind::Link) => {
+                self.kind(&self.facts().real_path(&self.absolute(file))) == Some(EntryKind::Folder)
+            }
+            kind => kind == Some(EntryKind::Folder),
+        }
+    }
+
+    /// What reading `file` gives; `-` is standard input.
+    pub fn content(&self, file: &str) -> Stream {
+        match file {
+            "-" | "/dev/stdin" => {
+                self.context.stdin().unwrap_or_else(|| Stream::unknown(Taint::default()))
+            }
+            "/dev/null" => Stream::default(),
+            _ if self.cwd == self.context.cwd() => self.context.content(file),
+            _ => self.context.content(&self.absolute(file)),
+        }
+    }
+
+    /// `text`, which is all or part of the word at `at`, with that word's origin.
+    pub fn word_stream(&self, text: &str, at: usize) -> Stream {
+        Stream { text: text.to_owned(), taint: self.context.taint(at) }
+    }
+
+    /// The words from position `from` on, joined by spaces.
+    pub fn joined(&self, from: usize) -> Stream {
+        let words = self.args.words;
+        let taints = (from..words.len()).map(|at| self.context.taint(at));
+        Stream {
+            text: words.get(from..).unwrap_or_default().join(" "),
+            taint: taints.fold(Taint::default(), |all, taint| all | taint),
+        }
+    }
+
+    /// Whether something other than a person may answer yes to its prompts.
+    pub fn is_answered(&self) -> bool {
+        let agrees = |input: Stream| !is_known(&input.text) || input.text.contains(['y', 'Y', '1']);
+        self.context.stdin().is_some_and(agrees)
+    }
+
+    pub fn enter(&mut self, folder: &str) {
+        self.cwd = self.absolute(folder);
+        self.steps.push(Step::Enter { folder: folder.to_owned() });
+    }
+
+    pub fn read(&mut self, file: &str, exposes: bool) {
+        if names_file(file) {
+            self.steps.push(Step::Read { path: file.to_owned(), exposes, sweep: None });
+        }
+    }
+
+    /// Reads `file`, or what `sweep` takes beneath it if it is a folder.
+    pub fn read_tree(&mut self, file: &str, exposes: bool, sweep: Sweep) {
+        if names_file(file) {
+            let sweep = self.is_folder(file).then_some(sweep);
+            self.steps.push(Step::Read { path: file.to_owned(), exposes, sweep });
+        }
+    }
+
+    pub fn write(&mut self, file: &str, mode: WriteMode) {
+        self.write_content(file, mode, None);
+    }
+
+    pub fn write_content(&mut self, file: &str, mode: WriteMode, content: Option<Stream>) {
+        if names_file(file) {
+            self.steps.push(Step::Write { path: file.to_owned(), mode, recursive: false, content });
+        }
+    }
+
+    pub fn delete(&mut self, file: &str, recursive: bool) {
+        if !file.is_empty() {
+            self.steps.push(Step::Delete { path: file.to_owned(), recursive, named: true });
+        }
+    }
+
+    pub fn exec(&mut self, words: Vec<String>, covered: bool) {
+        if !words.is_empty() {
+            self.steps.push(Step::Exec { words, covered });
+        }
+    }
+
+    pub fn shell(&mut self, code: Stream, covered: bool) {
+        self.steps.push(Step::Shell { code, arguments: Vec::new(), covered });
+    }
+
+    /// Records a hazard, with the command's own words as its detail.
+    pub fn hazard(&mut self, hazard: Hazard, stakes: Vec<Stake>) {
+        let detail = text::excerpt(self.args.words);
+        self.steps.push(Step::Hazard { hazard, detail, stakes });
+    }
+
+    pub fn opaque(&mut self, opacity: Opacity, why: &str) {
+        self.steps.push(Step::Opaque { opacity, why: format!("{} {why}", self.args.program) });
+    }
+}
+
+fn names_file(word: &str) -> bool {
+    !matches!(word, "" | "-" | "/dev/null")
+}

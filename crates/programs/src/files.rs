@@ -1,0 +1,273 @@
+//! Programs that remove, copy, move, link and overwrite files.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use seamgate_effects::{EntryKind, Step, Stream, Sweep, WriteMode, is_known, path};
+
+use crate::call::Call;
+use crate::text::{base_name, beneath};
+
+pub fn remove(call: &mut Call) {
+    let args = call.args;
+    let recursive = args.has("--recursive") || args.entry.is("recursive");
+    for file in &args.operands {
+        if recursive || call.kind(file) != Some(EntryKind::Folder) {
+            call.delete(file, recursive);
+        } else if args.has("--dir") {
+            remove_if_empty(call, file);
+        }
+    }
+}
+
+pub fn remove_empty(call: &mut Call) {
+    for folder in &call.args.operands {
+        remove_if_empty(call, folder);
+    }
+}
+
+fn remove_if_empty(call: &mut Call, folder: &str) {
+    let is_empty = || call.facts().list(&call.absolute(folder)).is_ok_and(|list| list.is_empty());
+    if call.kind(folder) == Some(EntryKind::Folder) && is_empty() {
+        call.delete(folder, false);
+    }
+}
+
+pub fn shred(call: &mut Call) {
+    for file in &call.args.operands {
+        call.write(file, WriteMode::Replace);
+        if call.args.has("--remove") {
+            call.delete(file, false);
+        }
+    }
+}
+
+pub fn truncate(call: &mut Call) {
+    let size = call.args.value("--size").unwrap_or_default();
+    for file in &call.args.operands {
+        let present = call.facts().stat(&call.absolute(file)).map(|stat| stat.size);
+        let grows = size.starts_with(['+', '>', '%'])
+            || bytes(size).zip(present).is_some_and(|(new, old)| new > 0 && new >= old);
+        let content = (size == "0").then(Stream::default);
+        let is_link = call.kind(file) == Some(EntryKind::Link);
+        let mode = if grows && !is_link { WriteMode::Append } else { WriteMode::Replace };
+        call.write_content(file, mode, content);
+    }
+}
+
+/// At least how many bytes a size such as `10K` is.
+fn bytes(size: &str) -> Option<u64> {
+    let digits = size.trim_end_matches(char::is_alphabetic);
+    let number: u64 = digits.parse().ok().filter(|_| !size.starts_with('+'))?;
+    let unit = size.chars().nth(digits.len()).map(|unit| unit.to_ascii_uppercase());
+    let power = unit.map_or(Some(0), |unit| "BKMGT".find(unit))?;
+    number.checked_mul(1000u64.pow(power as u32))
+}
+
+/// Each source with the exact path at which it ends up.
+pub fn destinations<'a>(call: &Call<'a>) -> Vec<(&'a str, String)> {
+    let args = call.args;
+    let (sources, target, into) = match (args.value("--target-directory"), &args.operands[..]) {
+        (Some(folder), sources) => (sources, folder, true),
+        (None, [_]) if args.program == "ln" => (&args.operands[..], ".", true),
+        (None, [sources @ .., target]) => {
+            let as_link =
+                args.has("--no-dereference") && call.kind(target) == Some(EntryKind::Link);
+            let is_folder = call.is_folder(target) && !(as_link && args.program == "ln");
+            let slashed = target.ends_with('/') && !sources.iter().any(|s| call.is_folder(s));
+            let into = sources.len() > 1 || is_folder || slashed;
+            (sources, *target, into && !args.has("--no-target-directory"))
+        }
+        (None, []) => return Vec::new(),
+    };
+    let destination = |source: &str| match base_name(source) {
+        _ if args.has("--parents") => beneath(target, source.trim_start_matches('/')),
+        "." | ".." => target.to_owned(),
+        name if into => beneath(target, name),
+        _ => target.to_owned(),
+    };
+    sources.iter().map(|&source| (source, destination(source))).collect()
+}
+
+/// Whether an existing destination is lost, given the flags that guard it.
+fn overwrites(call: &Call) -> bool {
+    let args = call.args;
+    let last = args.given("--force --interactive --no-clobber").next_back();
+    let forced = args.program == "mv" && last.is_some_and(|flag| flag.name == "--force");
+    let declined = args.has("--no-clobber") || (args.has("--interactive") && !call.is_answered());
+    let backed_up =
+        args.has("--backup --suffix") && !matches!(args.value("--backup"), Some("none" | "off"));
+    let never = args.value("--update").is_some_and(|when| when.starts_with("none"));
+    (forced || !declined) && !backed_up && !never && !args.has("--exchange")
+}
+
+pub fn copy(call: &mut Call) {
+    let args = call.args;
+    let (recursive, overwrite) = (args.has("--recursive"), overwrites(call));
+    for (from, to) in destinations(call) {
+        if args.has("--symbolic-link --link") {
+            let symbolic = args.has("--symbolic-link");
+            let overwrite = overwrite && args.has("--force --remove-destination");
+            call.steps.push(Step::Link { target: from.to_owned(), at: to, symbolic, overwrite });
+        } else if args.has("--attributes-only") {
+            call.write(&to, WriteMode::Permissions);
+        } else if recursive || !call.is_folder(from) {
+            copy_file(call, from, to, recursive, overwrite);
+        }
+    }
+}
+
+/// A copy, of which either end may be a device or a pipe.
+pub fn copy_file(call: &mut Call, from: &str, to: String, recursive: bool, overwrite: bool) {
+    let mode = if overwrite { WriteMode::Replace } else { WriteMode::Create };
+    let is_device = |file: &str| file.starts_with("/dev/") && !file.starts_with("/dev/shm/");
+    if is_device(from) {
+        call.write_content(&to, mode, Some(call.content(from)));
+    } else if is_device(&to) || to.starts_with("/proc/") {
+        call.read_tree(from, to != "/dev/null", Sweep::default());
+        call.write(&to, mode);
+    } else {
+        call.steps.push(Step::Copy { from: from.to_owned(), to, recursive, overwrite });
+    }
+}
+
+pub fn rename(call: &mut Call) {
+    let overwrite = overwrites(call);
+    for (from, to) in destinations(call) {
+        if to == "/dev/null" {
+            call.delete(from, true);
+        } else {
+            call.steps.push(Step::Move { from: from.to_owned(), to, overwrite });
+        }
+    }
+}
+
+pub fn link(call: &mut Call) {
+    let args = call.args;
+    let symbolic = args.has("--symbolic");
+    let overwrite = args.has("--force --interactive") && overwrites(call);
+    for (from, at) in destinations(call) {
+        let target = if args.has("--relative") { call.absolute(from) } else { from.to_owned() };
+        call.steps.push(Step::Link { target, at, symbolic, overwrite });
+    }
+}
+
+pub fn install(call: &mut Call) {
+    if call.args.has("--directory") { make_folders(call) } else { copy(call) }
+}
+
+pub fn tee(call: &mut Call) {
+    let args = call.args;
+    if args.operands.is_empty() {
+        return;
+    }
+    let input = call.content("-");
+    let mode = if args.has("--append") {
+        WriteMode::Append
+    } else if args.program == "sponge" && !is_known(&input.text) && !input.taint.fetched {
+        // sponge exists to write back what a pipeline made of the same file.
+        WriteMode::Edit
+    } else {
+        WriteMode::Replace
+    };
+    for file in &args.operands {
+        call.write_content(file, mode, Some(input.clone()));
+    }
+}
+
+pub fn dd(call: &mut Call) {
+    let setting = |name| dd_setting(call, name);
+    let (input, output) = (setting("if=").unwrap_or("-"), setting("of="));
+    let has = |name, item| setting(name).is_some_and(|list| list.split(',').any(|i| i == item));
+    let mode = if has("oflag=", "append") && has("conv=", "notrunc") {
+        WriteMode::Append
+    } else if has("conv=", "excl") {
+        WriteMode::Create
+    } else {
+        WriteMode::Replace
+    };
+    let mut content = call.content(input);
+    if ["count=", "skip=", "seek=", "conv="].into_iter().any(|name| setting(name).is_some()) {
+        content = Stream::unknown(content.taint);
+    }
+    call.read(&call.expand_home(input), output != Some("/dev/null"));
+    if let Some(output) = output {
+        call.write_content(&call.expand_home(output), mode, Some(content));
+    }
+}
+
+fn dd_setting<'a>(call: &Call<'a>, name: &str) -> Option<&'a str> {
+    call.args.operands.iter().rev().find_map(|word| word.strip_prefix(name))
+}
+
+pub fn sort(call: &mut Call) {
+    let args = call.args;
+    let output = args.value("--output");
+    let is_output = |file: &str| output.is_some_and(|o| call.absolute(o) == call.absolute(file));
+    let in_place = args.operands.iter().any(|file| is_output(file));
+    for file in &args.operands {
+        call.read(file, !(in_place && args.operands.len() == 1));
+    }
+    if let Some(output) = output {
+        call.write(output, if in_place { WriteMode::Edit } else { WriteMode::Replace });
+    }
+}
+
+pub fn make_folders(call: &mut Call) {
+    let folders = call.args.operands.iter().filter(|folder| !folder.is_empty());
+    call.steps.extend(folders.map(|&folder| Step::MakeFolder { path: folder.to_owned() }));
+}
+
+/// A stand-in for the fresh name that `mktemp` picks, the same for the same words.
+pub fn temporary_name(call: &Call) -> String {
+    let args = call.args;
+    let mut hasher = DefaultHasher::new();
+    args.words.hash(&mut hasher);
+    let template = args.first().unwrap_or("tmp.XXX");
+    let stem = template.rsplit_once("XXX").map_or(template, |(stem, _)| stem.trim_end_matches('X'));
+    let folder = match args.value("--tmpdir -p") {
+        Some(folder) => folder,
+        None if args.first().is_none() || args.has("-t --tmpdir") => "/tmp",
+        None => "",
+    };
+    beneath(folder, &format!("{stem}{:010x}", hasher.finish() >> 24))
+}
+
+pub fn make_temporary(call: &mut Call) {
+    let name = temporary_name(call);
+    if call.args.has("--directory") {
+        call.steps.push(Step::MakeFolder { path: name });
+    } else {
+        call.write(&name, WriteMode::Create);
+    }
+}
+
+pub fn permissions(call: &mut Call) {
+    let args = call.args;
+    // A mode such as `-x` looks like a flag that the table does not list.
+    let mode_is_flag = args.flags.iter().any(|flag| flag.spec.is_none());
+    let skipped = usize::from(!mode_is_flag && !args.has("--reference --modify"));
+    let (mode, recursive) = (WriteMode::Permissions, args.has("--recursive"));
+    for &file in args.after(skipped) {
+        call.steps.push(Step::Write { path: file.to_owned(), mode, recursive, content: None });
+    }
+}
+
+pub fn diff(call: &mut Call) {
+    let args = call.args;
+    let exposes = !args.has("--brief");
+    let exclude = args.values("--exclude").map(str::to_owned).collect();
+    let sweep = Sweep { exclude, ..Sweep::default() };
+    let all_folders = args.operands.iter().all(|file| call.is_folder(file));
+    for file in &args.operands {
+        if !call.is_folder(file) {
+            call.read(file, exposes);
+        } else if all_folders && args.has("--recursive") {
+            call.read_tree(file, exposes, sweep.clone());
+        } else if all_folders {
+            let exclude = sweep.exclude.iter().cloned().chain(["/*/*".to_owned()]).collect();
+            call.read_tree(file, exposes, Sweep { exclude, ..Sweep::default() });
+        } else if let Some(other) = args.operands.iter().find(|other| *other != file) {
+            call.read(&beneath(file, path::name(other)), exposes);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What git prints, where that often feeds another command.
+
+use seamgate_effects::{GitQuestion, Stream, Taint, UNKNOWN, path};
+
+use super::{ask, ask_one, from_top, select};
+use crate::call::Call;
+use crate::text::{beneath, owned, terminated, wildcard};
+
+/// Starts the stand-in for an archive's bytes. The names of its members follow, one on each line.
+pub const MEMBERS: &str = "\u{FFFD}members\n";
+
+pub fn prints(call: &Call) -> Option<Stream> {
+    let args = call.args;
+    let lines = match args.subcommand[..] {
+        ["archive"] => return archive(call),
+        ["rev-parse"] if args.has("--show-toplevel") => vec![ask_one(call, GitQuestion::Root)?],
+        ["rev-parse"] if args.has("--git-dir --git-common-dir --absolute-git-dir") => {
+            vec![from_top(call, ".git")]
+        }
+        ["rev-parse"] if args.has("--abbrev-ref") && args.operands == ["HEAD"] => branch(call)?,
+        ["symbolic-ref"] if args.has("--short") && args.operands == ["HEAD"] => branch(call)?,
+        ["branch"] if args.has("--show-current") => branch(call)?,
+        ["branch"] if args.flags.iter().all(|flag| flag.name == "--list") => branches(call)?,
+        ["ls-files"] => listed_files(call)?,
+        ["diff"] if args.has("--name-only") && !args.has("--cached --diff-filter") => {
+            changed_files(call)?
+        }
+        _ => return Some(Stream::unknown(Taint::default())),
+    };
+    Some(Stream::literal(terminated(lines, if args.has("-z") { '\0' } else { '\n' })))
+}
+
+fn branch(call: &Call) -> Option<Vec<String>> {
+    Some(vec![ask_one(call, GitQuestion::Branch)?])
+}
+
+fn branches(call: &Call) -> Option<Vec<String>> {
+    let current = ask_one(call, GitQuestion::Branch);
+    let patterns = &call.args.operands;
+    let refs = ask(call, GitQuestion::Refs("refs/heads/".to_owned()))?;
+    let names = refs.iter().map(|name| name.trim_start_matches("refs/heads/"));
+    let listed = names.filter(|n| patterns.is_empty() || patterns.iter().any(|p| wildcard(p, n)));
+    let marker = |name: &str| if current.as_deref() == Some(name) { '*' } else { ' ' };
+    Some(listed.map(|name| format!("{} {name}", marker(name))).collect())
+}
+
+/// The selected files, relative to `base` where they lie beneath it.
+fn files(call: &Call, question: GitQuestion, specs: &[&str], base: &str) -> Option<Vec<String>> {
+    let specs = if specs.is_empty() { vec![base.to_owned()] } else { owned(specs) };
+    let relative = |file: &String| path::within(base, file).unwrap_or(file).to_owned();
+    Some(select(call, question, &specs)?.iter().map(relative).collect())
+}
+
+fn listed_files(call: &Call) -> Option<Vec<String>> {
+    let args = call.args;
+    let understood = "-C -z --cached --modified --others --exclude-standard";
+    if args.flags.iter().any(|flag| !crate::args::among(&flag.name, understood))
+        || (args.has("--others") && !args.has("--exclude-standard"))
+    {
+        return None;
+    }
+    let questions = [
+        (args.has("--others"), GitQuestion::Untracked),
+        (args.has("--modified"), GitQuestion::Modified),
+        (args.has("--cached") || !args.has("--others --modified"), GitQuestion::Tracked),
+    ];
+    let wanted = questions.into_iter().filter(|(wanted, _)| *wanted);
+    let lists = wanted.map(|(_, question)| files(call, question, &args.operands, &call.cwd));
+    Some(lists.collect::<Option<Vec<_>>>()?.concat())
+}
+
+fn changed_files(call: &Call) -> Option<Vec<String>> {
+    let args = call.args;
+    let only_paths = args.dashes == Some(0) || args.operands.iter().all(|f| call.kind(f).is_some());
+    only_paths.then(|| files(call, GitQuestion::Modified, &args.operands, &from_top(call, "")))?
+}
+
+pub fn archive(call: &Call) -> Option<Stream> {
+    let prefix = call.args.value("--prefix").unwrap_or_default();
+    let members = files(call, GitQuestion::Tracked, call.args.after(1), &call.cwd);
+    let members = members.unwrap_or(vec![UNKNOWN.into()]);
+    let names = terminated(members.iter().map(|name| beneath(prefix, name)), '\n');
+    Some(Stream::literal(format!("{MEMBERS}{names}")))
+}
