@@ -83,6 +83,11 @@ pub(crate) enum Declared {
 }
 
 impl Contract {
+    /// Whether it says that the tool touches files, programs or hosts.
+    pub fn has_effects(&self) -> bool {
+        !self.effects.is_empty()
+    }
+
     /// What the contract says that this call does.
     pub fn steps(&self, action: &Action<'_>) -> Result<Vec<Step>, Fault> {
         let mut steps = Vec::new();

@@ -18,11 +18,11 @@ use serde_json::Value;
 use crate::history::Past;
 use crate::judge::{Judged, Mode, Moment};
 use crate::settle::{self, Setting};
-use crate::shared_store::{SharedStore, lock};
+use crate::shared_store::{SharedStore, lock, would_wait};
 use crate::sources::{InForce, Purpose};
 use crate::{
     Decision, Event, Explanation, Fault, FaultKind, Match, Options, Seam, Verdict, digest,
-    operator, wording,
+    operator, tools, wording,
 };
 
 /// How long a verdict may take until a policy says otherwise.
@@ -60,6 +60,14 @@ struct Checked {
     cwd: Option<String>,
     at: Instant,
     surroundings: Arc<Surroundings>,
+}
+
+/// Whether the calling thread can wait.
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    Patient,
+    /// Where it would have to, the answer is given up with nothing recorded.
+    AtOnce,
 }
 
 /// What the store knew of an event's run before the transaction.
@@ -103,6 +111,18 @@ impl Gate {
     /// The verdict that `event` would get. Nothing is recorded, charged or opened.
     pub fn check(&self, event: &Event) -> Verdict {
         self.guarded(event, Mode::Check, None, |verdict, _| verdict)
+    }
+
+    /// Like [`Self::handle`], for a thread that runs an event loop. If that would wait for another
+    /// writer, a flush to disk or facts about files, nothing is done, and the event must go to
+    /// `handle` on another thread. It still takes turns with other threads that use this gate.
+    pub fn handle_at_once(&self, event: &Event) -> Option<Verdict> {
+        caught(|| self.answer(event, Mode::Enforce, Pace::AtOnce, None, |verdict, _| verdict)).ok()
+    }
+
+    /// To [`Self::check`] what [`Self::handle_at_once`] is to `handle`.
+    pub fn check_at_once(&self, event: &Event) -> Option<Verdict> {
+        caught(|| self.answer(event, Mode::Check, Pace::AtOnce, None, |verdict, _| verdict)).ok()
     }
 
     /// Like [`Self::check`], with the reasons, and with `defer` where nothing speaks.
@@ -171,7 +191,7 @@ impl Gate {
         fault: Option<Fault>,
         finish: impl Fn(Verdict, Judged<'_>) -> T,
     ) -> T {
-        let attempt = |fault| caught(|| self.answer(event, mode, fault, &finish));
+        let attempt = |fault| caught(|| self.answer(event, mode, Pace::Patient, fault, &finish));
         // A second attempt lets `on_error` speak for a panic, and records it.
         attempt(fault).or_else(|fault| attempt(Some(fault))).unwrap_or_else(|fault| {
             let verdict = Verdict::refusing(fault);
@@ -186,6 +206,7 @@ impl Gate {
         &self,
         event: &Event,
         mode: Mode,
+        pace: Pace,
         fault: Option<Fault>,
         finish: impl Fn(Verdict, Judged<'_>) -> T,
     ) -> Result<T, Fault> {
@@ -199,6 +220,9 @@ impl Gate {
             event.to_mut().run = self.own_run.get_or_init(|| fresh).clone();
         }
         let uses_store = mode == Mode::Enforce || is_named && self.store.exists();
+        if pace == Pace::AtOnce && uses_store && !self.store.is_open() {
+            return Err(would_wait());
+        }
         // What is only read never waits long; a store that fails here fails again below.
         let known =
             uses_store.then(|| self.store.read(started + self.timeout(), |own| know(own, &event)));
@@ -212,6 +236,9 @@ impl Gate {
         let surroundings = self.surroundings(&event, known.run.as_ref().or(shared), mode)?;
         let Surroundings { place, project, in_force } = &*surroundings;
         let policy = &in_force.policy;
+        if pace == Pace::AtOnce && tools::may_need_facts(policy, &event, place) {
+            return Err(would_wait());
+        }
         let timeout = policy.timeout().duration();
         self.timeout_ms.store(timeout.as_millis() as u64, Ordering::Relaxed);
         let moment = Moment { event: &event, place, policy, mode, deadline: started + timeout };
@@ -237,7 +264,12 @@ impl Gate {
         let mut verdict = if unreadable.is_none() && settles {
             let is_portable = event.host.is_some() || event.portable || !is_named;
             let setting = Setting { options: &self.options, in_force, project, is_portable };
-            self.settle(&moment, &setting, &mut judged)
+            match pace {
+                Pace::Patient => self.settle(&moment, &setting, &mut judged),
+                Pace::AtOnce => self.store.transact_at_once(mode == Mode::Enforce, |tables| {
+                    settle::settle(tables, &moment, &setting, &judged)
+                })?,
+            }
         } else {
             moment.unsettled(&judged.judgement)
         };

@@ -13,6 +13,11 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Why a thread that cannot wait gets no answer.
+pub(crate) fn would_wait() -> Fault {
+    Fault::new(FaultKind::Deadline, "it would have to wait")
+}
+
 /// The store, opened on first use and again after a failure.
 pub(crate) struct SharedStore {
     folder: PathBuf,
@@ -28,8 +33,12 @@ impl SharedStore {
         lock(&self.open).take();
     }
 
+    pub(crate) fn is_open(&self) -> bool {
+        lock(&self.open).is_some()
+    }
+
     pub(crate) fn exists(&self) -> bool {
-        lock(&self.open).is_some() || Store::exists(&self.folder)
+        self.is_open() || Store::exists(&self.folder)
     }
 
     pub(crate) fn read<T>(
@@ -47,6 +56,15 @@ impl SharedStore {
         work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
     ) -> Result<T, Fault> {
         self.with(deadline, |store| store.transact(deadline, keep, work))
+    }
+
+    pub(crate) fn transact_at_once<T>(
+        &self,
+        keep: bool,
+        work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
+    ) -> Result<T, Fault> {
+        let mut open = lock(&self.open);
+        open.as_mut().and_then(|store| store.transact_at_once(keep, work)).ok_or_else(would_wait)
     }
 
     fn with<T>(

@@ -4,7 +4,7 @@ use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step, Sweep, WriteMo
 use seamgate_policy::{Action, Policy, host_of, is_shell_tool};
 use serde_json::Value;
 
-use crate::{Fault, FaultKind};
+use crate::{Event, Fault, FaultKind, Seam};
 
 /// What the call does. If that cannot be told it is opaque, so that no `on_error` waves it through.
 pub(crate) fn effects(
@@ -19,6 +19,15 @@ pub(crate) fn effects(
             (vec![unseen.into()], Some(fault))
         }
     }
+}
+
+/// Whether judging `event` might put questions to the file system or git, which can be slow.
+pub(crate) fn may_need_facts(policy: &Policy, event: &Event, place: &Place) -> bool {
+    let call = Call { args: event.arguments(), place, tool: event.tool() };
+    !matches!(event.event, Seam::BeforeAction | Seam::AfterAction)
+        || is_shell_tool(call.tool)
+        || !call.steps().is_ok_and(|steps| steps.is_empty())
+        || policy.contracts(event.called()).any(|own| own.map_or(true, |own| own.has_effects()))
 }
 
 fn find_effects(

@@ -35,6 +35,10 @@ fn wait(_attempts: i32) -> bool {
     waits
 }
 
+fn is_checkpoint_due(commits: u64) -> bool {
+    commits == 1 || commits.is_multiple_of(COMMITS_PER_CHECKPOINT)
+}
+
 /// The embedded store.
 pub struct Store {
     tables: Tables,
@@ -108,6 +112,23 @@ impl Store {
         Ok(outcome)
     }
 
+    /// Like [`Self::transact`], unless that would wait for another writer or for a flush to disk, or
+    /// would fail. Then nothing is changed.
+    pub fn transact_at_once<T>(
+        &mut self,
+        keep: bool,
+        work: impl FnOnce(&Tables) -> Result<T>,
+    ) -> Option<T> {
+        if keep && is_checkpoint_due(self.commits + 1) {
+            return None;
+        }
+        let unless_durable = |tables: &Tables| match work(tables)? {
+            _ if keep && tables.durable.get() => Err(io::Error::from(io::ErrorKind::WouldBlock))?,
+            outcome => Ok(outcome),
+        };
+        self.transact(Instant::now(), keep, unless_durable).ok()
+    }
+
     fn after_commit(&mut self) -> Result<()> {
         let log = self.folder.join(format!("{FILE}-wal"));
         if self.tables.durable.get() {
@@ -115,7 +136,7 @@ impl Store {
             File::open(&self.folder)?.sync_all()?;
         }
         self.commits += 1;
-        let is_due = self.commits == 1 || self.commits.is_multiple_of(COMMITS_PER_CHECKPOINT);
+        let is_due = is_checkpoint_due(self.commits);
         if is_due && fs::metadata(&log).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
             WAIT_UNTIL.set(None);
             // The commit is safe in the log; if this fails, a later process does it.

@@ -97,8 +97,7 @@ impl<'p> LayerJudge<'p, '_> {
         if self.bar(self.layer.actor(action.actor)?, contract).is_some() {
             return Ok(true);
         }
-        let has_effects =
-            contract.into_iter().chain(action.declared).any(|own| !own.effects.is_empty());
+        let has_effects = contract.into_iter().chain(action.declared).any(Contract::has_effects);
         let mut may_pass = self.subject.tier.is_some() || has_effects;
         for rule in self.layer.rules.find(self.keys) {
             let Rule { list, at, selector, only_if, shadow, .. } = rule?;
