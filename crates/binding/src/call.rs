@@ -64,6 +64,19 @@ pub enum Admission {
     Stopped(Box<Verdict>),
 }
 
+impl Admission {
+    pub(crate) fn of(verdict: Verdict, event: Event, place: Option<Place>) -> Self {
+        match verdict {
+            Verdict { replayed: true, result: Some(result), .. } => {
+                place.into_iter().for_each(Place::keep);
+                Self::Replayed(result)
+            }
+            verdict if verdict.passes() => Self::Go(Box::new(Call { verdict, event, place })),
+            verdict => Self::Stopped(Box::new(verdict)),
+        }
+    }
+}
+
 /// A call that was let through. If it is dropped, its outcome stays unknown.
 #[derive(Debug)]
 pub struct Call {
@@ -82,6 +95,24 @@ impl Call {
     /// Reports that the tool ran on `args`, where a framework may have changed them.
     pub fn ran_on(&mut self, args: Value) {
         self.event.args = args;
+    }
+
+    pub(crate) fn effect(self, outcome: Outcome, cost: Option<Value>) -> Event {
+        let mut event = Event { event: Seam::AfterAction, cost, ..self.event };
+        match outcome {
+            Outcome::Returned(result) => {
+                self.place.into_iter().for_each(Place::keep);
+                event.result = Some(result);
+            }
+            Outcome::Failed(message) => event.error = Some(message.into()),
+            Outcome::Unknown(message) => {
+                event.error = Some(json!({"message": message, "timeout": true}));
+            }
+            Outcome::NotRun(message) => {
+                event.error = Some(json!({"message": message, "executed": false}));
+            }
+        }
+        event
     }
 }
 
@@ -106,54 +137,43 @@ impl Gate {
 
     /// Judges and records a call, and spends its approval. Call it right before the tool.
     pub fn before(&self, run: &Run, proposal: Proposal) -> Admission {
-        let is_unnamed = proposal.call.is_none();
-        let place = is_unnamed.then(|| run.place(&proposal.tool.name, &proposal.args)).flatten();
-        let mut event = self.action(run, proposal);
-        event.call = event.call.or_else(|| place.as_ref().map(Place::id));
-        match self.core.handle(&event) {
-            Verdict { replayed: true, result: Some(result), .. } => {
-                place.into_iter().for_each(Place::keep);
-                Admission::Replayed(result)
-            }
-            verdict if verdict.passes() => Admission::Go(Box::new(Call { verdict, event, place })),
-            verdict => Admission::Stopped(Box::new(verdict)),
-        }
+        let (event, place) = self.attempt(run, proposal);
+        Admission::of(self.core.handle(&event), event, place)
     }
 
     /// Records a call's effect. Unless the verdict passes, the result must be withheld.
     pub fn after(&self, call: Call, outcome: Outcome, cost: Option<Value>) -> Verdict {
-        let mut event = Event { event: Seam::AfterAction, cost, ..call.event };
-        match outcome {
-            Outcome::Returned(result) => {
-                call.place.into_iter().for_each(Place::keep);
-                event.result = Some(result);
-            }
-            Outcome::Failed(message) => event.error = Some(message.into()),
-            Outcome::Unknown(message) => {
-                event.error = Some(json!({"message": message, "timeout": true}));
-            }
-            Outcome::NotRun(message) => {
-                event.error = Some(json!({"message": message, "executed": false}));
-            }
-        }
-        self.core.handle(&event)
+        self.core.handle(&call.effect(outcome, cost))
     }
 
     /// For a framework that asks whether to pause well before it runs the tool: opens or finds the
     /// ticket that the call needs, if it needs one. Any other verdict is left to [`Self::before`].
     pub fn pause(&self, run: &Run, proposal: Proposal) -> Option<Verdict> {
-        while self.check(run, proposal.clone()).decision == Decision::Ask {
+        self.stop_if(run, proposal, |foreseen| foreseen.decision == Decision::Ask)
+            .filter(|verdict| Self::awaited(verdict).is_some())
+    }
+
+    /// Records and gives the verdict that stops a call, if `is_meant` holds for the one foreseen.
+    /// It lets nothing through: a call that it does not stop still goes to [`Self::before`].
+    pub fn stop_if(
+        &self,
+        run: &Run,
+        proposal: Proposal,
+        is_meant: impl Fn(&Verdict) -> bool,
+    ) -> Option<Verdict> {
+        let stops = |own: Verdict| {
+            !own.passes() && !(own.replayed && own.result.is_some()) && is_meant(&own)
+        };
+        while stops(self.check(run, proposal.clone())) {
             match self.before(run, proposal.clone()) {
-                Admission::Stopped(verdict) if Self::awaited(&verdict).is_some() => {
-                    return Some(*verdict);
-                }
+                Admission::Stopped(verdict) => return Some(*verdict),
                 // It was approved this instant. That approval is spent, so it takes another.
                 Admission::Go(call) if call.verdict.ticket.is_some() => self.give_up(*call),
                 Admission::Go(call) => {
                     self.give_up(*call);
                     break;
                 }
-                Admission::Stopped(_) | Admission::Replayed(_) => break,
+                Admission::Replayed(_) => break,
             }
         }
         None
@@ -180,7 +200,15 @@ impl Gate {
         let _recorded = self.after(call, Outcome::NotRun("it was not run".into()), None);
     }
 
-    fn action(&self, run: &Run, proposal: Proposal) -> Event {
+    pub(crate) fn attempt(&self, run: &Run, proposal: Proposal) -> (Event, Option<Place>) {
+        let is_unnamed = proposal.call.is_none();
+        let place = is_unnamed.then(|| run.place(&proposal.tool.name, &proposal.args)).flatten();
+        let mut event = self.action(run, proposal);
+        event.call = event.call.or_else(|| place.as_ref().map(Place::id));
+        (event, place)
+    }
+
+    pub(crate) fn action(&self, run: &Run, proposal: Proposal) -> Event {
         let Proposal { tool: Tool { name, version, contract }, args, call, durable } = proposal;
         let event =
             Event { tool: Some(name), version, contract, args, call, durable, ..Event::default() };

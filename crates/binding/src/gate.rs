@@ -69,6 +69,11 @@ impl Gate {
         self.core.wait(ticket, timeout)?.ok_or_else(unknown)
     }
 
+    /// Whether a result may be withheld, so that no part of it may be shown before [`Self::after`].
+    pub fn judges_results(&self) -> bool {
+        self.core.judges_results()
+    }
+
     /// Closes the store until it is next needed. An open one must not cross a `fork`.
     pub fn close(&self) {
         self.core.close();

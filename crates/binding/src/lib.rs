@@ -4,12 +4,14 @@
 //! enters one. Around a tool it calls [`Gate::before`] and [`Gate::after`]. Every method may wait
 //! for the store or the file system, up to the policy's `timeout`.
 
+mod at_once;
 mod call;
 mod error;
 mod gate;
 mod operator;
 mod run;
 
+pub use at_once::Unrecorded;
 pub use call::{Admission, Call, Outcome, Proposal, Tool};
 pub use error::Error;
 pub use gate::{Gate, Settings};
