@@ -162,7 +162,8 @@ impl Gate {
         is_meant: impl Fn(&Verdict) -> bool,
     ) -> Option<Verdict> {
         let stops = |own: Verdict| {
-            !own.passes() && !(own.replayed && own.result.is_some()) && is_meant(&own)
+            let is_answered = own.replayed && own.result.is_some();
+            !own.passes() && !is_answered && is_meant(&own)
         };
         while stops(self.check(run, proposal.clone())) {
             match self.before(run, proposal.clone()) {
