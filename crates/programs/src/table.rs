@@ -80,13 +80,6 @@ impl Entry {
     pub fn get(&self, name: &str) -> Option<&'static str> {
         self.traits.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
     }
-
-    /// Every entry, under each of its names.
-    #[cfg(test)]
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        let headers = TABLES.split("\n[").skip(1).filter_map(|entry| entry.split(']').next());
-        headers.flat_map(|names| names.split([' ', '|', '\n']))
-    }
 }
 
 /// One flag of an entry, such as `--output|-o=w`.
