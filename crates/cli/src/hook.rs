@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
+use nix::sys::signal::{SigSet, Signal};
 use seamgate::{Event, Fault, FaultKind, Gate, Host, Options, Verdict, json, panic_fault};
 use seamgate_hosts::{Agent, Reply};
 use serde_json::Value;
@@ -50,6 +51,8 @@ struct Hook {
 pub fn serve(runtime: Runtime, options: Options) -> ! {
     // A panic becomes a verdict; its message on standard error could be read as the answer.
     panic::set_hook(Box::new(|_| {}));
+    // Held back, this signal turns a write past the file size limit into an error.
+    SigSet::from(Signal::SIGXFSZ).thread_block().ok();
     let hook =
         Arc::new(Hook { runtime, gate: Gate::new(options.clone()), pending: Mutex::default() });
     let watched = Arc::clone(&hook);

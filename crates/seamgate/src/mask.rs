@@ -156,6 +156,7 @@ fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
         "-p" if runs(&["sshpass", " login"]) => return after_space(),
         "-a" if runs(&["redis-cli"]) => return after_space(),
         "Bearer" | "bearer" => return after_space().filter(|value| value.len() >= 8),
+        _ if text[..word.start].ends_with('$') => return None,
         _ if rest.starts_with([':', '=', ' ', '"', '\'', '\\']) && is_secret_name(name) => {}
         _ => return None,
     }

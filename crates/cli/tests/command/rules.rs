@@ -107,7 +107,8 @@ fn denies_hold_in_every_spelling() {
         defer git stash push -m --force
         defer echo git push --force
         defer grep -r print .
-        defer ls -l .env config/secrets
+        deny stat .env
+        defer ls -la . config
         "#,
     );
 }

@@ -44,8 +44,9 @@ impl<'p> LayerJudge<'p, '_> {
             self.fail(fault);
             SmallVec::new()
         });
-        let role =
-            if covering.iter().all(|rule| rule.binds) { Role::Enforced } else { Role::Advisory };
+        let allows_all = self.layer.default == Some(Decision::Allow) && self.layer.default_binds;
+        let binds = allows_all || covering.iter().all(|rule| rule.binds);
+        let role = if binds { Role::Enforced } else { Role::Advisory };
         for rule in &covering {
             let (decision, code) = (Decision::Allow, Code::Rule);
             self.say(Opinion { decision, code, rule: Some(rule), role, ..Opinion::default() });

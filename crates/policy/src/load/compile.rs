@@ -11,8 +11,8 @@ use super::syntax::{At, Texts};
 use super::{Documents, Loaded, Source, schema, settings};
 use crate::condition::{Expression, Setting};
 use crate::contract::{Declared, validator, version_text};
-use crate::layer::{Actor, List, PackSettings};
-use crate::pattern::wildcard;
+use crate::layer::{Actor, PackSettings};
+use crate::pattern::{Reach, wildcard};
 use crate::shelf::Shelf;
 use crate::{Ceilings, Contract, Decision, Fault, Layer, Level, Period, Seam, decimal, packs};
 
@@ -236,7 +236,7 @@ fn pack_settings(
     }
     for (name, patterns) in &file.packs.except {
         let name = check(name, patterns.position, true)?;
-        settings.except.push((name, compiler.patterns(source, patterns, List::Allow)?));
+        settings.except.push((name, compiler.patterns(source, patterns, Reach::Exception)?));
     }
     Ok(())
 }

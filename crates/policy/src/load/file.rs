@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
-use super::syntax::{At, Either, Texts};
+use super::syntax::{At, Either, Texts, or_empty};
 use crate::layer::OnlyIf;
 use crate::{Decision, Period, Seam, Then, Tier};
 
@@ -35,30 +35,42 @@ pub(crate) struct PolicyFile {
     /// Whether the policy is enforced.
     pub mode: Option<Mode>,
     /// Other policies, or Claude Code settings files, relative to this file.
+    #[serde(deserialize_with = "or_empty")]
     pub include: Vec<At<Either<Include>>>,
     /// Changes to the built-in packs.
+    #[serde(deserialize_with = "or_empty")]
     pub packs: Packs,
     /// What goes ahead without a prompt.
+    #[serde(deserialize_with = "or_empty")]
     pub allow: Rules,
     /// What a person must agree to.
+    #[serde(deserialize_with = "or_empty")]
     pub ask: Rules,
     /// What is refused.
+    #[serde(deserialize_with = "or_empty")]
     pub deny: Rules,
     /// What is marked in the log, and never blocked.
+    #[serde(deserialize_with = "or_empty")]
     pub flag: Rules,
     /// Contracts, by tool.
+    #[serde(deserialize_with = "or_empty")]
     pub tools: BTreeMap<String, At<Option<ToolEntry>>>,
     /// For each label, the patterns of the actions whose results give it to the run.
+    #[serde(deserialize_with = "or_empty")]
     pub labels: BTreeMap<String, Texts>,
     /// Who may act. Once this is present, others are refused.
     pub actors: Option<BTreeMap<String, At<Option<ActorEntry>>>>,
     /// Groups of people who may decide tickets.
+    #[serde(deserialize_with = "or_empty")]
     pub approvers: BTreeMap<String, At<Texts>>,
     /// Counts and sums that actions may not pass.
+    #[serde(deserialize_with = "or_empty")]
     pub limits: Vec<At<LimitEntry>>,
     /// What suspends a run.
+    #[serde(deserialize_with = "or_empty")]
     pub runs: At<Runs>,
     /// Cases for `seamgate test`.
+    #[serde(deserialize_with = "or_empty")]
     pub tests: Vec<At<Test>>,
 }
 

@@ -55,7 +55,10 @@ impl Source {
     }
 
     fn parse_as<T: serde::de::DeserializeOwned>(&self) -> Result<T, Problem> {
-        serde_saphyr::from_str(&self.text).map_err(|error| self.yaml_problem(&error))
+        // Otherwise `no` in a schema's `enum`, or `on` as an argument, would be a boolean.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        serde_saphyr::from_str_with_options(&self.text, options)
+            .map_err(|error| self.yaml_problem(&error))
     }
 
     fn yaml_problem(&self, error: &serde_saphyr::Error) -> Problem {

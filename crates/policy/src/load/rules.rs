@@ -48,7 +48,7 @@ impl<'a> Compiler<'a> {
             }
         }
         for (label, patterns) in &file.labels {
-            let patterns = self.patterns(source, patterns, List::Label)?;
+            let patterns = self.patterns(source, patterns, Reach::Generous)?;
             let selector =
                 Selector { patterns, except: vec![], when: None, reach: Reach::Generous };
             self.rules.push(Rule::new(label.clone(), List::Label, selector));
@@ -199,13 +199,16 @@ impl<'a> Compiler<'a> {
         except: &Texts,
         when: &Option<At<String>>,
     ) -> Result<Selector, Problem> {
-        let compiled = self.patterns(source, patterns, list)?;
+        let mut compiled = self.patterns(source, patterns, Reach::of(list))?;
+        if list == List::Deny {
+            compiled = compiled.into_iter().map(Pattern::denying).collect();
+        }
         let is_excepted = |text: &At<String>| except.0.iter().any(|own| own.value == text.value);
         if let Some(text) = patterns.0.iter().find(|text| is_excepted(text)) {
             return Err(source.problem(text.position, "`except` leaves nothing of this pattern"));
         }
         // An exception to a refusal loosens, so it is read as an allow is; and the reverse.
-        let opposite = if list == List::Allow { List::Ask } else { List::Allow };
+        let opposite = if list == List::Allow { Reach::Generous } else { Reach::Exception };
         let except = self.patterns(source, except, opposite)?;
         let mut selector =
             Selector { patterns: compiled, except, when: None, reach: Reach::of(list) };
@@ -231,11 +234,11 @@ impl<'a> Compiler<'a> {
         &mut self,
         source: &Source,
         texts: &Texts,
-        list: List,
+        reach: Reach,
     ) -> Result<Vec<Pattern>, Problem> {
         let mut patterns = Vec::new();
         for text in &texts.0 {
-            let pattern = Pattern::parse(text, Reach::of(list), None).map_err(|flaw| {
+            let pattern = Pattern::parse(text, reach, None).map_err(|flaw| {
                 let help = flaw.meant.map(|meant| format!("; did you mean `{meant}`?"));
                 let message = format!("`{}` can never match: {}", text.value, flaw.message);
                 source.problem(text.position, message + &help.unwrap_or_default())
@@ -249,7 +252,7 @@ impl<'a> Compiler<'a> {
                 let message = format!("`{tool}` has no contract{}", help.unwrap_or_default());
                 self.warnings.push(source.problem(text.position, message));
             }
-            patterns.push(if list == List::Deny { pattern.denying() } else { pattern });
+            patterns.push(pattern);
         }
         Ok(patterns)
     }

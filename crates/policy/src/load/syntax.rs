@@ -49,6 +49,13 @@ impl<T: JsonSchema> JsonSchema for At<T> {
     }
 }
 
+/// A key with nothing under it, as when its entries are commented out, is empty.
+pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
 /// One piece of text, or a list of them.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Texts(pub Vec<At<String>>);

@@ -60,6 +60,14 @@ impl CommandPattern {
         self.text.split(' ').skip(1).any(|word| word == program)
     }
 
+    /// Whether `run` has one of the pattern's flags by two routes, of which an exception can be
+    /// about only one: `--force-with-lease --force` is a plain force.
+    pub(crate) fn is_met_twice(&self, run: &Run) -> bool {
+        let count =
+            |flag| run.invocation.flags.iter().filter(|own| flag_matches(flag, own)).count();
+        self.invocation.flags.iter().any(|flag| count(flag) > 1)
+    }
+
     pub(crate) fn matches_as_written(&self, run: &Run) -> bool {
         self.matches_text(&run.text)
             || self.matches_text(&run.words.join(" "))

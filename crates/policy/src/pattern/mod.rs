@@ -52,6 +52,8 @@ pub fn is_shell_tool(tool: &str) -> bool {
 pub(crate) enum Reach {
     /// `allow`: only what it surely names.
     Strict,
+    /// An `except` to a refusal: as strict, but a bare name counts outside the project too.
+    Exception,
     /// `deny` and `ask`: every spelling, and never less than the host would match.
     Generous,
     /// A pack's rule: every spelling, but no text that merely looks alike.

@@ -37,7 +37,7 @@ enum Extent {
 impl PathPattern {
     /// `slash` is the folder that a single leading `/` stands for, if not the project's root.
     pub(crate) fn parse(text: &str, reach: Reach, slash: Option<&str>) -> Result<Self, String> {
-        let generous = reach != Reach::Strict;
+        let generous = matches!(reach, Reach::Generous | Reach::Pack);
         let (text, extent) = match (text.strip_suffix("/."), text.strip_suffix("**")) {
             (Some(folder), _) => (&text[..=folder.len()], Extent::Itself),
             (_, Some(folder)) if folder.ends_with('/') => (folder, Extent::Beneath),
@@ -56,7 +56,7 @@ impl PathPattern {
             let rest = path::within(".", text).unwrap_or(text).trim_end_matches('/');
             let bare = !rest.is_empty() && !rest.contains('/') && rest != "..";
             let floats = bare && (generous || extent == Extent::Both);
-            let roams = generous && !text.starts_with("./");
+            let roams = reach != Reach::Strict && !text.starts_with("./");
             let anywhere = roams && (text.starts_with("**/") || bare && extent == Extent::Both);
             let anchor = if anywhere { Anchor::Anywhere } else { Anchor::Project };
             (anchor, if floats { format!("**/{rest}") } else { rest.to_owned() })
@@ -107,6 +107,15 @@ impl PathPattern {
                 && self.covers(&glob.to_lowercase(), &relative.to_lowercase(), recursive)
     }
 
+    /// For a pattern that names a path itself, the deepest folder that it spells out.
+    pub(crate) fn folder(&self, place: &Place) -> Option<String> {
+        let (base, glob) = self.anchored(place);
+        let literal = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+        let is_fixed = self.extent == Extent::Itself && !glob.contains("**");
+        let folder = is_fixed.then(|| path::join(base, &literal.collect::<Vec<_>>().join("/")))?;
+        self.matches(&folder, false, place).then_some(folder)
+    }
+
     /// The pattern over absolute paths, for a search beneath `folder`.
     pub(crate) fn absolute(&self, folder: &str, place: &Place) -> Option<String> {
         let (mut base, glob) = self.anchored(place);
@@ -114,7 +123,7 @@ impl PathPattern {
             base = folder;
         }
         let related = path::within(base, folder).or_else(|| path::within(folder, base));
-        related.map(|_| path::join(&escape(base), glob))
+        related.filter(|_| self.extent != Extent::Itself).map(|_| path::join(&escape(base), glob))
     }
 
     fn anchored<'a>(&'a self, place: &'a Place) -> (&'a str, &'a str) {

@@ -99,7 +99,7 @@ impl<'a> Subject<'a> {
                 && (!except.is_empty() || !is_shell_tool(self.action.tool))
         };
         let effects = self.action.effects;
-        let excused = |effect| self.is_excused(effect, except);
+        let excused = |effect| self.is_excused(effect, patterns, except);
         let is_named = |pattern| !by_command(pattern) && self.is_named_by(pattern, false);
         if (patterns.is_empty() || patterns.iter().any(is_named))
             && (except.is_empty() || effects.is_empty() || !effects.iter().all(excused))
@@ -203,12 +203,16 @@ impl<'a> Subject<'a> {
     }
 
     /// An `except` excuses the effect that it names, and what a command that it names does itself.
-    fn is_excused(&self, effect: &Effect, except: &[Pattern]) -> bool {
+    fn is_excused(&self, effect: &Effect, patterns: &[Pattern], except: &[Pattern]) -> bool {
         let doer = as_run(effect).or_else(|| self.starters(effect).find_map(as_run));
         except.iter().any(|pattern| match (pattern, doer) {
             (Pattern::Command(command), Some(run)) => {
-                command.matches_text(&run.text)
-                    || command.matches_structure(run, Reading::Exact, self.action.place)
+                let is_named = command.matches_text(&run.text)
+                    || command.matches_structure(run, Reading::Exact, self.action.place);
+                is_named
+                    && !patterns
+                        .iter()
+                        .any(|own| matches!(own, Pattern::Command(own) if own.is_met_twice(run)))
             }
             (Pattern::File(Access::Read, path), _) if matches!(effect.kind, Kind::Write { .. }) => {
                 self.is_covered_by(&Pattern::File(Access::Edit, path.clone()), effect)
@@ -252,6 +256,15 @@ impl<'a> Subject<'a> {
                 });
                 paths.filter_map(|path| path.absolute(folder, self.action.place)).collect()
             };
+            let mut named = patterns.iter().filter_map(|pattern| match pattern {
+                Pattern::File(access, Some(path)) => {
+                    file_effect(*access, &effect.kind).and(path.folder(self.action.place))
+                }
+                _ => None,
+            });
+            if let Some(held) = named.find(|named| path::within(folder, named).is_some()) {
+                return Ok(Some(held));
+            }
             let wanted = globs(patterns, searches);
             if !wanted.is_empty()
                 && let Some(file) =

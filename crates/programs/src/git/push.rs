@@ -46,7 +46,7 @@ pub fn push(call: &mut Call) {
         operand.also.retain(|name| *name != operand.text);
     }
     for (implied, name) in [(forces, "--force"), (deletes, "--delete")] {
-        if implied && !args.has(name) {
+        if implied {
             invocation.flags.push(Flag { name: name.to_owned(), value: None });
         }
     }
