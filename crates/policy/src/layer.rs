@@ -189,7 +189,7 @@ impl Rule {
 pub(crate) enum OnlyIf {
     /// It destroys something that neither git nor a rebuild brings back.
     Lost,
-    /// It is not a read that only counts, compares or hashes.
+    /// It is a read that shows, copies or sends content.
     Exposed,
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use seamgate_effects::Place;
+use seamgate_effects::{Place, path};
 use seamgate_policy::Action;
 use seamgate_store::{Run, Tables, Ticket, TicketStatus, Topic};
 use seamgate_world::{NoOwnWork, Project, World};
@@ -45,6 +45,8 @@ pub struct Gate {
     last_checked: Mutex<Option<Checked>>,
     /// The run of events that name none.
     own_run: OnceLock<String>,
+    /// The home folder, with links resolved.
+    home: OnceLock<String>,
     timeout_ms: AtomicU64,
 }
 
@@ -87,6 +89,7 @@ impl Gate {
             policies: Mutex::default(),
             last_checked: Mutex::default(),
             own_run: OnceLock::new(),
+            home: OnceLock::new(),
             timeout_ms: AtomicU64::new(FIRST_TIMEOUT.as_millis() as u64),
         }
     }
@@ -330,15 +333,18 @@ impl Gate {
         {
             return Ok(Arc::clone(surroundings));
         }
-        let cwd = self.options.absolute(event.cwd.as_deref().unwrap_or("."));
+        let mut cwd = self.options.absolute(event.cwd.as_deref().unwrap_or("."));
         let started_in = event.host.as_ref().and_then(|host| host.project.as_deref());
         let project = match run {
             Some(run) => Project { root: run.root.clone(), identity: run.project.clone() },
-            None => seamgate_world::project(&self.options.absolute(started_in.unwrap_or(&cwd))),
+            None => self.options.project(started_in.unwrap_or(&cwd)),
         };
         let in_force = self.in_force(&project, mode)?;
-        let place =
-            Place { cwd, root: project.root, home: self.options.absolute(&self.options.home) };
+        if path::within(&project.root, &cwd).is_none() {
+            cwd = self.options.real(&cwd);
+        }
+        let home = self.home.get_or_init(|| self.options.real(&self.options.home)).clone();
+        let place = Place { cwd, root: project.root, home };
         let surroundings = Arc::new(Surroundings { place, project: project.identity, in_force });
         if is_quick {
             *lock(&self.last_checked) = Some(Checked {

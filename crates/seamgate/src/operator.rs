@@ -87,7 +87,7 @@ impl Operator {
 
     /// Accepts the policy of the project around the working folder, as it is now.
     pub fn trust(&self, by: &str) -> Outcome<Trusted> {
-        let project = seamgate_world::project(&self.options.absolute("."));
+        let project = self.options.project(".");
         let options = Options { policy: None, ..self.options.clone() };
         let trusted = sources::trust(&options, &project)?;
         let event = Event { cwd: Some(trusted.root.clone()), ..said("", by, None) };

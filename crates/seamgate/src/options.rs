@@ -51,6 +51,18 @@ impl Options {
         }
     }
 
+    /// Like [`Self::absolute`], with links resolved. Patterns anchor at such paths, so that a
+    /// protected file is known by whichever way it is reached.
+    pub(crate) fn real(&self, path: impl AsRef<std::path::Path>) -> String {
+        let path = self.absolute(path);
+        std::fs::canonicalize(&path).map_or(path, |real| real.to_string_lossy().into_owned())
+    }
+
+    /// The project around `folder`.
+    pub(crate) fn project(&self, folder: &str) -> seamgate_world::Project {
+        seamgate_world::project(&self.real(folder))
+    }
+
     /// `path` as absolute, normalised text.
     pub(crate) fn absolute(&self, path: impl AsRef<std::path::Path>) -> String {
         seamgate_effects::path::join(&self.cwd.to_string_lossy(), &path.as_ref().to_string_lossy())

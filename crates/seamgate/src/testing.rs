@@ -50,7 +50,7 @@ pub struct TestOutcome {
 impl Gate {
     /// Loads the policy for the working folder, and says what is wrong or doubtful in it.
     pub fn findings(&self) -> Result<Findings, Fault> {
-        let project = seamgate_world::project(&self.options.absolute("."));
+        let project = self.options.project(".");
         let (written, details) = InForce::load(&self.options, &project, Purpose::Test)?;
         if let (Some(fault), []) = (written.fault, details.errors.as_slice()) {
             return Err(fault);
@@ -72,10 +72,10 @@ impl Gate {
     /// Runs the policy's tests, as if it were trusted, at the project's root and with no history.
     /// `with_packs` adds the examples of the built-in rules.
     pub fn test(&self, with_packs: bool) -> Result<Vec<TestOutcome>, Fault> {
-        let project = seamgate_world::project(&self.options.absolute("."));
+        let project = self.options.project(".");
         let (in_force, details) = InForce::load(&self.options, &project, Purpose::Test)?;
         in_force.fault.clone().map_or(Ok(()), Err)?;
-        let home = self.options.absolute(&self.options.home);
+        let home = self.options.real(&self.options.home);
         let place = Place { cwd: project.root.clone(), root: project.root, home };
         let built_in =
             packs().into_iter().flatten().filter(|_| with_packs).flat_map(|pack| &pack.tests);

@@ -12,8 +12,8 @@ deny:
     reason: A force-push can erase other people's commits.
     instead: Push new commits, or ask the user to force-push.
   - id: no-env-files
-    match: Read(.env*)
-    except: Read(.env*.{example,sample,template,dist})
+    match: [Read(.env), Read(.env.*)]
+    except: ["Read(.env*.{example,sample,template,dist})", Read(.env/**)]
     only_if: exposed
     reason: This file holds credentials.
     instead: Read the example file for the names, and ask the user for anything else.
@@ -22,4 +22,5 @@ tests:
   - {command: git push -f origin main, expect: deny}
   - {command: cat .env, expect: deny}
   - {command: cat .env.example, expect: pass}
+  - {command: echo DEBUG=1 >> .env, expect: pass}
   - {command: git status, expect: pass}

@@ -144,3 +144,18 @@ fn a_damaged_cache_is_made_again() {
     }
     assert_eq!(decisions(&site), ["allow", "deny", "defer"]);
 }
+
+#[test]
+fn a_project_and_home_behind_a_link_are_protected_by_both_names() {
+    let mut site = Site::trusting("deny: [Read(/docs/**), Read(~/Documents)]");
+    let (real, linked) = (site.home.clone(), site.outside("linked"));
+    std::os::unix::fs::symlink(&real, &linked).unwrap();
+    (site.home, site.project) = (linked.clone(), linked.join("project"));
+    for home in [real, linked] {
+        for file in ["project/docs/guide.md", "Documents/thesis.txt"] {
+            let read =
+                site.payload("PreToolUse", "c", "Read", &json!({"file_path": home.join(file)}));
+            assert_eq!(site.claude(read.to_string()).0, "deny", "{read}");
+        }
+    }
+}

@@ -30,9 +30,9 @@ impl Selector {
             let effects = hit.effect.map_or(subject.action.effects, std::slice::from_ref);
             let holds = match only_if {
                 None => true,
-                Some(OnlyIf::Exposed) => effects
-                    .iter()
-                    .any(|own| !matches!(&own.kind, Kind::Read(read) if !read.exposes)),
+                Some(OnlyIf::Exposed) => {
+                    effects.iter().any(|own| matches!(&own.kind, Kind::Read(read) if read.exposes))
+                }
                 Some(OnlyIf::Lost) => add_loss(&mut loss, hit.effect, subject)?,
             };
             // The search goes on for a surer match, or for more of what would be lost.

@@ -151,7 +151,7 @@ impl<'a> Load<'a> {
         Self {
             options,
             project,
-            home: options.absolute(&options.home),
+            home: options.real(&options.home),
             seen: Seen::default(),
             layers: Vec::new(),
             texts: vec![BUILD.to_owned()],
