@@ -165,12 +165,20 @@ impl Expression {
     }
 
     pub(crate) fn uses_vouched(&self) -> bool {
-        let mut used = false;
+        self.has(|node| matches!(node, Node::Call(Function::Vouched, _)))
+    }
+
+    pub(crate) fn uses_result(&self) -> bool {
+        self.has(|node| matches!(node, Node::Variable(Variable::Result)))
+    }
+
+    fn has(&self, is_sought: fn(&Node) -> bool) -> bool {
+        let mut found = false;
         self.root.visit(&mut |node| {
-            used |= matches!(node, Node::Call(Function::Vouched, _));
+            found |= is_sought(node);
             true
         });
-        used
+        found
     }
 }
 

@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 use smallvec::SmallVec;
 
 use super::{Charge, Judgement, Opinion, Role, allow};
-use crate::condition::{Scope, Value};
+use crate::condition::{Expression, Scope, Value};
 use crate::layer::{Actor, List, Measure};
 use crate::pattern::{Pattern, Subject, wildcard};
 use crate::shelf::Key;
@@ -128,6 +128,8 @@ impl<'p> LayerJudge<'p, '_> {
     fn restrict(&mut self, scope: &Scope<'_>) -> Result<(bool, SmallVec<[&'p Rule; 8]>), Fault> {
         let (mut stopped, mut allows) = (false, SmallVec::new());
         let action = self.subject.action;
+        let is_given = |part: Option<&serde_json::Value>| part.is_some_and(|own| !own.is_null());
+        let has_only_error = is_given(action.error) && !is_given(action.result);
         for rule in self.layer.rules.find(self.keys) {
             let rule = rule?;
             // A step is judged once as a whole, and once for each of its actions.
@@ -154,6 +156,10 @@ impl<'p> LayerJudge<'p, '_> {
                     stopped |=
                         !selected.is_unsure() && (role == Role::Enforced || self.layer.shadow);
                     self.say(selected.describe(opinion, self.subject, scope));
+                }
+                // A call that failed has no result for the condition to look at.
+                Err(_)
+                    if has_only_error && rule.selector.when.iter().any(Expression::uses_result) => {
                 }
                 Err(fault) if role == Role::Enforced => self.fail(fault),
                 Err(fault) => {
