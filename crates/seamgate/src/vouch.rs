@@ -12,24 +12,43 @@ use crate::digest;
 const PHRASE_WORDS: usize = 3;
 /// What one event adds is bounded. What is left out vouches for nothing, which is the safe side.
 const MAX_KEYS: usize = 60_000;
+/// Telling a result from an echo takes a search of the arguments for each identifier in it. Past
+/// this many bytes of searching, the result vouches for nothing.
+const MAX_SEARCHED_BYTES: usize = 1 << 30;
+/// A shorter word turns up inside others by chance.
+const MIN_IDENTIFIER_BYTES: usize = 6;
+const OPENING_MARKS: [char; 7] = ['\'', '‘', '*', '#', '$', '€', '£'];
 
 /// The keys to remember for `texts`, less those that only repeat the agent's own `args`.
 pub(crate) fn remembered(texts: &[String], voucher: Voucher, args: &Value) -> BTreeSet<String> {
-    let every_phrase = |texts: &[String]| -> BTreeSet<String> {
-        let words: Vec<Vec<String>> = texts.iter().map(|text| words(text)).collect();
-        let of_length = |length| words.iter().flat_map(move |own| own.windows(length));
-        (1..=PHRASE_WORDS).flat_map(of_length).take(MAX_KEYS).map(|own| key(own, voucher)).collect()
-    };
-    let echoed = every_phrase(&leaves(args));
-    if echoed.len() >= MAX_KEYS {
+    let mut given = leaves(args);
+    given.extend(names(args));
+    let whole = given.join("\n").to_ascii_lowercase();
+    let [found, given]: [Vec<Vec<String>>; 2] =
+        [texts, &given].map(|texts| texts.iter().map(|text| words(text)).collect());
+    let echoed: Vec<&[String]> = phrases(&given).take(MAX_KEYS).collect();
+    // A tool may cut an address out of a longer word, or set it among words of its own.
+    let mut identifiers: BTreeSet<&String> =
+        found.iter().flatten().filter(|word| is_identifier(word)).collect();
+    if echoed.len() >= MAX_KEYS || identifiers.len() * whole.len() > MAX_SEARCHED_BYTES {
         return BTreeSet::new();
     }
-    &every_phrase(texts) - &echoed
+    let echoed = BTreeSet::from_iter(echoed);
+    identifiers.retain(|word| whole.contains(word.as_str()));
+    let is_echo = |phrase: &[String]| {
+        echoed.contains(phrase) || phrase.iter().any(|word| identifiers.contains(word))
+    };
+    let kept = phrases(&found).take(MAX_KEYS).filter(|phrase| !is_echo(phrase));
+    kept.map(|phrase| key(phrase, voucher)).collect()
 }
 
-/// The keys that must all be remembered for `text` to be vouched for; none, if it has no words.
+/// The keys that must all be remembered for `text` to be vouched for; none, if it never can be.
 pub(crate) fn needed(text: &str, voucher: Voucher) -> Vec<String> {
     let words = words(text);
+    // Around an address in prose these marks are punctuation; in the address, another mailbox.
+    if words.len() == 1 && text.contains('@') && text.trim_start().starts_with(OPENING_MARKS) {
+        return Vec::new();
+    }
     words.windows(words.len().clamp(1, PHRASE_WORDS)).map(|phrase| key(phrase, voucher)).collect()
 }
 
@@ -43,6 +62,24 @@ pub(crate) fn leaves(value: &Value) -> Vec<String> {
     }
 }
 
+/// Every key in `value`.
+fn names(value: &Value) -> Vec<String> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(names).collect(),
+        Value::Object(own) => own.keys().cloned().chain(own.values().flat_map(names)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The shortest first.
+fn phrases(texts: &[Vec<String>]) -> impl Iterator<Item = &[String]> {
+    (1..=PHRASE_WORDS).flat_map(|length| texts.iter().flat_map(move |words| words.windows(length)))
+}
+
+fn is_identifier(word: &str) -> bool {
+    word.len() >= MIN_IDENTIFIER_BYTES && !word.chars().all(char::is_alphabetic)
+}
+
 fn key(phrase: &[String], voucher: Voucher) -> String {
     digest::short(format!("{} {}", voucher as u8, phrase.join(" ")))
 }
@@ -51,7 +88,7 @@ fn key(phrase: &[String], voucher: Voucher) -> String {
 fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for part in text.split(|c: char| c.is_whitespace() || "\"`<>()[]{};“”«»".contains(c)) {
-        let part = part.trim_start_matches(['\'', '‘', '*', '#', '$', '€', '£']);
+        let part = part.trim_start_matches(OPENING_MARKS);
         let part =
             part.trim_end_matches(['\'', '’', '*', '.', ',', ':', '!', '?']).to_ascii_lowercase();
         match amount(&part) {

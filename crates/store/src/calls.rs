@@ -51,6 +51,10 @@ pub struct Call {
     pub once: Vec<String>,
     /// The ticket that the host's prompt stands for.
     pub ticket: Option<String>,
+    /// The tickets that ask whether it happened.
+    pub doubts: Vec<String>,
+    /// What its kept outcome marks a run with.
+    pub labels: Vec<String>,
     /// The files that it writes as the run's own work.
     pub writes: Vec<String>,
     /// Whether it must never happen twice, so that its outcome is kept.
@@ -66,19 +70,22 @@ pub struct Call {
 impl Tables {
     /// The run's call with this id.
     pub fn call(&self, run: &str, id: &str) -> Result<Option<Call>> {
-        Ok(self.documents("SELECT body FROM calls WHERE run = $1 AND id = $2", [run, id])?.pop())
+        let sql = "SELECT body FROM calls WHERE run = $1 AND open IN (0, 1) AND id = $2";
+        Ok(self.documents(sql, [run, id])?.pop())
     }
 
     /// The run's unreported calls whose ids start with `prefix`, in the order of their ids.
     pub fn open_calls(&self, run: &str, prefix: &str) -> Result<Vec<Call>> {
-        let sql =
-            "SELECT body FROM calls WHERE run = $1 AND id >= $2 AND id < $3 AND open ORDER BY id";
+        let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id >= $2 AND id < $3 ORDER BY id";
         self.documents(sql, [run, prefix, &format!("{prefix}{}", char::MAX)])
     }
 
     /// Saves `call`.
     pub fn put_call(&self, run: &str, call: &Call) -> Result<()> {
         let open = matches!(call.status, CallStatus::Pending | CallStatus::Prompted);
+        // `open` is part of the key, so that finding the open calls never walks the finished ones.
+        let sql = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
+        self.execute(sql, params![run, !open, call.id])?;
         let sql = "REPLACE INTO calls VALUES ($1, $2, $3, $4)";
         self.execute(sql, params![run, call.id, open, serde_json::to_string(call)?]).map(drop)
     }

@@ -63,8 +63,8 @@ pub struct Run {
     pub reported: u64,
     /// Whether nothing has gone ahead since the last refusal.
     pub blocked: bool,
-    /// Whether any ticket of its own is open.
-    pub has_open_ticket: bool,
+    /// A ticket that it waits on, if there is any.
+    pub open_ticket: Option<String>,
     /// Whether the time until its next event is spent waiting for a person.
     pub idle: bool,
     /// Why every action is refused, if so.

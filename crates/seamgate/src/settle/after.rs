@@ -16,21 +16,22 @@ impl Settlement<'_> {
     pub(super) fn after(&mut self) -> Result<Verdict> {
         let event = self.event;
         self.run.state = RunState::Planning;
-        let judged = self.judged;
-        let labels = &mut self.shared().labels;
-        labels.extend(judged.labels.iter().cloned());
-        labels.sort();
-        labels.dedup();
-        self.charge_cost()?;
-        match &event.error {
-            None => self.shared().retries = 0,
-            Some(_) => self.shared().retries += u64::from(!is_shell_tool(event.tool())),
-        }
-        self.check_ceilings(false);
-
+        self.label(&self.judged.labels);
         let call = self.attempt()?;
         let differs = call.as_ref().is_some_and(|call| !self.is_as_judged(call));
         let mut verdict = self.judge_effect(differs);
+        let is_news = call
+            .as_ref()
+            .is_none_or(|call| !matches!(call.status, CallStatus::Done | CallStatus::Failed));
+        if is_news {
+            self.charge_cost()?;
+            match &event.error {
+                _ if verdict.decision == Decision::Deny => {}
+                None => self.shared().retries = 0,
+                Some(_) => self.shared().retries += u64::from(!is_shell_tool(event.tool())),
+            }
+            self.count_retry(&verdict);
+        }
         let Some(mut call) = call else {
             self.remarks.unjudged = true;
             verdict
@@ -45,7 +46,7 @@ impl Settlement<'_> {
         if verdict.passes() && !differs && (!event.args.is_null() || call.arguments.is_empty()) {
             self.remember_vouched()?;
         }
-        if !matches!(call.status, CallStatus::Done | CallStatus::Failed) {
+        if is_news {
             call.is_withheld = verdict.decision == Decision::Deny;
             call.outcome = event
                 .error
@@ -53,6 +54,9 @@ impl Settlement<'_> {
                 .or(event.result.as_ref())
                 .filter(|_| call.is_final && !call.is_withheld)
                 .cloned();
+            if call.outcome.is_some() {
+                call.labels.clone_from(&self.judged.labels);
+            }
             self.finish(call)?;
         }
         Ok(verdict)
@@ -119,6 +123,7 @@ impl Settlement<'_> {
     fn finish(&mut self, mut call: Call) -> Result<()> {
         let error = self.event.error.as_ref();
         if error.is_some_and(|error| error["executed"] == false) {
+            self.settle_doubts(&call.doubts, false)?;
             return if call.status == CallStatus::Released { Ok(()) } else { self.release(call) };
         }
         if call.status == CallStatus::Released {
@@ -129,6 +134,11 @@ impl Settlement<'_> {
             Some(error) if is_timeout(error) => CallStatus::Unknown,
             Some(_) => CallStatus::Failed,
         };
+        if call.status == CallStatus::Done && !call.doubts.is_empty() {
+            // A call that was approved in its place may have taken its keys.
+            self.take_keys(&call)?;
+            self.settle_doubts(&call.doubts, true)?;
+        }
         self.stamp_writes(&call)?;
         self.tables.put_call(&self.run.id, &call)?;
         if let Some(mut ticket) =

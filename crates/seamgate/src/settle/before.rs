@@ -4,7 +4,7 @@ use seamgate_store::{CallStatus, Result, RunState, TicketStatus, Topic};
 use serde_json::json;
 
 use super::Settlement;
-use super::calls::Repeat;
+use super::repeats::Repeat;
 use super::tickets::{Asking, Concern};
 use crate::{Code, Decision, Seam, Verdict};
 
@@ -26,10 +26,7 @@ impl Settlement<'_> {
             self.run.blocked = false;
         } else if !verdict.replayed {
             self.note_refusal(&verdict)?;
-            let is_denial = verdict.decision == Decision::Deny
-                && ![Code::Fault, Code::Suspended].contains(&verdict.code);
-            self.shared().retries += u64::from(is_denial);
-            self.check_ceilings(false);
+            self.count_retry(&verdict);
         }
         if self.moment.policy.speaks_at(Seam::StepEnd) {
             let action = json!({
@@ -61,9 +58,12 @@ impl Settlement<'_> {
             return Ok(malformed.verdict(None));
         }
         let (repeat, doubt) = match self.repeat(earlier)? {
-            Repeat::Refused(verdict) if verdict.replayed => return Ok(verdict),
-            Repeat::Refused(verdict) => (Some(verdict), None),
-            Repeat::Doubtful(concern) => (None, Some(concern)),
+            Repeat::Refused(verdict, earlier) if verdict.replayed => {
+                self.label(&earlier.call.labels);
+                return Ok(verdict);
+            }
+            Repeat::Refused(verdict, earlier) => (Some((verdict, earlier)), None),
+            Repeat::Doubtful(concern, earlier) => (None, Some((concern, earlier))),
             Repeat::None => (None, None),
         };
         if let Some(denial) = denial {
@@ -75,18 +75,22 @@ impl Settlement<'_> {
         if let Some(rejected) = ticket.as_ref().filter(|own| own.status == TicketStatus::Rejected) {
             return Ok(self.rejection(rejected));
         }
-        if let Some(repeat) = repeat {
+        if let Some((repeat, earlier)) = repeat {
+            self.label(&earlier.call.labels);
             return Ok(repeat);
         }
+        let (doubt, doubted) = doubt.unzip();
         let mut concerns: Vec<Concern> = doubt.into_iter().collect();
         if let Some(refusal) = self.check_limits(&mut concerns)? {
             return Ok(refusal);
         }
         concerns.extend(self.concerns(objection));
         let mut verdict = match self.ask(concerns, digest, ticket)? {
-            Asking::Stopped(verdict) => return Ok(verdict),
-            Asking::Prompted(verdict) | Asking::Approved(verdict) => verdict,
-            Asking::Unneeded => self.moment.passing(&self.judged.judgement),
+            Asking::Stopped(verdict) => {
+                doubted.map_or(Ok(()), |earlier| self.note_doubt(earlier, &verdict))?;
+                return Ok(verdict);
+            }
+            Asking::Prompted(verdict) | Asking::Passed(verdict) => verdict,
         };
         self.let_through(&mut verdict)?;
         Ok(verdict)

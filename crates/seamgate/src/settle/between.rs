@@ -15,12 +15,14 @@ impl Settlement<'_> {
     pub(super) fn between(&mut self) -> Result<Verdict> {
         let event = self.event;
         self.charge_cost()?;
-        let ends_turn = event.turn_end || matches!(event.event, Seam::Prompt | Seam::RunEnd);
+        // Some hosts report a sub-agent's end in its parent's run, whose turn goes on.
+        let ends_child = event.event == Seam::SubagentEnd && self.parent.is_some();
+        let ends_turn =
+            event.turn_end || ends_child || matches!(event.event, Seam::Prompt | Seam::RunEnd);
         if ends_turn && event.host.is_some() {
             self.close_unreported()?;
         }
         let mut verdict = self.judge_moment()?;
-        let is_sound = verdict.passes() && self.judged.judgement.fault.is_none();
         match event.event {
             Seam::RunStart => {
                 self.run.state = RunState::Waiting;
@@ -28,15 +30,16 @@ impl Settlement<'_> {
             }
             Seam::Prompt if verdict.passes() => {
                 self.run.state = RunState::Planning;
-                self.remember_vouched()?;
-                self.lift_rejections()?;
+                // A sub-agent's prompt is the model's words, not the user's.
+                if self.parent.is_none() {
+                    self.remember_vouched()?;
+                    self.lift_rejections()?;
+                }
             }
-            Seam::Checkpoint if is_sound => {
+            Seam::Checkpoint if verdict.passes() => {
                 self.tables.put_note(&self.run.id, Topic::Checkpoint, "", &event.state)?;
             }
-            // A checkpoint that was not kept must not look kept.
-            Seam::Checkpoint => verdict.decision = Decision::Deny,
-            Seam::StepEnd if verdict.ticket.is_none() || verdict.passes() => {
+            Seam::StepEnd if verdict.decision != Decision::Ask => {
                 self.tables.clear_notes(&self.run.id, Topic::StepAction)?;
                 let rests = event.turn_end && verdict.passes();
                 self.run.state = if rests { RunState::Waiting } else { RunState::Planning };
@@ -45,9 +48,7 @@ impl Settlement<'_> {
                     self.report_refusals(&mut verdict)?;
                 }
             }
-            Seam::SubagentEnd if self.parent.is_some() && verdict.passes() => {
-                self.end(&mut verdict)?
-            }
+            Seam::SubagentEnd if ends_child && verdict.passes() => self.end(&mut verdict)?,
             Seam::RunEnd => self.end(&mut verdict)?,
             _ => {}
         }
@@ -59,24 +60,24 @@ impl Settlement<'_> {
         let objection = match self.moment.objection(judgement) {
             None => return Ok(self.moment.passing(judgement)),
             Some(objection) if objection.decision == Decision::Deny => {
-                self.shared().retries += 1;
-                self.check_ceilings(false);
-                return Ok(objection
-                    .verdict(Some("Put that right before you go on, or tell the user.".into())));
+                let next = "Put that right before you go on, or tell the user.";
+                let verdict = objection.verdict(Some(next.into()));
+                self.count_retry(&verdict);
+                return Ok(verdict);
             }
             asking => asking,
         };
+        if self.event.event == Seam::StepEnd {
+            self.step = self.tables.notes(&self.run.id, Topic::StepAction)?;
+        }
         let digest = self.action_digest();
         let ticket = self.live_ticket(&digest)?;
         if let Some(rejected) = ticket.as_ref().filter(|own| own.status == TicketStatus::Rejected) {
             return Ok(self.rejection(rejected));
         }
-        Ok(match self.ask(self.concerns(objection), digest, ticket)? {
-            Asking::Approved(verdict) | Asking::Prompted(verdict) | Asking::Stopped(verdict) => {
-                verdict
-            }
-            Asking::Unneeded => self.moment.passing(judgement),
-        })
+        let (Asking::Passed(verdict) | Asking::Prompted(verdict) | Asking::Stopped(verdict)) =
+            self.ask(self.concerns(objection), digest, ticket)?;
+        Ok(verdict)
     }
 
     /// A host never reports a no. What it has not reported by the end of the turn did not run,
@@ -110,7 +111,7 @@ impl Settlement<'_> {
         super::refresh(self.tables, &mut self.run, self.now)?;
         let run = &mut self.run;
         let has_failed = self.event.error.is_some() || verdict.decision == Decision::Deny;
-        run.state = match has_failed || run.blocked && !run.has_open_ticket {
+        run.state = match has_failed || run.blocked && run.open_ticket.is_none() {
             true => RunState::Failed,
             false => RunState::Succeeded,
         };

@@ -1,26 +1,16 @@
-//! Calls that were let through: what they hold, and whether a new one repeats them.
+//! Calls that were let through: what they hold, and giving it back.
 
 use seamgate_effects::Kind;
 use seamgate_store::{Call, CallStatus, Result, Topic};
 
 use super::Settlement;
 use super::before::step_key;
-use super::tickets::Concern;
 use crate::history::Touch;
 use crate::judge::Mode;
-use crate::wording::{self, Objection};
-use crate::{Code, Decision, Verdict, digest};
+use crate::{Verdict, digest};
 
 /// The rules of this pack stop reads of credentials, whose content must stay out of the log.
 const CREDENTIAL_RULES: &str = "credentials/";
-
-/// How a call relates to an earlier one that must not happen twice.
-pub(super) enum Repeat {
-    None,
-    Refused(Verdict),
-    /// Only a person can tell whether the earlier one happened.
-    Doubtful(Concern),
-}
 
 impl Settlement<'_> {
     pub(super) fn earlier_call(&self) -> Result<Option<Call>> {
@@ -38,60 +28,6 @@ impl Settlement<'_> {
             arguments.map(|(name, own)| (name.clone(), digest::of_value(own))).collect();
         digests.sort();
         digests
-    }
-
-    pub(super) fn repeat(&self, same_id: Option<Call>) -> Result<Repeat> {
-        let happened =
-            |call: &Call| !matches!(call.status, CallStatus::Released | CallStatus::Prompted);
-        let mut earlier =
-            same_id.filter(|call| (call.is_final || self.judged.is_final) && happened(call));
-        let has_same_id = earlier.is_some();
-        for key in self.judged.once.iter().filter(|_| !has_same_id) {
-            let holder: Option<(String, String)> = self.tables.note("", Topic::Once, key)?;
-            let holder = holder.map(|(run, id)| self.tables.call(&run, &id)).transpose()?.flatten();
-            earlier = earlier.or(holder.filter(|call| call.status != CallStatus::Released));
-        }
-        let Some(earlier) = earlier else { return Ok(Repeat::None) };
-        let tool = self.event.tool();
-        let what = if has_same_id { "This call" } else { "A call with the same key" };
-        let objection = |decision, code, why: String| Objection {
-            input: wording::subject(self.event),
-            ..Objection::new(decision, code, &format!("tools.{tool}"), why)
-        };
-        let is_same = earlier.tool == tool && earlier.arguments == self.argument_digests();
-        let refusal = |why: String, next: &str| {
-            objection(Decision::Deny, Code::Duplicate, why).verdict(Some(next.into()))
-        };
-        let doubt =
-            |objection| Repeat::Doubtful(Concern::at_no_prompt(objection, &earlier.execution_id));
-        Ok(match earlier.status {
-            _ if has_same_id && !is_same => Repeat::Refused(refusal(
-                "This call's id was already used for another action.".into(),
-                "Give each action an id of its own.",
-            )),
-            CallStatus::Done => {
-                let verdict =
-                    refusal(format!("{what} has already run."), "Use its recorded result.");
-                let result = (!earlier.is_withheld).then(|| earlier.outcome.unwrap_or_default());
-                Repeat::Refused(Verdict { result, replayed: has_same_id, ..verdict })
-            }
-            CallStatus::Failed => {
-                let error = earlier.outcome.as_ref().map(digest::scalar_text).unwrap_or_default();
-                let why = format!(
-                    "{what} has already run, and failed: {}. It runs again only if a person approves that.",
-                    wording::plain(&error)
-                );
-                doubt(objection(Decision::Deny, Code::Duplicate, why))
-            }
-            _ => {
-                let why = format!(
-                    "{what} was let through at {:.0}, and nobody knows whether it happened. A person must find \
-                     out: approving runs it again, and rejecting says that it did happen.",
-                    earlier.time
-                );
-                doubt(objection(Decision::Ask, Code::UnknownOutcome, why))
-            }
-        })
     }
 
     /// Gives the action its execution id, and makes it hold what it will use.
@@ -142,11 +78,13 @@ impl Settlement<'_> {
         for (counter, amount) in &call.charges {
             self.tables.charge(counter, call.time, &call.execution_id, *amount)?;
         }
-        for key in &call.once {
-            self.tables.put_note("", Topic::Once, key, &(&self.run.id, &call.id))?;
-        }
         self.shared().used.actions += 1;
-        Ok(())
+        self.take_keys(call)
+    }
+
+    pub(super) fn take_keys(&self, call: &Call) -> Result<()> {
+        let holder = (&self.run.id, &call.id);
+        call.once.iter().try_for_each(|key| self.tables.put_note("", Topic::Once, key, &holder))
     }
 
     /// Frees what a call that never ran was holding.

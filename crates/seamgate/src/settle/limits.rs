@@ -37,11 +37,7 @@ impl Settlement<'_> {
             let limit = charge.limit;
             let edge = limit.window.map(|window| self.now.as_millisecond() - window.millis());
             let used = self.tables.used(&self.counter(charge), edge)?.normalize();
-            let is_over = match charge.amount {
-                Some(amount) => !amount.is_zero() && used.saturating_add(amount) > limit.max,
-                None => used >= limit.max,
-            };
-            if is_over {
+            if is_over(charge, used) {
                 passed.push((limit.then, charge, objection(charge, used)));
             }
         }
@@ -80,6 +76,19 @@ impl Settlement<'_> {
         used.cost = used.cost.saturating_add(cost);
         self.check_ceilings(false);
         Ok(())
+    }
+}
+
+/// The strictest limit that the action passes by itself, which takes no store to see.
+pub(crate) fn passed_alone(charges: &[Charge<'_>]) -> Option<Objection> {
+    let passed = charges.iter().filter(|charge| is_over(charge, Decimal::ZERO));
+    passed.max_by_key(|charge| charge.limit.then).map(|charge| objection(charge, Decimal::ZERO))
+}
+
+fn is_over(charge: &Charge<'_>, used: Decimal) -> bool {
+    match charge.amount {
+        Some(amount) => !amount.is_zero() && used.saturating_add(amount) > charge.limit.max,
+        None => used >= charge.limit.max,
     }
 }
 

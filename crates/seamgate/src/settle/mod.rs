@@ -5,11 +5,14 @@ mod before;
 mod between;
 mod calls;
 mod limits;
+mod repeats;
 mod runs;
 pub(crate) mod tickets;
 
 use seamgate_store::{Result, Run, Tables, Timestamp};
+use serde_json::Value;
 
+pub(crate) use self::limits::passed_alone;
 pub(crate) use self::runs::{parent, refresh};
 use crate::judge::{Judged, Mode, Moment};
 use crate::record::{self, Remarks};
@@ -37,6 +40,8 @@ struct Settlement<'a> {
     /// For a sub-agent, the run that holds its labels and limits.
     parent: Option<Run>,
     remarks: Remarks,
+    /// At `step_end`, the actions that a person is asked about.
+    step: Vec<Value>,
     /// Under a host: a person must decide this somewhere other than at its prompt.
     needs_ticket: bool,
 }
@@ -61,7 +66,6 @@ pub(crate) fn settle(
         },
         ..Remarks::default()
     };
-    let needs_ticket = false;
     let mut settlement = Settlement {
         tables,
         moment,
@@ -72,7 +76,8 @@ pub(crate) fn settle(
         run,
         parent,
         remarks,
-        needs_ticket,
+        step: Vec::new(),
+        needs_ticket: false,
     };
     let mut verdict = match event.event {
         Seam::BeforeAction => settlement.before()?,

@@ -1,13 +1,13 @@
 //! A run's state, its ceilings, and what it was refused.
 
 use seamgate_store::{
-    Refusal, Result, Run, RunState, Suspension, Tables, TicketStatus, Timestamp, Topic,
+    Refusal, Result, Run, RunState, Suspension, Tables, Ticket, TicketStatus, Timestamp, Topic,
 };
 
 use super::{Setting, Settlement, tickets};
 use crate::judge::Moment;
 use crate::wording::{self, Objection};
-use crate::{Code, Decision, Event, Halt, Verdict};
+use crate::{Code, Decision, Event, Halt, Seam, Verdict};
 
 /// The topmost run above `event`'s, if it has begun.
 pub(crate) fn parent(tables: &Tables, event: &Event, run: Option<&Run>) -> Result<Option<Run>> {
@@ -51,9 +51,11 @@ pub(super) fn begin(
         run.parent = Some(parent.id.clone());
     }
     for run in std::iter::once(&mut run).chain(&mut parent) {
-        if !std::mem::take(&mut run.idle) {
+        // What a prompt ends, and what a host's notification begins, is a wait for a person.
+        if !run.idle && event.event != Seam::Prompt {
             run.used.active_ms += (now.as_millisecond() - run.updated.as_millisecond()).max(0);
         }
+        run.idle = event.event == Seam::Notification && (run.idle || event.host.is_some());
         run.updated = now;
     }
     Ok((run, parent))
@@ -61,21 +63,24 @@ pub(super) fn begin(
 
 /// Brings the run's state in line with its tickets and its suspension.
 pub(crate) fn refresh(tables: &Tables, run: &mut Run, now: Timestamp) -> Result<()> {
-    if run.has_open_ticket {
+    let is_open = |own: &Ticket| own.status == TicketStatus::Open && now < own.expires_at;
+    // One open ticket settles the matter, so the others are looked at only once it has closed.
+    if let Some(id) = &run.open_ticket
+        && !tables.ticket(id)?.is_some_and(|ticket| is_open(&ticket))
+    {
         let mut live = Vec::new();
         for is_portable in [false, true] {
             let binds = tickets::binding(&run.id, run.actor.as_deref(), &run.project, is_portable);
             live.extend(tables.tickets_for(&binds)?);
         }
-        let mut open =
-            live.iter().filter(|own| own.status == TicketStatus::Open && now < own.expires_at);
-        run.has_open_ticket = open.any(|ticket| ticket.run == run.id);
+        let open = live.into_iter().filter(|ticket| ticket.run == run.id && is_open(ticket));
+        run.open_ticket = open.max_by_key(|ticket| ticket.record).map(|ticket| ticket.id);
     }
     run.state = match (&run.suspended, run.state) {
         (Some(Suspension { cancelled: true, .. }), _) => RunState::Failed,
         (Some(_), _) => RunState::WaitingOnHuman,
         (None, RunState::Executing | RunState::Failed) => run.state,
-        (None, _) if run.has_open_ticket => RunState::WaitingOnHuman,
+        (None, _) if run.open_ticket.is_some() => RunState::WaitingOnHuman,
         (None, RunState::WaitingOnHuman) => RunState::Waiting,
         (None, state) => state,
     };
@@ -98,7 +103,12 @@ impl Settlement<'_> {
     pub(super) fn standstill(&mut self) -> Result<Option<Verdict>> {
         self.check_ceilings(true);
         let halts: Vec<Halt> = self.tables.notes("", Topic::Halt)?;
-        let halt = halts.iter().find(|own| own.actor.is_none() || own.actor == self.event.actor);
+        let actors = [&None, &self.event.actor, &self.parent.as_ref().unwrap_or(&self.run).actor];
+        let halt = halts.iter().find(|own| actors.contains(&&own.actor));
+        if halt.is_some() {
+            self.run.idle = true;
+            self.shared().idle = true;
+        }
         let suspension = self
             .run
             .suspended
@@ -148,6 +158,22 @@ impl Settlement<'_> {
             return;
         };
         self.suspend(reached.0, reached.1);
+    }
+
+    /// Counts a denial toward `max_retries`.
+    pub(super) fn count_retry(&mut self, verdict: &Verdict) {
+        let counts = verdict.decision == Decision::Deny
+            && ![Code::Fault, Code::Suspended].contains(&verdict.code);
+        self.shared().retries += u64::from(counts);
+        self.check_ceilings(false);
+    }
+
+    /// Marks the run with what it is about to see.
+    pub(super) fn label(&mut self, seen: &[String]) {
+        let labels = &mut self.shared().labels;
+        labels.extend_from_slice(seen);
+        labels.sort();
+        labels.dedup();
     }
 
     pub(super) fn suspend(&mut self, rule: &str, reason: String) {

@@ -57,8 +57,8 @@ impl Concern {
 }
 
 pub(super) enum Asking {
-    Unneeded,
-    Approved(Verdict),
+    /// Nothing asks, or a person has approved.
+    Passed(Verdict),
     /// The host puts it to its person.
     Prompted(Verdict),
     Stopped(Verdict),
@@ -104,15 +104,19 @@ impl Settlement<'_> {
         TicketAction {
             tool: if is_call { event.tool().to_owned() } else { event.event.to_string() },
             version: self.judged.version.clone(),
-            args: if is_call {
-                event.arguments().clone()
-            } else {
-                json!({"text": event.text, "result": event.result})
-            },
+            args: if is_call { event.arguments().clone() } else { self.outgoing() },
             cwd: self.folder().map(str::to_owned),
             actor: event.actor.clone(),
             environment: event.environment.clone(),
         }
+    }
+
+    fn outgoing(&self) -> Value {
+        let mut outgoing = json!({"text": self.event.text, "result": self.event.result});
+        if self.event.event == Seam::StepEnd {
+            outgoing["actions"] = json!(self.step);
+        }
+        outgoing
     }
 
     /// A call that names no folder and touches no file is the same from wherever it is made.
@@ -125,7 +129,7 @@ impl Settlement<'_> {
         let Self { event, judged, .. } = self;
         let content = match event.event {
             Seam::BeforeAction => json!([event.tool, self.argument_digests()]),
-            seam => json!([seam, event.text, event.result]),
+            seam => json!([seam, self.outgoing()]),
         };
         digest::of_value(&json!([
             content,
@@ -180,10 +184,14 @@ impl Settlement<'_> {
             .iter()
             .filter(|own| own.counts() && own.decision == Decision::Ask);
         let mut concerns: Vec<Concern> = asking
-            .map(|opinion| {
-                let concern =
+            .enumerate()
+            .map(|(position, opinion)| {
+                let mut concern =
                     Concern::new(leading.clone(), wording::rule_name(opinion, self.event));
                 let Some(rule) = opinion.rule else { return concern };
+                if let Some(reason) = rule.reason.as_deref().filter(|_| position > 0) {
+                    concern.objection.why = sentence(reason);
+                }
                 let (approvers, groups) = (rule.approvers.clone(), rule.approver_names.clone());
                 Concern { approvers, groups, expires: rule.expires, ..concern }
             })
@@ -202,16 +210,7 @@ impl Settlement<'_> {
         live: Option<Ticket>,
     ) -> Result<Asking> {
         let Some(leading) = concerns.first().map(|concern| concern.objection.clone()) else {
-            if let Some(mut ticket) = live {
-                let was_approved = ticket.status == TicketStatus::Approved;
-                retire(
-                    self.tables,
-                    &mut ticket,
-                    if was_approved { TicketStatus::Spent } else { TicketStatus::Closed },
-                )?;
-                self.forget_refusal(&ticket.id)?;
-            }
-            return Ok(Asking::Unneeded);
+            return self.pass_unasked(live).map(Asking::Passed);
         };
         let wanted = self.draft(&concerns, digest);
         if !wanted.local && wanted.approvers.is_empty() {
@@ -230,7 +229,7 @@ impl Settlement<'_> {
             None => wanted,
         };
         if ticket.status == TicketStatus::Approved {
-            return self.spend(ticket).map(Asking::Approved);
+            return self.spend(ticket).map(Asking::Passed);
         } else if self.moment.mode != Mode::Enforce {
             return Ok(Asking::Stopped(leading.verdict(None)));
         } else if ticket.id.is_empty() {
@@ -238,7 +237,7 @@ impl Settlement<'_> {
             ticket.record = self.tables.head()?.seq + 1;
             self.tables.put_ticket(&ticket)?;
         }
-        self.run.has_open_ticket = true;
+        self.run.open_ticket = Some(ticket.id.clone());
         let is_prompted = self.event.event == Seam::BeforeAction
             && self.event.host.as_ref().is_some_and(|host| host.prompts)
             && ticket.local
@@ -294,6 +293,19 @@ impl Settlement<'_> {
             digest,
             ..Ticket::default()
         }
+    }
+
+    /// An approval that is no longer needed is used up all the same, and the record says so.
+    fn pass_unasked(&mut self, live: Option<Ticket>) -> Result<Verdict> {
+        let mut verdict = self.moment.passing(&self.judged.judgement);
+        if let Some(mut ticket) = live {
+            let is_approved = ticket.status == TicketStatus::Approved;
+            let status = if is_approved { TicketStatus::Spent } else { TicketStatus::Closed };
+            retire(self.tables, &mut ticket, status)?;
+            self.forget_refusal(&ticket.id)?;
+            verdict.ticket = is_approved.then_some(ticket.id);
+        }
+        Ok(verdict)
     }
 
     fn spend(&mut self, mut ticket: Ticket) -> Result<Verdict> {
