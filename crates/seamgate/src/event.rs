@@ -89,7 +89,7 @@ impl Event {
     /// Reads one JSON object. Fields that it does not know are passed over, unless misspelt.
     pub fn from_json(bytes: &[u8]) -> Result<Self, Fault> {
         let event = Self::from_value(json::parse(bytes)?)?;
-        if event.event == Seam::BeforeAction {
+        if matches!(event.event, Seam::BeforeAction | Seam::Checkpoint) {
             json::check_numbers(bytes)?;
         }
         Ok(event)
@@ -121,6 +121,8 @@ impl Event {
             "`args` must be a JSON object".to_owned()
         } else if names.into_iter().flatten().chain([&self.run]).any(|n| n.len() > MAX_NAME_BYTES) {
             format!("an id or a name is longer than {MAX_NAME_BYTES} bytes")
+        } else if self.event == Seam::Checkpoint && self.state.is_none() {
+            "the checkpoint has no `state`".to_owned()
         } else if state_bytes > MAX_CHECKPOINT_BYTES {
             format!("the checkpoint is larger than {} MiB", MAX_CHECKPOINT_BYTES >> 20)
         } else {

@@ -245,7 +245,8 @@ impl Gate {
         let timeout = policy.timeout().duration();
         self.timeout_ms.store(timeout.as_millis() as u64, Ordering::Relaxed);
         let moment = Moment { event: &event, place, policy, mode, deadline: started + timeout };
-        let past = Past::new(&self.store, moment.deadline, &event.run, shared);
+        let topmost = event.parent.as_ref().unwrap_or(&event.run);
+        let past = Past::new(&self.store, moment.deadline, topmost, shared);
         let has_step =
             uses_store && event.event == Seam::StepEnd && policy.speaks_at(Seam::StepEnd);
         let step = has_step.then(|| {
@@ -256,15 +257,17 @@ impl Gate {
         let fault = fault.or(step.as_ref().err().cloned());
         let mut judged = match fault {
             None => moment.judge(&past, &step.unwrap_or_default()),
-            Some(_) => Judged::default(),
+            Some(_) => moment.unjudged(&past),
         };
-        for fault in [fault, in_force.fault.clone(), unreadable.clone()].into_iter().flatten() {
+        for fault in [fault, in_force.fault.clone()].into_iter().flatten() {
             policy.add_fault(&mut judged.judgement, event.called(), fault);
         }
 
         let counts = !judged.judgement.charges.is_empty() || !judged.once.is_empty();
         let settles = uses_store || counts && self.store.exists();
-        let mut verdict = if unreadable.is_none() && settles {
+        let mut verdict = if let Some(fault) = unreadable {
+            without_store(&moment, &mut judged, fault)
+        } else if settles {
             let is_portable = event.host.is_some() || event.portable || !is_named;
             let setting = Setting { options: &self.options, in_force, project, is_portable };
             match pace {
@@ -299,24 +302,9 @@ impl Gate {
         let deadline = moment.deadline.max(Instant::now() + RECORDING_TIME);
         let keep = moment.mode == Mode::Enforce;
         let work = |tables: &Tables| settle::settle(tables, moment, setting, judged);
-        self.store.transact(deadline, keep, work).unwrap_or_else(|fault| {
-            moment.policy.add_fault(&mut judged.judgement, moment.event.called(), fault.clone());
-            let mut verdict = moment.unsettled(&judged.judgement);
-            // An ask needs a ticket, and a result that marks the run must not be seen unmarked.
-            let is_unsafe =
-                !judged.labels.is_empty() && moment.policy.on_error() != Decision::Allow;
-            let needs_names = judged
-                .judgement
-                .opinions
-                .iter()
-                .flat_map(|own| own.rule)
-                .any(|rule| !rule.approvers.is_empty());
-            if verdict.passes() && is_unsafe || verdict.decision == Decision::Ask && needs_names {
-                verdict = Verdict::refusing(fault.clone());
-            }
-            verdict.notice = verdict.notice.or_else(|| Some(wording::fault(&fault)));
-            verdict
-        })
+        self.store
+            .transact(deadline, keep, work)
+            .unwrap_or_else(|fault| without_store(moment, judged, fault))
     }
 
     fn surroundings(
@@ -371,6 +359,25 @@ impl Gate {
         policies.insert(key, Arc::clone(&found));
         Ok(found)
     }
+}
+
+/// The verdict when the store has failed.
+fn without_store(moment: &Moment<'_>, judged: &mut Judged<'_>, fault: Fault) -> Verdict {
+    moment.policy.add_fault(&mut judged.judgement, moment.event.called(), fault.clone());
+    let mut verdict = moment.unsettled(&judged.judgement);
+    // An ask needs a ticket, and a result that marks the run must not be seen unmarked.
+    let is_unsafe = !judged.labels.is_empty() && moment.policy.on_error() != Decision::Allow;
+    let needs_names = judged
+        .judgement
+        .opinions
+        .iter()
+        .flat_map(|own| own.rule)
+        .any(|rule| !rule.approvers.is_empty());
+    if verdict.passes() && is_unsafe || verdict.decision == Decision::Ask && needs_names {
+        verdict = Verdict::refusing(fault.clone());
+    }
+    verdict.notice = verdict.notice.or_else(|| Some(wording::fault(&fault)));
+    verdict
 }
 
 fn know(tables: &Tables, event: &Event) -> seamgate_store::Result<Known> {

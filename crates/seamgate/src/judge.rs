@@ -107,6 +107,18 @@ impl<'a> Moment<'a> {
         judged
     }
 
+    /// For an event that cannot be judged: the agent may still see its result.
+    pub(crate) fn unjudged(&self, past: &Past<'_>) -> Judged<'a> {
+        let event = self.event;
+        if event.event != Seam::AfterAction {
+            return Judged::default();
+        }
+        let world = seamgate_world::World::new(self.place, self.deadline, past);
+        let declared = event.contract.as_deref();
+        let action = Action { declared, ..Action::new(event.tool(), &Value::Null, self.place) };
+        Judged { labels: self.policy.labels(&action, &world).unwrap_or_default(), ..<_>::default() }
+    }
+
     fn before(
         &self,
         action: Action<'_>,
@@ -232,6 +244,10 @@ impl<'a> Moment<'a> {
 
     /// The verdict for an event that nothing stops.
     pub(crate) fn passing(&self, judgement: &Judgement<'_>) -> Verdict {
+        // A checkpoint that was not kept must not look kept.
+        if let (Seam::Checkpoint, Some(fault)) = (self.event.event, &judgement.fault) {
+            return Verdict::refusing(fault.clone());
+        }
         let is_action = self.event.event == Seam::BeforeAction;
         let winner = judgement.winner().filter(|winner| winner.decision == Decision::Allow);
         let defers = match winner {
@@ -255,7 +271,10 @@ impl<'a> Moment<'a> {
 
     /// The verdict where the store has no say.
     pub(crate) fn unsettled(&self, judgement: &Judgement<'_>) -> Verdict {
-        let objection = self.objection(judgement);
+        let objection = match self.objection(judgement) {
+            Some(denial) if denial.decision == Decision::Deny => Some(denial),
+            other => crate::settle::passed_alone(&judgement.charges).or(other),
+        };
         objection.map_or_else(|| self.passing(judgement), |objection| objection.verdict(None))
     }
 }

@@ -168,7 +168,11 @@ impl Operator {
 
     /// The `latest` runs, oldest first.
     pub fn runs(&self, latest: usize) -> Outcome<Vec<Run>> {
-        self.read(|tables| tables.runs(latest))
+        let now = (self.options.clock)();
+        self.read(|tables| {
+            let mut runs = tables.runs(latest)?;
+            runs.iter_mut().try_for_each(|run| refresh(tables, run, now)).map(|()| runs)
+        })
     }
 
     /// One run.
@@ -195,7 +199,9 @@ impl Operator {
                 format!("{by} cancelled the run. {}", note.unwrap_or_default()).trim().to_owned();
             run.suspended = Some(Suspension { rule: "cancel".into(), reason, cancelled: true });
             for mut ticket in tables.tickets(false)? {
-                if ticket.run == run.id && ticket.status != TicketStatus::Rejected {
+                let parent = tables.run(&ticket.run)?.and_then(|own| own.parent);
+                let is_own = ticket.run == run.id || parent.as_ref() == Some(&run.id);
+                if is_own && ticket.status != TicketStatus::Rejected {
                     retire(tables, &mut ticket, TicketStatus::Closed)?;
                 }
             }
