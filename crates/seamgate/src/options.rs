@@ -63,6 +63,19 @@ impl Options {
         seamgate_world::project(&self.real(folder))
     }
 
+    /// Only the policy in `file` and a store in `state`: the user's and the administrator's
+    /// policies have no say. For tests and examples.
+    pub fn isolated(file: impl Into<PathBuf>, state: impl Into<PathBuf>) -> Self {
+        let state = state.into();
+        Self {
+            policy: Some(file.into()),
+            user_policies: Vec::new(),
+            managed_policy: state.join("managed.yaml"),
+            state,
+            ..Self::from_environment()
+        }
+    }
+
     /// `path` as absolute, normalised text.
     pub(crate) fn absolute(&self, path: impl AsRef<std::path::Path>) -> String {
         seamgate_effects::path::join(&self.cwd.to_string_lossy(), &path.as_ref().to_string_lossy())

@@ -1,6 +1,7 @@
 //! The `seamgate` command, run as people and runtimes run it.
 #![cfg(test)]
 
+mod approvals;
 mod bad_input;
 mod generated;
 mod layers;

@@ -1,0 +1,103 @@
+//! Tickets and runs, as an approver handles them.
+
+use serde_json::{Value, json};
+
+use crate::support::{Site, assert_has, text};
+
+const POLICY: &str = "
+tools: {lookup: {tier: read}, refund: {tier: irreversible}}
+approvers: {finance: [dana]}
+ask: [{id: big, match: refund, when: args.amount > 500, approvers: [finance]}]
+runs: {max_actions: 2}
+";
+
+fn send(site: &Site, tool: &str, args: Value) -> Value {
+    let event =
+        json!({"event": "before_action", "run": "r1", "actor": "bot", "tool": tool, "args": args});
+    site.events(&[event]).remove(0)
+}
+
+fn refund(site: &Site, amount: u32) -> Value {
+    send(site, "refund", json!({"amount": amount, "memo": "first line\nsecond line"}))
+}
+
+fn ticket(site: &Site, amount: u32) -> String {
+    refund(site, amount)["ticket"].as_str().unwrap().to_owned()
+}
+
+#[track_caller]
+fn assert_refused(site: &Site, args: &[&str], cause: &str) {
+    let output = site.run(args, "");
+    assert_eq!(output.status.code(), Some(1), "{args:?}");
+    assert_has(text(&output.stderr), cause);
+}
+
+#[test]
+fn an_approver_sees_the_whole_action_and_what_came_before() {
+    let site = Site::trusting(POLICY);
+    send(&site, "lookup", json!({"order": "A-1001"}));
+    let id = ticket(&site, 20);
+    assert_has(site.succeed(&["tickets"]), &id);
+    let shown = site.succeed(&["tickets", &id]);
+    for part in ["amount: 20", "| second line", "tools.refund", "r1, step 2", "A-1001"] {
+        assert_has(&shown, part);
+    }
+}
+
+#[test]
+fn a_decided_ticket_leaves_the_queue_and_cannot_be_decided_again() {
+    let site = Site::trusting(POLICY);
+    let [approved, rejected, others] = [20, 30, 600].map(|amount| ticket(&site, amount));
+    site.succeed(&["approve", &approved, "--note", "Checked"]);
+    assert_refused(&site, &["reject", &rejected], "--note");
+    site.succeed(&["reject", &rejected, "--note", "Offer a voucher"]);
+    assert_eq!(refund(&site, 20)["code"], "approved");
+    assert_has(&refund(&site, 30)["reason"], "Offer a voucher");
+
+    assert_refused(&site, &["approve", &approved], "already spent");
+    assert_refused(&site, &["approve", &others], "dana may decide it");
+    assert_refused(&site, &["approve", "t_nosuch"], "there is no ticket");
+    assert_eq!(site.json(&["tickets"]).len(), 1);
+    let all = site.json(&["tickets", "--all"]);
+    assert_eq!(Vec::from_iter(all.iter().map(|own| &own["status"])), ["spent", "rejected", "open"]);
+    assert_eq!(all[0]["decided_by"], seamgate::local_user());
+}
+
+#[test]
+fn approve_without_an_id_walks_the_queue_and_silence_decides_nothing() {
+    let site = Site::trusting(POLICY);
+    for amount in [1, 2, 600, 3] {
+        ticket(&site, amount);
+    }
+    site.succeed(&["approve"]);
+    assert_eq!(site.json(&["tickets"]).len(), 4);
+    let output = site.run(&["approve"], "a\nwhat?\nr\n\nr\nToo late\ns\n");
+    assert_has(text(&output.stdout), "1 ticket for others");
+    let codes = [1, 2, 600, 3].map(|amount| refund(&site, amount)["code"].take());
+    assert_eq!(codes, ["approved", "rejected", "rule", "tier"]);
+}
+
+#[test]
+fn a_run_is_shown_resumed_halted_and_cancelled() {
+    let site = Site::trusting(POLICY);
+    let lookup = || send(&site, "lookup", json!({}))["code"].take();
+    site.events(&[json!({"event": "checkpoint", "run": "r1", "state": {"page": 7}})]);
+    assert_eq!([lookup(), lookup(), lookup()], ["tier", "tier", "suspended"]);
+    assert_has(site.succeed(&["runs"]), "runs.max_actions");
+    let shown = site.json(&["runs", "show", "r1"]).remove(0);
+    assert_eq!(shown["state"], "waiting_on_human");
+    assert_eq!(shown["checkpoint"], json!({"page": 7}));
+    assert_eq!(shown["steps"].as_array().unwrap().len(), 3);
+
+    site.succeed(&["runs", "resume", "r1"]);
+    assert_refused(&site, &["runs", "resume", "r1"], "not suspended");
+    site.succeed(&["halt", "--actor", "bot"]);
+    assert_eq!(lookup(), "suspended");
+    site.succeed(&["halt", "--lift"]);
+    assert_eq!(lookup(), "tier");
+
+    site.succeed(&["runs", "cancel", "r1"]);
+    assert_eq!(lookup(), "suspended");
+    assert_eq!(site.json(&["runs"])[0]["state"], "failed");
+    assert_refused(&site, &["runs", "show", "r2"], "there is no run r2");
+}

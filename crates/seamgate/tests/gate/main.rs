@@ -1,0 +1,17 @@
+//! The gate as an embedding program and an approver meet it.
+#![cfg(test)]
+// Most verdicts here are checked by the helper that returns them.
+#![allow(unused_must_use)]
+
+mod actors;
+mod bad_input;
+mod bed;
+mod contracts;
+mod hosted;
+mod labels;
+mod limits;
+mod model;
+mod repeats;
+mod runs;
+mod seams;
+mod tickets;
