@@ -117,6 +117,8 @@ impl Event {
         let state_bytes = self.state.as_ref().map_or(0, |state| state.to_string().len());
         let flaw = if self.event == Seam::BeforeAction && self.tool().is_empty() {
             "the event names no `tool`".to_owned()
+        } else if self.tool().trim() != self.tool() {
+            "the name in `tool` begins or ends with white space".to_owned()
         } else if has_action && !self.args.is_object() && !self.args.is_null() {
             "`args` must be a JSON object".to_owned()
         } else if names.into_iter().flatten().chain([&self.run]).any(|n| n.len() > MAX_NAME_BYTES) {

@@ -50,6 +50,7 @@ fn hook_json_answers_every_line_and_goes_on() {
         (good.replace("before_action", "before"), "unknown variant"),
         (good.replace(":5", ":500.00000000000000001"), "cannot be held exactly"),
         (good.replace(r#""tool":"pay","#, ""), "names no `tool`"),
+        (good.replace("pay", " pay"), "white space"),
         ("[]".to_owned(), "JSON object"),
     ];
     let input: String = bad.iter().map(|(line, _)| format!("{line}\r\n\r\n")).collect();

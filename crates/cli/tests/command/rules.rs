@@ -290,3 +290,10 @@ fn reported_kinds_of_mistake_are_judged_rightly() {
         assert!(is_right, "{case}\n{}", verdict[0]);
     }
 }
+
+#[test]
+fn settings_as_people_type_them_still_deny() {
+    let site = Site::new();
+    site.write("s.json", "\u{feff}{\"Permissions\": {\"Deny\": \" Bash(make\u{a0}b) \"}}\r\n");
+    assert_eq!(site.json(&["check", "make b", "--policy", "s.json"])[0]["code"], "rule");
+}

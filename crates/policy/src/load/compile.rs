@@ -78,7 +78,7 @@ fn texts(texts: &Texts) -> impl Iterator<Item = &str> {
 
 /// The keys that hold one value: a file's own win over those of the files that it includes.
 fn settle(layer: &mut Layer, source: &Source, file: &PolicyFile) -> Result<(), Problem> {
-    if let Some(version) = file.version.as_ref().filter(|version| version.value != 1) {
+    if let Some(version) = file.version.as_ref().filter(|version| version_text(version) != "1") {
         let message =
             format!("version {} is unknown; this seamgate reads version 1", version.value);
         return Err(source.problem(version.position, message));

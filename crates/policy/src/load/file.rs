@@ -23,7 +23,8 @@ pub(crate) type Rules = Vec<At<Either<RuleEntry>>>;
 #[schemars(title = "seamgate policy")]
 pub(crate) struct PolicyFile {
     /// The file format's version: 1.
-    pub version: Option<At<u32>>,
+    #[schemars(with = "Option<u32>")]
+    pub version: Option<At<Value>>,
     /// What the policy is for.
     pub description: Option<String>,
     /// What happens when nothing else speaks.

@@ -11,7 +11,7 @@ use crate::pattern::{Pattern, Reach};
 pub(super) fn are_settings(source: &Source) -> bool {
     let is_json = source.path.to_lowercase().ends_with(".json");
     match serde_json::from_str::<Value>(&source.text) {
-        Ok(json) if json.get("permissions").is_some() => true,
+        Ok(json) if !field(&json, "permissions").is_null() => true,
         Ok(json) => {
             is_json && ["version", "allow", "ask", "deny"].iter().all(|k| json[k].is_null())
         }
@@ -34,7 +34,7 @@ pub(super) fn rules(
     let slash = seamgate_effects::path::parent(&source.path).filter(|own| *own == user_folder);
     let mut rules: Vec<Rule> = Vec::new();
     for (name, list) in [("allow", List::Allow), ("ask", List::Ask), ("deny", List::Deny)] {
-        let entries = match &settings["permissions"][name] {
+        let entries = match field(field(&settings, "permissions"), name) {
             Value::Null => &[],
             Value::Array(entries) => entries.as_slice(),
             lone => std::slice::from_ref(lone),
@@ -64,6 +64,13 @@ pub(super) fn rules(
         }
     }
     Ok(rules)
+}
+
+/// The field of that name, in whatever letter case it was typed.
+fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let mut fields = object.as_object().into_iter().flatten();
+    let typed = || fields.find(|(own, _)| own.trim().eq_ignore_ascii_case(name)).map(|own| own.1);
+    object.get(name).or_else(typed).unwrap_or(&Value::Null)
 }
 
 fn pattern(

@@ -30,7 +30,8 @@ fn flaw(message: impl Into<String>, meant: Option<String>) -> Flaw {
 impl Pattern {
     /// `slash` is the folder that a path's single leading `/` stands for, if not the project's root.
     pub(crate) fn parse(text: &str, reach: Reach, slash: Option<&str>) -> Result<Self, Flaw> {
-        let text = text.trim();
+        // Text copied from a web page has no-break spaces.
+        let text = &text.trim().replace('\u{a0}', " ");
         let Some((name, rest)) = text.split_once('(') else { return bare(text) };
         let Some(inner) = rest.strip_suffix(')').map(str::trim) else {
             return Err(flaw("the closing `)` is missing", Some(format!("{text})"))));
