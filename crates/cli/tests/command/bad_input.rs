@@ -140,6 +140,7 @@ fn a_missed_deadline_refuses() {
     let mut hook = site.command(&["hook", "claude"]).spawn().unwrap();
     let _never_closed = hook.stdin.take();
     assert_fault(answer(&hook.wait_with_output().unwrap()), "the input did not end");
+    assert_eq!(site.json(&["log"]).pop().unwrap()["fault"]["kind"], "deadline");
 }
 
 #[test]

@@ -1,0 +1,165 @@
+//! `seamgate hook`: whatever happens, the runtime gets an answer in its own form, and in time.
+
+mod watchdog;
+
+use std::io::{self, BufRead, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::str::FromStr;
+use std::sync::mpsc;
+use std::{process, thread};
+
+use nix::sys::signal::{SigSet, Signal};
+use seamgate::{Event, Fault, FaultKind, Gate, Host, Options, Seam, Verdict, json, panic_fault};
+use seamgate_hosts::{Agent, Reply};
+use serde_json::Value;
+
+use self::watchdog::{GRACE, Watchdog};
+
+/// The exit code that every host takes for a refusal.
+const REFUSED: u8 = 2;
+
+/// Who calls the hook.
+#[derive(Clone, Copy)]
+pub enum Runtime {
+    Json,
+    Host(Agent),
+}
+
+impl FromStr for Runtime {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "json" => Ok(Self::Json),
+            _ => name.parse().map(Self::Host).map_err(|error| format!("{error}, or json")),
+        }
+    }
+}
+
+pub fn serve(runtime: Runtime, options: Options) -> ! {
+    // A panic becomes a verdict; its message on standard error could be read as the answer.
+    panic::set_hook(Box::new(|_| {}));
+    // Held back, this signal turns a write past the file size limit into an error.
+    SigSet::from(Signal::SIGXFSZ).thread_block().ok();
+    let gate = Box::leak(Box::new(Gate::new(options)));
+    let exit = match watchdog::overdue() {
+        Some(outline) => runtime.answer_overdue(gate, &outline),
+        None => Hook { runtime, gate, watchdog: Watchdog::start(gate) }.serve(),
+    };
+    // Closing the store would only cost time: the record is committed.
+    process::exit(exit.unwrap_or(REFUSED).into())
+}
+
+struct Hook {
+    runtime: Runtime,
+    gate: &'static Gate,
+    watchdog: Watchdog,
+}
+
+impl Hook {
+    fn serve(&self) -> io::Result<u8> {
+        let mut stdin = io::stdin().lock();
+        let mut input = Vec::with_capacity(8192);
+        let most = json::MAX_BYTES as u64 + 1;
+        if let Runtime::Host(_) = self.runtime {
+            self.watchdog.watch(&Value::Null);
+            if stdin.by_ref().take(most).read_to_end(&mut input)? > json::MAX_BYTES {
+                io::copy(&mut stdin, &mut io::sink())?;
+            }
+            return self.answer(&input);
+        }
+        let mut has_answered = false;
+        loop {
+            input.clear();
+            let length = stdin.by_ref().take(most).read_until(b'\n', &mut input)?;
+            if length > json::MAX_BYTES && !input.ends_with(b"\n") {
+                stdin.skip_until(b'\n')?;
+            }
+            // Blank lines are passed over, but input with no event at all must not read as a pass.
+            if !input.trim_ascii().is_empty() || length == 0 && !has_answered {
+                has_answered = true;
+                self.answer(&input)?;
+            }
+            if length == 0 {
+                return Ok(0);
+            }
+        }
+    }
+
+    fn answer(&self, input: &[u8]) -> io::Result<u8> {
+        let mut payload = None;
+        let event = panic::catch_unwind(AssertUnwindSafe(|| self.event(input, &mut payload)));
+        let verdict = match event.unwrap_or_else(|panic| Err(panic_fault(&*panic))) {
+            Ok(None) => Verdict::default(),
+            Ok(Some(event)) => self.gate.handle(&event),
+            Err(fault) => {
+                let loose = (input.len() < 1 << 20).then(|| serde_json::from_slice(input).ok());
+                let known = self.runtime.known_of(&loose.flatten().unwrap_or_default());
+                self.gate.handle_fault(&known, fault)
+            }
+        };
+        self.watchdog.rest();
+        self.runtime.reply(payload.as_ref(), &verdict)
+    }
+
+    /// A host's `payload` is kept, since the form of its reply depends on it.
+    fn event(&self, input: &[u8], payload: &mut Option<Value>) -> Result<Option<Event>, Fault> {
+        let parsed = json::parse(input)?;
+        self.watchdog.watch(&parsed);
+        let event = match self.runtime {
+            Runtime::Json => Some(Event::from_value(parsed)?),
+            Runtime::Host(agent) => agent.event(payload.insert(parsed))?,
+        };
+        if event.as_ref().is_some_and(|event| event.event == Seam::BeforeAction) {
+            json::check_numbers(input)?;
+        }
+        Ok(event)
+    }
+}
+
+impl Runtime {
+    /// What can be made of input that is not a sound event, so that its record lands in its run.
+    fn known_of(self, loose: &Value) -> Event {
+        match self {
+            Self::Json => serde_json::from_value(loose.clone()).unwrap_or_default(),
+            Self::Host(agent) => agent.event(loose).ok().flatten().unwrap_or_else(|| Event {
+                actor: Some(agent.name().into()),
+                host: Some(Host::default()),
+                ..Event::default()
+            }),
+        }
+    }
+
+    /// Answers in place of the process that was stuck.
+    fn answer_overdue(self, gate: &'static Gate, outline: &Value) -> io::Result<u8> {
+        let cause = if outline.is_null() { "the input did not end" } else { "no verdict came" };
+        let fault = Fault::new(FaultKind::Deadline, format!("{cause} in time"));
+        // Whatever held up that process may hold up this one, so the record is not waited for long.
+        let (sender, recorded) = mpsc::channel();
+        let (event, cause) = (self.known_of(outline), fault.clone());
+        let is_action = event.event == Seam::BeforeAction;
+        let record = move || sender.send(gate.handle_fault(&event, cause)).is_ok();
+        drop(thread::Builder::new().spawn(record));
+        // No rule has seen the action's arguments, so not even `on_error` may let it through.
+        let verdict = recorded.recv_timeout(GRACE).ok().filter(|own| !is_action || !own.passes());
+        let verdict = verdict.unwrap_or_else(|| Verdict::refusing(fault));
+        let exit = self.reply(Some(outline).filter(|own| !own.is_null()), &verdict)?;
+        // The events that followed on standard input are gone.
+        Ok(if let Self::Json = self { 1 } else { exit })
+    }
+
+    fn reply(self, payload: Option<&Value>, verdict: &Verdict) -> io::Result<u8> {
+        let Reply { stdout, stderr, exit } = match self {
+            Self::Host(agent) => agent.reply(payload, verdict),
+            Self::Json => Reply {
+                stdout: serde_json::to_string(verdict)? + "\n",
+                stderr: String::new(),
+                exit: 0,
+            },
+        };
+        io::stdout().write_all(stdout.as_bytes())?;
+        io::stdout().flush()?;
+        io::stderr().write_all(stderr.as_bytes())?;
+        Ok(exit)
+    }
+}
