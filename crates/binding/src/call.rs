@@ -165,7 +165,9 @@ impl Gate {
             let is_answered = own.replayed && own.result.is_some();
             !own.passes() && !is_answered && is_meant(&own)
         };
-        while stops(self.check(run, proposal.clone())) {
+        let mut foreseen = self.action(run, proposal.clone());
+        foreseen.portable |= foreseen.run.is_empty();
+        while stops(self.core.check(&foreseen)) {
             match self.before(run, proposal.clone()) {
                 Admission::Stopped(verdict) => return Some(*verdict),
                 // It was approved this instant. That approval is spent, so it takes another.

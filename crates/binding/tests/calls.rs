@@ -66,16 +66,17 @@ fn a_retry_is_the_same_call() {
 
 #[test]
 fn a_pause_opens_one_ticket_and_spends_no_approval() {
-    let (_folder, gate, operator) = open(POLICY);
-    let run = Run::new("r");
-    assert_eq!(gate.pause(&run, refund(5)), None);
-    let ticket = || gate.pause(&run, refund(600)).and_then(|verdict| verdict.ticket);
-    let id = ticket().unwrap();
-    assert_eq!(ticket().unwrap(), id);
-    operator.execute_json(json!({"command": "approve", "id": id}), Some("dana")).unwrap();
-    assert_eq!(ticket(), None);
-    assert_eq!(make(&gate, &run, refund(600), Outcome::Returned(Value::Null)), "ran");
-    assert_eq!(gate.wait(&id, Duration::ZERO).unwrap().status, TicketStatus::Spent);
+    for run in [Run::new("r"), Run::default()] {
+        let (_folder, gate, operator) = open(POLICY);
+        assert_eq!(gate.pause(&run, refund(5)), None);
+        let ticket = || gate.pause(&run, refund(600)).and_then(|verdict| verdict.ticket);
+        let id = ticket().unwrap();
+        assert_eq!(ticket().unwrap(), id);
+        operator.execute_json(json!({"command": "approve", "id": id}), Some("dana")).unwrap();
+        assert_eq!(ticket(), None);
+        assert_eq!(make(&gate, &run, refund(600), Outcome::Returned(Value::Null)), "ran");
+        assert_eq!(gate.wait(&id, Duration::ZERO).unwrap().status, TicketStatus::Spent);
+    }
 }
 
 #[test]

@@ -62,6 +62,7 @@ pub struct Event {
     #[serde(default)]
     pub durable: bool,
     /// The caller did not choose the run's id, so a later run of the actor may spend its approvals.
+    /// A check that names no run is then made in the gate's own, and not against the policy alone.
     #[serde(skip)]
     pub portable: bool,
     /// The contract that came with the tool. It supplies only what the policy's lack.

@@ -217,12 +217,12 @@ impl Gate {
         let fault = fault.or_else(|| event.validate().err());
         let mut event = Cow::Borrowed(event);
         let is_named = !event.run.is_empty();
-        if !is_named && mode == Mode::Enforce {
+        if !is_named && (mode == Mode::Enforce || event.portable) {
             let fresh =
                 digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error))?;
             event.to_mut().run = self.own_run.get_or_init(|| fresh).clone();
         }
-        let uses_store = mode == Mode::Enforce || is_named && self.store.exists();
+        let uses_store = mode == Mode::Enforce || !event.run.is_empty() && self.store.exists();
         if pace == Pace::AtOnce && uses_store && !self.store.is_open() {
             return Err(would_wait());
         }
