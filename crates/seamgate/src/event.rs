@@ -58,7 +58,8 @@ pub struct Event {
     /// At `step_end`: the agent has finished its turn and waits for the user.
     #[serde(default)]
     pub turn_end: bool,
-    /// Whatever its tier, the call runs once under its id, and a resumed run gets its result.
+    /// Whatever its tier, a call that has succeeded under its id is not repeated: a resumed run
+    /// gets its result.
     #[serde(default)]
     pub durable: bool,
     /// The caller did not choose the run's id, so a later run of the actor may spend its approvals.

@@ -141,8 +141,7 @@ impl<'a> Moment<'a> {
         }
         judged.once.sort();
         judged.once.dedup();
-        judged.is_final = self.event.durable
-            || !judged.once.is_empty()
+        judged.is_final = !judged.once.is_empty()
             || self.policy.tier(action.called())?.is_some_and(|tier| tier.is_final());
         Ok(())
     }

@@ -55,7 +55,7 @@ impl Settlement<'_> {
             once: self.judged.once.clone(),
             ticket: verdict.ticket.clone().filter(|_| is_prompted),
             writes: self.judged.writes.iter().map(|(path, _)| path.clone()).collect(),
-            is_final: self.judged.is_final,
+            is_final: self.judged.is_final || self.event.durable,
             is_secret: reads && rules.into_iter().any(|rule| rule.id.starts_with(CREDENTIAL_RULES)),
             ..Call::default()
         };

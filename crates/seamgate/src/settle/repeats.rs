@@ -24,8 +24,12 @@ impl Settlement<'_> {
     pub(super) fn repeat(&self, same_id: Option<Call>) -> Result<Repeat> {
         let happened =
             |call: &Call| !matches!(call.status, CallStatus::Released | CallStatus::Prompted);
-        let same_id =
-            same_id.filter(|call| (call.is_final || self.judged.is_final) && happened(call));
+        let binds = |call: &Call| match call.status {
+            CallStatus::Done => call.is_final || self.judged.is_final,
+            // A step that is merely durable may be tried again.
+            _ => self.judged.is_final || call.is_final && !self.event.durable,
+        };
+        let same_id = same_id.filter(|call| binds(call) && happened(call));
         let has_same_id = same_id.is_some();
         let earlier = match same_id {
             Some(call) => Some(Earlier { run: self.run.id.clone(), call }),
