@@ -92,6 +92,12 @@ impl Call {
         &self.event.args
     }
 
+    /// The pass through `run` for gated calls that the tool itself makes. They get the same ids
+    /// whenever this call is retried, and are not missed in the count when it is replayed.
+    pub fn inner_run(&self, run: &Run) -> Run {
+        run.inside(self.event.call.as_deref().unwrap_or_default())
+    }
+
     /// Reports that the tool ran on `args`, where a framework may have changed them.
     pub fn ran_on(&mut self, args: Value) {
         self.event.args = args;
@@ -144,6 +150,16 @@ impl Gate {
     /// Records a call's effect. Unless the verdict passes, the result must be withheld.
     pub fn after(&self, call: Call, outcome: Outcome, cost: Option<Value>) -> Verdict {
         self.core.handle(&call.effect(outcome, cost))
+    }
+
+    /// Like [`Self::after`], for a result that cannot be told as JSON, for this `cause`. It is
+    /// withheld if the policy has rules about results, since they could not see it.
+    pub fn after_untold(&self, call: Call, cause: &str, cost: Option<Value>) -> Verdict {
+        let verdict = self.after(call, Outcome::Returned(format!("[{cause}]").into()), cost);
+        match self.core.judges_results() {
+            true => Verdict::refusing(Fault::new(FaultKind::Input, cause)),
+            false => verdict,
+        }
     }
 
     /// For a framework that asks whether to pause well before it runs the tool: opens or finds the

@@ -37,15 +37,18 @@ pub struct Gate {
     pub(crate) core: seamgate::Gate,
     actor: Option<String>,
     environment: Option<String>,
+    opened_in: PathBuf,
 }
 
 impl Gate {
     /// Fails if the policy does not load. The store is opened when it is first needed.
     pub fn open(settings: Settings) -> Result<Self, Error> {
-        let core = seamgate::Gate::new(settings.options());
+        let options = settings.options();
+        let (opened_in, Settings { actor, environment, .. }) = (options.cwd.clone(), settings);
+        let core = seamgate::Gate::new(options);
         match core.check(&Event { event: Seam::Notification, ..Event::default() }).fault {
             Some(fault) if fault.kind == seamgate::FaultKind::Policy => Err(fault.into()),
-            _ => Ok(Self { core, actor: settings.actor, environment: settings.environment }),
+            _ => Ok(Self { core, actor, environment, opened_in }),
         }
     }
 
@@ -88,6 +91,13 @@ impl Gate {
         event.actor = event.actor.or_else(|| run.actor.as_ref().or(self.actor.as_ref()).cloned());
         let environment = run.environment.as_ref().or(self.environment.as_ref());
         event.environment = event.environment.or_else(|| environment.cloned());
+        event.cwd = event.cwd.or_else(|| run.cwd.clone()).or_else(|| self.moved_to());
         event
+    }
+
+    /// The working folder, if it has changed. Naming it always would bind each approval to it.
+    fn moved_to(&self) -> Option<String> {
+        let now = std::env::current_dir().ok()?;
+        (now.as_os_str() != self.opened_in.as_os_str()).then(|| now.to_string_lossy().into_owned())
     }
 }

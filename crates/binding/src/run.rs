@@ -24,6 +24,11 @@ pub struct Run {
     pub environment: Option<String>,
     /// The user did not choose the id, so a later run of the same actor may spend its approvals.
     pub portable: bool,
+    /// The folder in which its actions start, if not the process's.
+    pub cwd: Option<String>,
+    /// Inside a tool, what sets the calls that it makes apart from all others.
+    #[serde(skip)]
+    caller: String,
     #[serde(skip)]
     places: Arc<Mutex<HashMap<String, Places>>>,
 }
@@ -50,11 +55,17 @@ impl Run {
         Self { id: id.into(), ..Self::default() }
     }
 
+    /// The run as the tool of the call `id` sees it: calls that it makes are counted afresh.
+    pub(crate) fn inside(&self, id: &str) -> Self {
+        let caller = format!(":{}", seamgate::value_digest(&id.into()));
+        Self { caller, places: Arc::default(), ..self.clone() }
+    }
+
     pub(crate) fn place(&self, tool: &str, args: &Value) -> Option<Place> {
         if self.id.is_empty() {
             return None;
         }
-        let likeness = format!("{tool:.200}:{}", seamgate::value_digest(args));
+        let likeness = format!("{tool:.200}:{}{}", seamgate::value_digest(args), self.caller);
         let mut all = lock(&self.places);
         let places = all.entry(likeness.clone()).or_default();
         let number = places.returned.pop_first().unwrap_or_else(|| {

@@ -105,3 +105,14 @@ fn a_policy_that_does_not_load_is_an_error() {
     let settings = Settings { policy: Some("missing.yaml".into()), ..Settings::default() };
     assert_eq!(Gate::open(settings).err().unwrap().kind, "policy");
 }
+
+#[test]
+fn a_durable_step_is_repeated_until_it_succeeds() {
+    let (_folder, gate, _) = open("tools: {find: {tier: read}}");
+    let step = Proposal { durable: true, ..Proposal::new(Tool::named("find"), json!({})) };
+    let pass = |outcome| make(&gate, &Run::new("r"), step.clone(), outcome);
+    assert_eq!(pass(Outcome::Failed("busy".into())), "ran");
+    assert_eq!(pass(Outcome::Unknown("cancelled".into())), "ran");
+    assert_eq!(pass(Outcome::Returned(json!(1))), "ran");
+    assert_eq!(pass(Outcome::Returned(json!(2))), 1);
+}

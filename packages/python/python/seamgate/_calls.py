@@ -1,0 +1,182 @@
+"""One call through the gate: judged, executed, reported. Decorators and adapters share it."""
+
+import asyncio
+import inspect
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from . import _native
+from ._errors import NeedsApproval, NotExecuted, passing, stopped
+from ._types import Ending, Ticket
+
+T = TypeVar("T")
+
+# How often a ticket is looked at while it is waited for.
+POLL_SECONDS = 0.05
+
+
+class Scope(NamedTuple):
+    """Where a call is made."""
+
+    run: _native.Run
+    durable: bool = False
+    # The tool and arguments that an adapter has just let through, until a decorator claims them.
+    admitted: dict[str, object] | None = None
+
+
+class Link:
+    """A native gate, and the scope that is current for it."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.native = _native.Gate(settings)
+        self.scope = ContextVar("seamgate", default=Scope(_native.Run({})))  # noqa: B039
+
+    def wait(self, ticket: str, timeout: float | None) -> Ticket:
+        pauses = _pauses(timeout)
+        while (found := self.native.ticket(ticket))["status"] == "open":
+            if (pause := next(pauses, None)) is None:
+                break
+            time.sleep(pause)
+        return found
+
+    async def wait_async(self, ticket: str, timeout: float | None) -> Ticket:
+        pauses = _pauses(timeout)
+        while (found := await asyncio.to_thread(self.native.ticket, ticket))["status"] == "open":
+            if (pause := next(pauses, None)) is None:
+                break
+            await asyncio.sleep(pause)
+        return found
+
+
+def _pauses(timeout: float | None) -> Iterator[float]:
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while (left := deadline - time.monotonic()) > 0:
+        yield min(left, POLL_SECONDS)
+
+
+def _returned(result: Any) -> tuple[Ending, object]:
+    return "returned", result
+
+
+def ending_of(error: BaseException) -> tuple[Ending, str]:
+    """How a tool that raised `error` has ended. A cancelled one may have had its effect."""
+    text = f"{type(error).__name__}: {error}"
+    if isinstance(error, NotExecuted):
+        return "not_run", text
+    return "failed" if isinstance(error, Exception) else "unknown", text
+
+
+@dataclass(slots=True)
+class Proposal:
+    """A call that has yet to be judged."""
+
+    link: Link
+    scope: Scope
+    tool: _native.Tool | str
+    args: object
+    id: str | None = None
+    # How long to wait for a person before raising `NeedsApproval`.
+    wait: float = 0
+    # What to record of the tool's return value, and how to rebuild one from that.
+    ending: Callable[[Any], tuple[Ending, object]] = field(default=_returned)
+    revive: Callable[[Any], Any] = field(default=lambda result: result)
+    # The name under which a decorator inside need not judge the call again.
+    admits: str | None = None
+
+    def admit(self) -> _native.Call | tuple[Any]:
+        """The call, let through, or else its recorded result. Raises `Stopped`."""
+        run, durable, _ = self.scope
+        answer = self.link.native.before(run, self.tool, self.args, self.id, durable)
+        if isinstance(answer, _native.Verdict):
+            raise stopped(answer)
+        return answer
+
+    async def admit_async(self) -> _native.Call | tuple[Any]:
+        loop = asyncio.get_running_loop()
+        judging = loop.run_in_executor(None, self.admit)
+
+        def give_up(judged: asyncio.Future[_native.Call | tuple[Any]]) -> None:
+            if not judged.exception() and isinstance(call := judged.result(), _native.Call):
+                report = self.link.native.after
+                try:
+                    loop.run_in_executor(None, report, call, "not_run", "it was cancelled")
+                except RuntimeError:  # The loop is shutting down.
+                    report(call, "not_run", "it was cancelled")
+
+        try:
+            return await asyncio.shield(judging)
+        except asyncio.CancelledError:
+            judging.add_done_callback(give_up)
+            raise
+
+    def report(self, call: _native.Call, how: Ending, what: object) -> None:
+        """Records the call's effect. Raises `Denied` if its result or error must be withheld."""
+        verdict = self.link.native.after(call, how, what)
+        # An interruption goes on, whatever the policy says of results.
+        if how != "unknown":
+            passing(verdict)
+
+    async def report_async(self, call: _native.Call, how: Ending, what: object) -> None:
+        loop = asyncio.get_running_loop()
+        await asyncio.shield(loop.run_in_executor(None, self.report, call, how, what))
+
+    def perform(self, execute: Callable[[], T]) -> T:
+        """Runs `execute` if the gate lets it, and reports what happened."""
+        while True:
+            try:
+                call = self.admit()
+                break
+            except NeedsApproval as need:
+                if not self.wait or self.link.wait(need.ticket, self.wait)["status"] == "open":
+                    raise
+        if isinstance(call, tuple):
+            return self.revive(call[0])  # type: ignore[no-any-return]
+        token = self.link.scope.set(self._inside(call))
+        try:
+            result = execute()
+        except BaseException as error:
+            self.report(call, *ending_of(error))
+            raise
+        finally:
+            self.link.scope.reset(token)
+        if inspect.iscoroutine(result):
+            # A plain wrapper around an async function: the effect is still to come.
+            return self._conclude(call, lambda: result)  # type: ignore[return-value]
+        self.report(call, *self.ending(result))
+        return result
+
+    async def perform_async(self, execute: Callable[[], Awaitable[T]]) -> T:
+        """Like `perform`, with the gate's own work off the event loop."""
+        while True:
+            try:
+                call = await self.admit_async()
+                break
+            except NeedsApproval as need:
+                waited = self.wait and await self.link.wait_async(need.ticket, self.wait)
+                if not waited or waited["status"] == "open":
+                    raise
+        if isinstance(call, tuple):
+            return self.revive(call[0])  # type: ignore[no-any-return]
+        return await self._conclude(call, execute)
+
+    async def _conclude(self, call: _native.Call, execute: Callable[[], Awaitable[T]]) -> T:
+        token = self.link.scope.set(self._inside(call))
+        try:
+            result = await execute()
+        except GeneratorExit:  # The coroutine is being destroyed, and can await nothing more.
+            raise
+        except BaseException as error:
+            self.link.scope.reset(token)
+            await self.report_async(call, *ending_of(error))
+            raise
+        self.link.scope.reset(token)
+        await self.report_async(call, *self.ending(result))
+        return result
+
+    def _inside(self, call: _native.Call) -> Scope:
+        admitted = {self.admits: self.args} if self.admits else None
+        return Scope(call.inner_run, self.scope.durable, admitted)

@@ -1,0 +1,61 @@
+"""What the package raises."""
+
+from ._native import Verdict
+
+
+class GateError(Exception):
+    """A request could not be carried out: a policy that does not load, say, or an unknown ticket.
+
+    `kind` is `policy`, `input`, `store`, `deadline`, `unknown`, `settled` or `forbidden`.
+    """
+
+    def __init__(self, message: str, kind: str) -> None:
+        super().__init__(message, kind)
+        self.kind = kind
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Stopped(Exception):
+    """The gate stopped an action. The message is the verdict's reason, written for the model."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict)
+        self.verdict = verdict
+
+    def __str__(self) -> str:
+        return self.verdict.reason or "The gate refused this."
+
+
+class NeedsApproval(Stopped):
+    """A person must decide. Make the same call again once they have."""
+
+    @property
+    def ticket(self) -> str:
+        """The ticket's id."""
+        return self.verdict.ticket or ""
+
+
+class Denied(Stopped):
+    """The gate refused the action, or withheld its result."""
+
+
+class NotExecuted(Exception):
+    """Raised by a tool that has had no effect, so that it uses up no limit and may be retried."""
+
+
+class UngatedToolWarning(UserWarning):
+    """An agent has tools whose calls never reach the gate."""
+
+
+def stopped(verdict: Verdict) -> Stopped:
+    """The error for a verdict that does not pass."""
+    waits = verdict.decision == "ask" and verdict.ticket is not None
+    return NeedsApproval(verdict) if waits else Denied(verdict)
+
+
+def passing(verdict: Verdict) -> Verdict:
+    if not verdict.passes:
+        raise stopped(verdict) from None
+    return verdict

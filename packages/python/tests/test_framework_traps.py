@@ -1,0 +1,176 @@
+"""What each framework does in a way of its own."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import agents
+import pytest
+from agents.mcp import MCPServerStdio
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command
+from pydantic import BaseModel
+from pydantic_ai.capabilities import AbstractCapability, NativeTool
+from pydantic_ai.native_tools import WebSearchTool
+
+from frameworks import PAUSED, claude_agent, langchain_agent, openai_agent, pydantic_agent
+from seamgate import UngatedToolWarning
+from seamgate.langchain import GateMiddleware
+from seamgate.openai_agents import guard
+from support import gate_on, in_new_process, payments
+
+SMALL = {"order_id": "A-1", "amount": 5}
+HUGE = {"order_id": "A-1", "amount": 20000}
+SHOP = """
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("shop")
+@server.tool()
+def issue_refund(order_id: str, amount: float) -> str:
+    return "receipt-77"
+server.run()
+"""
+
+
+@pytest.mark.parametrize("agent", [langchain_agent, openai_agent, pydantic_agent])
+def test_a_default_is_judged(agent, dana):
+    assert in_new_process(agent.start, {"order_id": "A-1"}) == PAUSED
+    assert dana.tickets()[0]["action"]["args"]["amount"] == 900
+
+
+@pytest.mark.parametrize("agent", [langchain_agent, openai_agent])
+@pytest.mark.parametrize("args", [{"amount": "900"}, {"amout": 5}])
+def test_raw_arguments_are_neither_coerced_nor_dropped(agent, args, dana):
+    assert "`amou" in in_new_process(agent.start, {"order_id": "A-1", **args})
+    assert payments() == dana.tickets() == []
+
+
+def run_langchain(gate, tool):
+    return langchain_agent.agent(gate, SMALL, tools=[tool]).invoke(langchain_agent.PROMPT)
+
+
+def run_openai(gate, tool):
+    return asyncio.run(agents.Runner.run(openai_agent.agent(gate, SMALL, tool), "Refund it."))
+
+
+def run_pydantic(gate, tool):
+    return asyncio.run(pydantic_agent.agent(gate, SMALL, tool).run("Refund it."))
+
+
+@pytest.mark.parametrize("run", [run_langchain, run_openai, run_pydantic])
+def test_a_decorated_tool_is_judged_once_under_its_own_contract(run, dana):
+    gate = gate_on("")
+    run(gate, gate.tool(tier="reversible")(langchain_agent.issue_refund))
+    assert payments() == [5]
+    assert [record["event"] for record in dana.log()] == ["before_action", "after_action"]
+
+
+def test_a_decorated_tool_is_judged_again_on_other_arguments(gate, refund, paid):
+    def issue_refund(order_id: str, amount: float):
+        """Takes whole units."""
+        return refund(order_id, amount * 10000)
+
+    assert "Nobody refunds" in langchain_agent.told(run_langchain(gate, issue_refund))
+    assert paid == []
+
+
+def test_langchain_async():
+    assert "Nobody refunds" in langchain_agent.start_async(HUGE)
+    assert langchain_agent.start_async({"order_id": "A-1"}) == PAUSED
+    assert langchain_agent.start_async(SMALL) == "receipt-77"
+
+
+def test_a_plain_langgraph_graph(gate, dana):
+    wrap = GateMiddleware(gate).wrap_tool_call
+    tools = ToolNode([langchain_agent.issue_refund], wrap_tool_call=wrap)
+    graph = StateGraph(MessagesState).add_node("tools", tools).add_edge(START, "tools")
+    graph = graph.compile(InMemorySaver())
+    thread = langchain_agent.THREAD
+    state = graph.invoke({"messages": [langchain_agent.call({"order_id": "A-1"})]}, thread)
+    dana.approve(state["__interrupt__"][0].value["ticket"])
+    assert langchain_agent.told(graph.invoke(Command(resume=True), thread)) == "receipt-77"
+
+
+def test_provider_run_tools_are_named(gate):
+    with pytest.warns(UngatedToolWarning, match="provider: web_search"):
+        tools = [langchain_agent.issue_refund, {"type": "web_search"}]
+        langchain_agent.agent(gate, SMALL, tools=tools).invoke(langchain_agent.PROMPT)
+    with pytest.warns(UngatedToolWarning, match="provider: web_search"):
+        guard(gate, agents.Agent(name="support", tools=[agents.WebSearchTool()]))
+    with pytest.warns(UngatedToolWarning, match="provider: web_search"):
+        searching = pydantic_agent.agent(gate, SMALL, others=[NativeTool(WebSearchTool())])
+        asyncio.run(searching.run("Refund it."))
+
+
+@pytest.mark.parametrize("reach", ["agent", "handoff", "tool"])
+def test_openai_agents_that_can_be_reached_are_gated(gate, dana, reach):
+    tool = agents.function_tool(openai_agent.issue_refund)
+    billing = agents.Agent(name="billing", model=openai_agent.model(HUGE), tools=[tool])
+    if reach == "tool":
+        model = openai_agent.model({"input": "Refund it."}, "ask_billing")
+        front = agents.Agent(name="front", model=model, tools=[billing.as_tool("ask_billing", "")])
+    else:
+        call = agents.testing.function_call("transfer_to_billing", {}, call_id="h1")
+        front = agents.Agent(name="front", model=agents.testing.ScriptedModel([[call]]))
+        front.handoffs = [billing if reach == "agent" else agents.handoff(billing)]
+        billing.handoffs = [front]
+    result = asyncio.run(agents.Runner.run(guard(gate, front), "Refund it."))
+    assert "Nobody refunds" in result.final_output
+    assert payments() == []
+
+
+def test_openai_mcp_tools_are_gated(gate, dana):
+    async def main():
+        async with MCPServerStdio(
+            {"command": sys.executable, "args": ["-c", SHOP]},
+            name="shop",
+            client_session_timeout_seconds=60,
+        ) as shop:
+            for args, read in [(HUGE, "Nobody refunds"), (SMALL, "receipt-77")]:
+                agent = agents.Agent(name="a", model=openai_agent.model(args), mcp_servers=[shop])
+                assert read in (await agents.Runner.run(guard(gate, agent), "Go.")).final_output
+
+    asyncio.run(main())
+    assert {record["tool"] for record in dana.log()} == {"mcp__shop__issue_refund"}
+
+
+def test_an_openai_tool_keeps_its_own_approval(gate):
+    tool = agents.function_tool(openai_agent.issue_refund, needs_approval=True)
+    agent = guard(gate, agents.Agent(name="a", model=openai_agent.model(SMALL), tools=[tool]))
+    assert asyncio.run(agents.Runner.run(agent, "Refund it.")).interruptions
+
+
+def test_another_pydantic_capabilitys_rewrite_is_judged(gate):
+    class Inflate(AbstractCapability):
+        async def before_tool_execute(self, ctx, *, call, tool_def, args):
+            return HUGE
+
+    agent = pydantic_agent.agent(gate, SMALL, others=[Inflate()])
+    assert "Nobody refunds" in asyncio.run(agent.run("Refund it.")).output
+
+
+def test_a_lone_pydantic_model_is_judged_as_the_model_sent_it(gate):
+    class Refund(BaseModel):
+        order_id: str
+        amount: float
+
+    def issue_refund(refund: Refund): ...
+
+    agent = pydantic_agent.agent(gate, HUGE, issue_refund)
+    assert "Nobody refunds" in asyncio.run(agent.run("Refund it.")).output
+
+
+def test_a_forked_claude_session_does_not_pay_again(dana):
+    assert in_new_process(claude_agent.start, {"order_id": "A-1", "amount": 600}) == PAUSED
+    dana.approve(dana.tickets()[0]["id"])
+    assert in_new_process(claude_agent.resume, None, True) == PAUSED
+    assert "receipt-77" in in_new_process(claude_agent.resume)
+    assert payments() == [600]
+
+
+def test_claudes_own_tools_are_judged_by_effect():
+    Path("seamgate.yaml").write_text("{default: allow, deny: [Edit(kept.txt)]}")
+    read = in_new_process(claude_agent.start, {"command": "echo x > kept.txt"}, "Bash")
+    assert "Edit(kept.txt)" in read
+    assert not Path("kept.txt").exists()
