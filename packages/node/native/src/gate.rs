@@ -1,0 +1,132 @@
+//! The agent's handle, its runs and its tools.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use napi::Result;
+use napi_derive::napi;
+use seamgate_binding::{self as binding, Fault, FaultKind, Proposal, Verdict};
+
+use crate::job::{Later, later};
+use crate::{read, thrown, value, written};
+
+/// A tool, with the contract that its code implies.
+#[napi]
+pub struct Tool {
+    pub(crate) inner: binding::Tool,
+}
+
+#[napi]
+impl Tool {
+    /// `entry` has the form of an entry under a policy's `tools`.
+    #[napi(constructor, catch_unwind)]
+    pub fn new(name: String, entry: Option<String>) -> Result<Self> {
+        let inner = match entry {
+            Some(entry) => binding::Tool::declare(&name, &value(&entry)?).map_err(thrown)?,
+            None => binding::Tool::named(name),
+        };
+        Ok(Self { inner })
+    }
+}
+
+/// One pass through a run.
+#[napi]
+pub struct Run {
+    pub(crate) inner: binding::Run,
+}
+
+#[napi]
+impl Run {
+    /// A new pass.
+    #[napi(constructor)]
+    pub fn new(fields: String) -> Result<Self> {
+        Ok(Self { inner: read(&fields)? })
+    }
+}
+
+/// The agent's handle.
+#[napi]
+pub struct Gate {
+    pub(crate) inner: Arc<binding::Gate>,
+}
+
+#[napi]
+impl Gate {
+    /// Throws if the policy does not load.
+    #[napi(constructor, catch_unwind)]
+    pub fn new(settings: String) -> Result<Self> {
+        Ok(Self { inner: Arc::new(binding::Gate::open(read(&settings)?).map_err(thrown)?) })
+    }
+
+    /// The verdict that a call would get.
+    #[napi]
+    pub fn check(&self, run: &Run, tool: &Tool, args: String) -> Later {
+        let (run, tool) = (run.inner.clone(), tool.inner.clone());
+        self.later(move |gate| Ok(gate.check(&run, Proposal::new(tool, value(&args)?))))
+    }
+
+    /// [`Self::check`], unless that would wait.
+    #[napi]
+    pub fn check_at_once(&self, run: &Run, tool: &Tool, args: String) -> Result<Option<String>> {
+        let proposal = Proposal::new(tool.inner.clone(), value(&args)?);
+        self.inner.check_at_once(&run.inner, proposal).as_ref().map(written).transpose()
+    }
+
+    /// Records and refuses a call whose arguments have this `flaw`.
+    #[napi]
+    pub fn refuse(&self, run: &Run, tool: &Tool, flaw: String) -> Later {
+        let (run, tool) = (run.inner.clone(), tool.inner.clone());
+        self.later(move |gate| Ok(gate.refuse_input(&run, tool, &flaw)))
+    }
+
+    /// Judges and records any event.
+    #[napi]
+    pub fn send(&self, run: &Run, event: String) -> Later {
+        let run = run.inner.clone();
+        self.later(move |gate| Ok(gate.send(&run, value(&event)?)))
+    }
+
+    /// The state that the run last saved.
+    #[napi]
+    pub fn last_checkpoint(&self, run: &Run) -> Later {
+        let run = run.inner.clone();
+        self.later(move |gate| gate.last_checkpoint(&run).map_err(thrown))
+    }
+
+    /// The ticket as it stands.
+    #[napi]
+    pub fn ticket(&self, id: String) -> Later {
+        self.later(move |gate| gate.wait(&id, Duration::ZERO).map_err(thrown))
+    }
+
+    /// Whether a result may be withheld.
+    #[napi(catch_unwind)]
+    pub fn judges_results(&self) -> bool {
+        self.inner.judges_results()
+    }
+
+    /// Closes the store until it is next needed.
+    #[napi]
+    pub fn close(&self) -> Later {
+        self.later(|gate| {
+            gate.close();
+            Ok(())
+        })
+    }
+}
+
+impl Gate {
+    fn later<T: serde::Serialize>(
+        &self,
+        work: impl FnOnce(&binding::Gate) -> Result<T> + Send + 'static,
+    ) -> Later {
+        let gate = Arc::clone(&self.inner);
+        later(move || work(&gate))
+    }
+}
+
+/// The verdict for input that has this `flaw`.
+#[napi]
+pub fn refusal(flaw: String) -> Result<String> {
+    written(&Verdict::refusing(Fault::new(FaultKind::Input, flaw)))
+}

@@ -1,0 +1,131 @@
+// One call through the gate: judged, executed, reported. Gated functions and adapters share it.
+
+import type { Declared, Prepared } from "./declared.js";
+import { NeedsApproval, NotExecuted, passing, stopped } from "./errors.js";
+import type { Link, Scope } from "./link.js";
+import { native, type Ending, type NativeCall, type NativeTool } from "./native.js";
+import type { Json, Verdict } from "./types.js";
+import { described, messageOf, type Snapshot } from "./values.js";
+
+/** A call that has yet to be judged. */
+export interface Proposal {
+  readonly link: Link;
+  readonly scope: Scope;
+  readonly declared: Declared;
+  /** Without one, the run names the call after its tool and arguments. */
+  readonly id?: string | undefined;
+  readonly durable?: boolean;
+}
+
+/** What a call that has finished before returned. */
+export interface Replay {
+  readonly replayed: Json;
+}
+
+/** The arguments that are to be judged. If there are none, records and throws the refusal. */
+export async function accepted(proposal: Proposal, prepared: Prepared): Promise<Snapshot<object>> {
+  const { link, scope, declared } = proposal;
+  if (prepared.suspect !== undefined) {
+    const call = propose(proposal, declared.strictTool, prepared.suspect);
+    const verdict = await link.line.queue<Verdict | null>(() => call.stop(true));
+    if (verdict) throw stopped(verdict);
+  }
+  if (prepared.flaw === undefined) return prepared.args;
+  const { flaw } = prepared;
+  throw stopped(await link.line.queue(() => link.native.refuse(scope.run, declared.tool, flaw)));
+}
+
+/** Records and throws whatever would stop the call. It lets nothing through. */
+export async function foresee(proposal: Proposal, args: string): Promise<void> {
+  const call = propose(proposal, proposal.declared.tool, args);
+  const verdict = await proposal.link.line.queue<Verdict | null>(() => call.stop(false));
+  if (verdict) throw stopped(verdict);
+}
+
+/** Judges and records the call, and spends its approval. Throws `Stopped`. */
+export async function admit(proposal: Proposal, args: string): Promise<Call | Replay> {
+  const { link, declared } = proposal;
+  for (;;) {
+    const call = propose(proposal, declared.tool, args);
+    const instead = await link.line.take<Replay | { stopped: Verdict } | null>(
+      () => call.beforeAtOnce(),
+      () => call.before(),
+    );
+    if (instead === null) return new Call(proposal, call);
+    if ("replayed" in instead) return instead;
+    const stop = stopped(instead.stopped);
+    const timeoutMs = declared.options.waitMs;
+    if (!timeoutMs || !(stop instanceof NeedsApproval)) throw stop;
+    if ((await link.wait(stop.ticket, { timeoutMs })).status === "open") throw stop;
+  }
+}
+
+function propose(proposal: Proposal, tool: NativeTool, args: string): NativeCall {
+  const { link, scope, declared, id } = proposal;
+  const durable = Boolean(proposal.durable) || scope.durable || Boolean(declared.options.durable);
+  return new native.Call(link.native, scope.run, tool, args, id, durable);
+}
+
+/** A call that was let through, until its outcome is reported. */
+export class Call {
+  readonly #proposal: Proposal;
+  readonly #native: NativeCall;
+
+  constructor(proposal: Proposal, call: NativeCall) {
+    this.#proposal = proposal;
+    this.#native = call;
+  }
+
+  /** The scope for gated calls that the tool itself makes. */
+  innerScope(): Scope {
+    return { run: this.#native.innerRun(), durable: this.#proposal.scope.durable };
+  }
+
+  /** Runs the tool, and reports what happened. Throws `Denied` if that must be withheld. */
+  async conclude<T>(execute: () => T): Promise<Awaited<T>> {
+    let result: Awaited<T>;
+    try {
+      result = await execute();
+    } catch (error) {
+      await this.threw(error);
+      throw error;
+    }
+    await this.returned(result);
+    return result;
+  }
+
+  returned(result: unknown): Promise<void> {
+    try {
+      return this.#report("returned", described(result, "result"));
+    } catch (flaw) {
+      return this.#report("untold", (flaw as Error).message);
+    }
+  }
+
+  threw(error: unknown): Promise<void> {
+    return this.#report(endingOf(error), wordError(error));
+  }
+
+  async #report(how: Ending, what: string): Promise<void> {
+    const call = this.#native;
+    call.end(how, what);
+    const verdict = await this.#proposal.link.line.take<Verdict | null>(
+      () => call.afterAtOnce(),
+      () => call.after(),
+    );
+    // An interruption goes on, whatever the policy says of results.
+    if (verdict && how !== "unknown") passing(verdict);
+  }
+}
+
+/** A tool that was cancelled may have had its effect. */
+function endingOf(error: unknown): Ending {
+  if (error instanceof NotExecuted) return "not_run";
+  return (error as Partial<Error> | null)?.name === "AbortError" ? "unknown" : "failed";
+}
+
+/** `fetch` says only that it failed, and leaves a timeout to the cause. */
+export function wordError(error: unknown): string {
+  const cause = (error as Partial<Error> | null)?.cause;
+  return messageOf(error) + (cause === undefined ? "" : ` (${messageOf(cause)})`);
+}

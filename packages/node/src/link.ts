@@ -1,0 +1,121 @@
+// A native gate, with what its handles, runs and adapters share.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { copied, type Declared, type Prepared } from "./declared.js";
+import { Line } from "./line.js";
+import { built, native, type NativeGate, type NativeRun, type NativeTool } from "./native.js";
+import type { WaitOptions } from "./options.js";
+import type { Ticket, Verdict } from "./types.js";
+import { Flaw, snapshot } from "./values.js";
+
+/** How often a ticket is looked at while it is waited for. */
+const POLL_MS = 50;
+/** Models choose the names that are checked, so the tools kept for them are bounded. */
+const MAX_NAMED_TOOLS = 10_000;
+
+/** Where a call is made. */
+export interface Scope {
+  readonly run: NativeRun;
+  readonly durable: boolean;
+  /** The call that an adapter has just let through, until a gated function has taken it up. */
+  admitted?: { readonly tool: string; readonly args: string } | undefined;
+}
+
+/** The link of each `Gate`, and the scope of each `Run`, out of their users' sight. */
+export const links = new WeakMap<object, Link>();
+export const scopes = new WeakMap<object, Scope>();
+
+export class Link {
+  readonly native: NativeGate;
+  readonly line = new Line();
+  readonly storage = new AsyncLocalStorage<Scope>();
+  /** The gate's own run, for calls made outside any other. */
+  readonly ownScope: Scope = { run: new native.Run("{}"), durable: false };
+  readonly declared = new Map<string, Declared>();
+  readonly #named = new Map<string, NativeTool>();
+  #lastChecked: { readonly text: string; readonly verdict: Verdict } | undefined;
+
+  constructor(settings: object) {
+    this.native = built("options", settings, (text) => new native.Gate(text));
+  }
+
+  get scope(): Scope {
+    return this.storage.getStore() ?? this.ownScope;
+  }
+
+  check(name: string, args: unknown): Verdict | Promise<Verdict> {
+    const { run } = this.scope;
+    const declared = this.declared.get(name);
+    if (!declared) return this.#checkPrepared(run, this.#toolNamed(name), copied(args));
+    const prepared = declared.prepare(args);
+    return prepared instanceof Promise
+      ? this.#checkValidated(run, declared, prepared)
+      : this.#checkPrepared(run, declared.tool, prepared);
+  }
+
+  async send(run: NativeRun, event: object): Promise<Verdict> {
+    let text: string;
+    try {
+      text = snapshot(event, "event").text;
+    } catch (error) {
+      if (error instanceof Flaw) return refusal(error.message);
+      throw error;
+    }
+    return this.line.queue(() => this.native.send(run, text));
+  }
+
+  ticket(id: string): Promise<Ticket> {
+    return this.line.queue(() => this.native.ticket(id));
+  }
+
+  async wait(id: string, { timeoutMs = Infinity, signal }: WaitOptions): Promise<Ticket> {
+    const deadline = performance.now() + timeoutMs;
+    for (;;) {
+      signal?.throwIfAborted();
+      const ticket = await this.ticket(id);
+      const left = deadline - performance.now();
+      if (ticket.status !== "open" || !(left > 0)) return ticket;
+      await sleep(Math.min(left, POLL_MS));
+    }
+  }
+
+  async #checkValidated(run: NativeRun, declared: Declared, validating: Promise<Prepared>) {
+    const prepared = await validating;
+    if (prepared.suspect !== undefined) {
+      const verdict = await this.#checkText(run, declared.strictTool, prepared.suspect);
+      if (["scope", "allowlist", "contract"].includes(verdict.code)) return verdict;
+    }
+    return this.#checkPrepared(run, declared.tool, prepared);
+  }
+
+  #checkPrepared(run: NativeRun, tool: NativeTool, prepared: Prepared) {
+    return prepared.flaw === undefined
+      ? this.#checkText(run, tool, prepared.args.text)
+      : refusal(prepared.flaw);
+  }
+
+  #checkText(run: NativeRun, tool: NativeTool, args: string): Verdict | Promise<Verdict> {
+    const text = this.line.isClear ? this.native.checkAtOnce(run, tool, args) : null;
+    if (text === null) return this.line.queue(() => this.native.check(run, tool, args));
+    // Most verdicts are the one before, and reading one costs about as much as deciding it.
+    if (text !== this.#lastChecked?.text) {
+      this.#lastChecked = { text, verdict: Object.freeze(JSON.parse(text) as Verdict) };
+    }
+    return this.#lastChecked.verdict;
+  }
+
+  #toolNamed(name: string): NativeTool {
+    let tool = this.#named.get(name);
+    if (!tool) {
+      if (this.#named.size === MAX_NAMED_TOOLS) this.#named.clear();
+      this.#named.set(name, (tool = new native.Tool(name)));
+    }
+    return tool;
+  }
+}
+
+function refusal(flaw: string): Verdict {
+  return JSON.parse(native.refusal(flaw)) as Verdict;
+}

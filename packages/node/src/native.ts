@@ -1,0 +1,89 @@
+// The Rust module, whose methods `native/src` describes. Values cross as JSON text.
+
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { GateError, translated } from "./errors.js";
+import { Flaw, snapshot } from "./values.js";
+
+export interface NativeTool {
+  readonly __kind: "tool";
+}
+
+export interface NativeRun {
+  readonly __kind: "run";
+}
+
+export interface NativeGate {
+  check(run: NativeRun, tool: NativeTool, args: string): Promise<string>;
+  checkAtOnce(run: NativeRun, tool: NativeTool, args: string): string | null;
+  refuse(run: NativeRun, tool: NativeTool, flaw: string): Promise<string>;
+  send(run: NativeRun, event: string): Promise<string>;
+  lastCheckpoint(run: NativeRun): Promise<string>;
+  ticket(id: string): Promise<string>;
+  judgesResults(): boolean;
+  close(): Promise<string>;
+}
+
+export type Ending = "returned" | "untold" | "failed" | "not_run" | "unknown";
+
+export interface NativeCall {
+  stop(ifUnfit: boolean): Promise<string>;
+  before(): Promise<string>;
+  beforeAtOnce(): string | null;
+  innerRun(): NativeRun;
+  end(how: Ending, what: string): void;
+  after(): Promise<string>;
+  afterAtOnce(): string | null;
+}
+
+export interface NativeOperator {
+  execute(command: string, by: string | undefined): Promise<string>;
+  close(): Promise<string>;
+}
+
+interface NativeModule {
+  Gate: new (settings: string) => NativeGate;
+  Run: new (fields: string) => NativeRun;
+  Tool: new (name: string, entry?: string) => NativeTool;
+  Call: new (
+    gate: NativeGate,
+    run: NativeRun,
+    tool: NativeTool,
+    args: string,
+    id: string | undefined,
+    durable: boolean,
+  ) => NativeCall;
+  Operator: new (settings: string) => NativeOperator;
+  refusal(flaw: string): string;
+}
+
+function load(): NativeModule {
+  const platform = `${process.platform}-${process.arch}`;
+  const file = join(__dirname, `seamgate.${platform}.node`);
+  if (!existsSync(file)) {
+    throw new Error(
+      `seamgate has no native module for ${platform}: ${file} is missing. Build the package on ` +
+        "this platform, and keep it out of bundles.",
+    );
+  }
+  return createRequire(__filename)(file) as NativeModule;
+}
+
+export const native = load();
+
+/** What `make` builds from `settings` as JSON. Whatever is wrong with them is a `GateError`. */
+export function built<T>(name: string, settings: object, make: (text: string) => T): T {
+  try {
+    return make(snapshot(settings, name).text);
+  } catch (error) {
+    throw error instanceof Flaw ? new GateError(error.message, "input") : translated(error);
+  }
+}
+
+/** A path, which may be given as a `file:` URL. */
+export function pathText(path: string | URL | undefined): string | undefined {
+  return path instanceof URL ? fileURLToPath(path) : path;
+}

@@ -1,0 +1,33 @@
+// What users say of their tools and their waits.
+
+import type { Tier } from "./types.js";
+
+type Texts = string | readonly string[];
+
+/** The keys of an entry under a policy's `tools`. They apply where the policy says nothing. */
+export interface Contract {
+  readonly tier?: Tier;
+  /** The version of the policy's contract that this code was written for. */
+  readonly version?: string | number;
+  readonly labels?: Texts;
+  readonly vouches?: Texts;
+  readonly once_per?: string;
+  readonly reads?: Texts;
+  readonly writes?: Texts;
+  readonly deletes?: Texts;
+  readonly runs?: Texts;
+  readonly fetches?: Texts;
+}
+
+export interface ToolOptions extends Contract {
+  /** Whatever its tier, a call that has succeeded is not repeated when its run is resumed. */
+  readonly durable?: boolean;
+  /** How long a call waits for a person before it throws `NeedsApproval`. */
+  readonly waitMs?: number;
+}
+
+export interface WaitOptions {
+  /** Without one, the wait lasts until the ticket is decided or expires. */
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+}
