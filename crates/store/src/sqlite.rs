@@ -18,7 +18,7 @@ const FORMAT: i64 = 1;
 /// Every process that opens the store reads the whole write-ahead log, so it is kept short.
 const CHECKPOINT_BYTES: u64 = 192 * 1024;
 /// A process that stays has read the log already, and need not pay for a flush so often.
-const COMMITS_PER_CHECKPOINT: u64 = 256;
+const COMMITS_PER_CHECKPOINT: u64 = 1024;
 /// SQLite's own busy handler backs off to 100 ms, which starves a writer among many.
 const POLL: Duration = Duration::from_micros(200);
 
@@ -139,9 +139,13 @@ impl Store {
         let is_due = is_checkpoint_due(self.commits);
         if is_due && fs::metadata(&log).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
             WAIT_UNTIL.set(None);
+            // A process that stays keeps the log's file, since writing over is cheaper than growing.
+            let sql = match self.commits {
+                1 => "PRAGMA wal_checkpoint(TRUNCATE)",
+                _ => "PRAGMA wal_checkpoint(RESTART)",
+            };
             // The commit is safe in the log; if this fails, a later process does it.
-            let _ =
-                self.tables.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+            let _ = self.tables.connection.query_row(sql, [], |_| Ok(()));
         }
         Ok(())
     }
