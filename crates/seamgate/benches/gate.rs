@@ -13,8 +13,8 @@ use tempfile::TempDir;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-const ROUNDS: usize = 41;
-const DECISIONS_PER_ROUND: u32 = 2000;
+const ROUNDS: usize = 401;
+const DECISIONS_PER_ROUND: u32 = 200;
 /// A step's time is the median of this many steps around it.
 const STEPS_SAMPLED: usize = 200;
 const LONG_RUN: usize = 10_000;

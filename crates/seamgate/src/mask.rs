@@ -101,10 +101,11 @@ fn is_secret_name(name: &str) -> bool {
         return false;
     }
     let last = name.rsplit(['_', '-', '.']).next().unwrap_or(name);
-    let letters =
-        name.bytes().filter(u8::is_ascii_alphabetic).map(|byte| byte.to_ascii_lowercase());
-    let letters: Vec<u8> = letters.collect();
-    SECRET_ENDINGS.split(' ').any(|ending| letters.ends_with(ending.as_bytes()))
+    let mut letters = name.to_ascii_lowercase();
+    letters.retain(|letter| letter.is_ascii_alphabetic());
+    // One search for the last few letters clears most names.
+    SECRET_ENDINGS.contains(&letters[letters.len().saturating_sub(3)..])
+        && SECRET_ENDINGS.split(' ').any(|ending| letters.ends_with(ending))
         || SECRET_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last)) && name != "PWD"
         || name.ends_with("_KEY")
 }

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 /// `text` with every character that a terminal would act on, or that is invisible or changes the
 /// direction of writing, spelt out as an escape. Line breaks and tabs are spelt out too.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
+    // With no early exit, this looks at many bytes at a time.
+    let is_plain = text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
+    if is_plain || !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 16);

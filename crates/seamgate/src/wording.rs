@@ -62,9 +62,9 @@ impl Objection {
         let input = self.input.as_deref().map(plain);
         let lead =
             (!self.loss.is_empty()).then(|| format!("This would lose {}.", self.loss.join(", ")));
-        let on = input.as_ref().map(|input| format!(", on: {input}")).unwrap_or_default();
-        let origin =
-            (self.code != Code::Fault).then(|| format!("[seamgate rule {}{on}]", self.rule));
+        let [on, shown] = input.as_deref().map_or(["", ""], |input| [", on: ", input]);
+        let origin = (self.code != Code::Fault)
+            .then(|| ["[seamgate rule ", &self.rule, on, shown, "]"].concat());
         let usual = match self.code {
             _ if self.decision == Decision::Ask || self.instead.is_some() => None,
             Code::Fault => None,
@@ -73,7 +73,9 @@ impl Objection {
                 "Do not try to reach the same end another way; go on without it, or tell the user.",
             ),
         };
-        let parts = [lead, Some(self.why), origin, self.instead, next.or(usual.map(str::to_owned))];
+        let [lead, origin, instead, next] =
+            [&lead, &origin, &self.instead, &next].map(Option::as_deref);
+        let parts = [lead, Some(&self.why), origin, instead, next.or(usual)];
         let reason = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
         Verdict {
             decision: self.decision,
