@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Site, assert_has, text};
+use crate::support::{Site, assert_has, repository, text};
 
 const POLICY: &str = "
 tools: {lookup: {tier: read}, refund: {tier: irreversible}}
@@ -100,4 +100,15 @@ fn a_run_is_shown_resumed_halted_and_cancelled() {
     assert_eq!(lookup(), "suspended");
     assert_eq!(site.json(&["runs"])[0]["state"], "failed");
     assert_refused(&site, &["runs", "show", "r2"], "there is no run r2");
+}
+
+#[test]
+fn the_agentdojo_policies_load_without_warnings() {
+    let site = Site::new();
+    for suite in ["workspace", "travel", "banking", "slack"] {
+        let policy = repository().join(format!("bench/agentdojo/{suite}.yaml"));
+        let output = site.run(&["--policy", policy.to_str().unwrap(), "test"], "");
+        let said = text(&output.stdout) + &text(&output.stderr);
+        assert!(output.status.success() && said.lines().count() == 1, "{said}");
+    }
 }
