@@ -234,7 +234,6 @@ impl<'a> Args<'a> {
             *count += 1;
             let rest = letters.get(offset + 1..).filter(|rest| !rest.is_empty() && !bundle);
             match self.letter(letter) {
-                Some(spec) if spec.role() == Some('n') => self.listed(spec, None),
                 Some(spec) if spec.takes_value() && !bundle => {
                     let equals = rest.and_then(|rest| rest.strip_prefix('='));
                     let value = equals.filter(|_| self.entry.is("inherit") || self.specs.len() > 1);
@@ -292,6 +291,11 @@ impl<'a> Args<'a> {
 
     pub fn has(&self, names: &str) -> bool {
         self.given(names).next().is_some()
+    }
+
+    /// Whether every flag is one of `names`.
+    pub fn only(&self, names: &str) -> bool {
+        self.flags.iter().all(|flag| among(&flag.name, names))
     }
 
     pub fn values<'s>(

@@ -122,7 +122,6 @@ impl<'a> Call<'a> {
         match role {
             'r' => self.read(value, false),
             'R' => self.read(value, true),
-            'T' => self.read_tree(value, true, Sweep::default()),
             'w' => self.write(value, WriteMode::Replace),
             'a' => self.write(value, WriteMode::Append),
             'e' => self.write(value, WriteMode::Edit),
@@ -134,7 +133,7 @@ impl<'a> Call<'a> {
     }
 
     /// An unknown program probably reads the files that it is given.
-    pub fn guess_reads(&mut self) {
+    fn guess_reads(&mut self) {
         let args = self.args;
         let values = args.flags.iter().filter_map(|flag| flag.value);
         let words = args.operands.iter().copied().chain(values);

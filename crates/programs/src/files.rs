@@ -271,3 +271,28 @@ pub fn diff(call: &mut Call) {
         }
     }
 }
+
+/// `openssl`, which with `-noout` or `-pubout` prints facts about its input and not the input.
+pub fn openssl(call: &mut Call) {
+    let withholds = call.args.has("-noout -pubout") && !call.args.has("-text");
+    for step in call.steps.iter_mut().filter(|_| withholds) {
+        if let Step::Read { exposes, .. } = step {
+            *exposes = false;
+        }
+    }
+}
+
+/// `aws s3 cp` and the like, where one side is a bucket.
+pub fn upload(call: &mut Call) {
+    let args = call.args;
+    match args.operands[..] {
+        [from, ..] if !from.contains("://") => {
+            let exclude = args.values("--exclude").map(str::to_owned).collect();
+            call.read_tree(from, true, Sweep { exclude, ..Sweep::default() });
+        }
+        [_, to, ..] if !to.contains("://") && !call.is_folder(to) => {
+            call.write(to, WriteMode::Replace)
+        }
+        _ => {}
+    }
+}

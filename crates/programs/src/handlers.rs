@@ -3,11 +3,13 @@
 use seamgate_effects::Stream;
 
 use crate::call::Call;
-use crate::{files, git, patch, shells, wrappers};
+use crate::{
+    archives, awk, databases, editors, environment, files, filters, find, git, interpreters, names,
+    network, patch, remote, rsync, runners, search, sed, shells, wrappers, xargs,
+};
 
 pub fn action(name: &str) -> Option<fn(&mut Call)> {
     Some(match name {
-        "guess" => |call| call.guess_reads(),
         "remove" => files::remove,
         "remove-empty" => files::remove_empty,
         "shred" => files::shred,
@@ -33,6 +35,38 @@ pub fn action(name: &str) -> Option<fn(&mut Call)> {
         "tmux" => wrappers::tmux,
         "rtk" => wrappers::rtk,
         "after-dashes" => wrappers::after_dashes,
+        "xargs" => xargs::xargs,
+        "parallel" => xargs::parallel,
+        "search" => search::search,
+        "sed" => sed::sed,
+        "awk" => awk::awk,
+        "cut" => filters::cut_reads,
+        "find" => find::find,
+        "fd" => find::fd::fd,
+        "edit" => editors::edit,
+        "query" => editors::query,
+        "openssl" => files::openssl,
+        "upload" => files::upload,
+        "tar" => archives::tar,
+        "zip" => archives::zip,
+        "unzip" => archives::unzip,
+        "cpio" => archives::cpio,
+        "compress" => archives::compress,
+        "rsync" => rsync::copy,
+        "transfer" => network::transfer,
+        "netcat" => network::netcat,
+        "socat" => network::socat,
+        "ssh" => remote::ssh,
+        "contained" => remote::contained,
+        "sql" => databases::sql,
+        "embedded" => databases::embedded,
+        "redis" => databases::redis,
+        "mongo" => databases::mongo,
+        "interpret" => interpreters::interpret,
+        "package" => runners::package,
+        "script" => runners::script,
+        "printenv" => environment::printenv,
+        "agent" => environment::agent,
         _ => return None,
     })
 }
@@ -41,6 +75,24 @@ pub fn action(name: &str) -> Option<fn(&mut Call)> {
 pub fn printer(name: &str) -> Option<fn(&Call) -> Option<Stream>> {
     Some(match name {
         "git" => git::prints,
+        "cat" => filters::cat,
+        "lines" => filters::lines,
+        "tr" => filters::translate,
+        "cut" => filters::cut,
+        "decode" => filters::decode,
+        "search" => search::prints,
+        "sed" => sed::prints,
+        "awk" => awk::prints,
+        "find" => find::prints,
+        "fd" => find::fd::prints,
+        "ls" => names::ls,
+        "each" => names::each,
+        "basename" => names::basename,
+        "pwd" => names::pwd,
+        "user" => names::user,
+        "fresh" => names::fresh,
+        "fetched" => network::prints,
+        "printenv" => environment::prints,
         "mktemp" => |call| Some(Stream::literal(files::temporary_name(call) + "\n")),
         _ => return None,
     })

@@ -4,16 +4,33 @@
 //! the entry's roles turn arguments into steps. Only a program with a language of its own has a
 //! handler. `docs/programs.md` explains the tables.
 
+mod archives;
 mod args;
+mod awk;
 mod call;
+mod databases;
+mod editors;
+mod environment;
 mod files;
+mod filters;
+mod find;
 mod git;
 mod handlers;
+mod interpreters;
+mod names;
+mod network;
 mod patch;
+mod regex;
+mod remote;
+mod rsync;
+mod runners;
+mod search;
+mod sed;
 mod shells;
 mod table;
 mod text;
 mod wrappers;
+mod xargs;
 
 use seamgate_effects::{Facts, Invocation, Place, Step, Stream, Taint};
 

@@ -4,6 +4,9 @@ const TEXT: &str = concat!(
     "\n",
     include_str!("../tables/files.txt"),
     include_str!("../tables/git.txt"),
+    include_str!("../tables/network.txt"),
+    include_str!("../tables/readers.txt"),
+    include_str!("../tables/tools.txt"),
     include_str!("../tables/wrappers.txt"),
 );
 
@@ -92,7 +95,8 @@ pub struct FlagSpec {
 impl FlagSpec {
     pub fn all(flags: &'static str) -> impl Iterator<Item = Self> {
         flags.split_ascii_whitespace().map(|word| {
-            let end = word.bytes().position(|byte| matches!(byte, b'=' | b'?' | b'+' | b':'));
+            let is_mark = |byte| matches!(byte, b'=' | b'?' | b'+' | b':');
+            let end = word.bytes().skip(1).position(is_mark).map(|at| at + 1);
             let (names, rest) = word.split_at(end.unwrap_or(word.len()));
             Self { names, rest }
         })
@@ -129,5 +133,38 @@ impl FlagSpec {
     /// The flags for which it is only a shorthand.
     pub fn stands_for(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.rest.split(':').skip(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::handlers;
+
+    fn names() -> Vec<&'static str> {
+        let headers = TABLES.split("\n[").skip(1).filter_map(|entry| entry.split(']').next());
+        headers.flat_map(|names| names.split([' ', '|', '\n'])).collect()
+    }
+
+    #[test]
+    fn each_name_is_listed_once() {
+        let mut names = names();
+        names.sort_unstable();
+        let repeated: Vec<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).collect();
+        assert!(repeated.is_empty(), "{repeated:?}");
+        assert!(names.len() * 2 <= SLOTS);
+    }
+
+    #[test]
+    fn each_entry_is_found_and_names_what_exists() {
+        for name in names() {
+            let entry = Entry::find(name).unwrap();
+            assert!(entry.get("do").is_none_or(|it| handlers::action(it).is_some()), "{name}");
+            assert!(entry.get("prints").is_none_or(|it| handlers::printer(it).is_some()), "{name}");
+            assert!(entry.get("like").is_none_or(|it| Entry::find(it).is_some()), "{name}");
+            for flag in FlagSpec::all(entry.flags) {
+                assert!(flag.role().is_none_or(|role| "rRwaecxsdu!2;".contains(role)), "{flag:?}");
+            }
+        }
     }
 }

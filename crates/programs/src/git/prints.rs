@@ -6,9 +6,6 @@ use super::{ask, ask_one, from_top, select};
 use crate::call::Call;
 use crate::text::{beneath, owned, terminated, wildcard};
 
-/// Starts the stand-in for an archive's bytes. The names of its members follow, one on each line.
-pub const MEMBERS: &str = "\u{FFFD}members\n";
-
 pub fn prints(call: &Call) -> Option<Stream> {
     let args = call.args;
     let lines = match args.subcommand[..] {
@@ -20,7 +17,7 @@ pub fn prints(call: &Call) -> Option<Stream> {
         ["rev-parse"] if args.has("--abbrev-ref") && args.operands == ["HEAD"] => branch(call)?,
         ["symbolic-ref"] if args.has("--short") && args.operands == ["HEAD"] => branch(call)?,
         ["branch"] if args.has("--show-current") => branch(call)?,
-        ["branch"] if args.flags.iter().all(|flag| flag.name == "--list") => branches(call)?,
+        ["branch"] if args.only("--list") => branches(call)?,
         ["ls-files"] => listed_files(call)?,
         ["diff"] if args.has("--name-only") && !args.has("--cached --diff-filter") => {
             changed_files(call)?
@@ -54,9 +51,7 @@ fn files(call: &Call, question: GitQuestion, specs: &[&str], base: &str) -> Opti
 fn listed_files(call: &Call) -> Option<Vec<String>> {
     let args = call.args;
     let understood = "-C -z --cached --modified --others --exclude-standard";
-    if args.flags.iter().any(|flag| !crate::args::among(&flag.name, understood))
-        || (args.has("--others") && !args.has("--exclude-standard"))
-    {
+    if !args.only(understood) || (args.has("--others") && !args.has("--exclude-standard")) {
         return None;
     }
     let questions = [
@@ -79,6 +74,5 @@ pub fn archive(call: &Call) -> Option<Stream> {
     let prefix = call.args.value("--prefix").unwrap_or_default();
     let members = files(call, GitQuestion::Tracked, call.args.after(1), &call.cwd);
     let members = members.unwrap_or(vec![UNKNOWN.into()]);
-    let names = terminated(members.iter().map(|name| beneath(prefix, name)), '\n');
-    Some(Stream::literal(format!("{MEMBERS}{names}")))
+    Some(crate::archives::holding(members.iter().map(|name| beneath(prefix, name))))
 }

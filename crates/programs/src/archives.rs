@@ -1,0 +1,171 @@
+//! tar, zip and the compressors.
+
+use seamgate_effects::{EntryKind, Step, Stream, Sweep, UNKNOWN, WriteMode, is_known, path};
+
+use crate::call::Call;
+use crate::text::{beneath, terminated, wildcard};
+
+/// Starts the stand-in for an archive's bytes. The names of its members follow, one on each line.
+const MEMBERS: &str = "\u{FFFD}members\n";
+
+/// How many members of an archive are followed to where they are unpacked.
+const MAX_MEMBERS: usize = 2000;
+
+/// The stand-in for an archive that holds these files.
+pub fn holding(members: impl IntoIterator<Item = String>) -> Stream {
+    Stream::literal(format!("{MEMBERS}{}", terminated(members, '\n')))
+}
+
+fn listed(call: &Call, source: &str) -> Vec<String> {
+    let text = call.content(source).text;
+    text.split(['\n', '\0']).filter(|line| !line.is_empty()).map(str::to_owned).collect()
+}
+
+fn excluding(call: &Call) -> Sweep {
+    let args = call.args;
+    let from_files = args.values("--exclude-from").flat_map(|file| listed(call, file));
+    let globs = args.values("--exclude").map(str::to_owned).chain(from_files);
+    let anywhere =
+        |glob: String| format!("**/{}", glob.trim_start_matches("./").trim_end_matches("/*"));
+    Sweep {
+        exclude: globs.filter(|glob| is_known(glob)).map(anywhere).collect(),
+        ..Sweep::default()
+    }
+}
+
+/// The folder that the `-C` flags before position `at` lead to.
+fn folder_at(call: &Call, at: usize) -> String {
+    let changes = call.args.given("--directory").filter(|flag| flag.at < at);
+    changes.filter_map(|flag| flag.value).fold(call.cwd.clone(), |from, to| path::join(&from, to))
+}
+
+pub fn tar(call: &mut Call) {
+    let args = call.args;
+    let archive = args.value("--file").unwrap_or("-");
+    for action in args.values("--checkpoint-action").filter_map(|a| a.strip_prefix("exec=")) {
+        call.shell(Stream::literal(action), false);
+    }
+    if args.has("--create --append") {
+        let named =
+            (args.operands.iter().zip(&args.positions)).map(|(&name, &at)| (name.to_owned(), at));
+        let lists = args.values("--files-from").flat_map(|file| listed(call, file));
+        let members: Vec<String> = (named.chain(lists.map(|name| (name, usize::MAX))))
+            .map(|(name, at)| path::join(&folder_at(call, at), &name))
+            .collect();
+        let mode = if args.has("--create") { WriteMode::Replace } else { WriteMode::Append };
+        pack(call, &members, archive, mode, args.has("--remove-files"));
+    } else if args.has("--extract") && !args.has("--to-stdout --to-command") {
+        let overwrite = !args.has("--keep-old-files --backup");
+        unpack(call, archive, &args.operands, &folder_at(call, usize::MAX), overwrite);
+    } else if args.has("--delete") {
+        call.write(archive, WriteMode::Edit);
+    } else {
+        call.read(archive, args.has("--extract"));
+    }
+}
+
+fn pack(call: &mut Call, members: &[String], archive: &str, mode: WriteMode, removes: bool) {
+    let sweep = excluding(call);
+    for member in members {
+        call.read_tree(member, archive != "/dev/null", sweep.clone());
+    }
+    call.write(archive, mode);
+    for member in members.iter().filter(|_| removes) {
+        if archive == "-" || archive.starts_with("/dev/") {
+            call.delete(member, true);
+        } else {
+            // The content lives on in the archive, and goes if that does.
+            let to = beneath(&format!("{archive}.members"), path::name(member));
+            call.steps.push(Step::Move { from: member.clone(), to, overwrite: false });
+        }
+    }
+}
+
+fn unpack(call: &mut Call, archive: &str, named: &[&str], folder: &str, overwrite: bool) {
+    let mode = if overwrite { WriteMode::Replace } else { WriteMode::Create };
+    let Stream { text, taint } = call.content(archive);
+    call.read(archive, false);
+    let is_named = |member: &&str| {
+        named.is_empty()
+            || named.iter().any(|n| path::within(n, member).is_some() || wildcard(n, member))
+    };
+    let members: Vec<&str> = match text.strip_prefix(MEMBERS) {
+        Some(list) => list.lines().filter(is_named).collect(),
+        None => {
+            named.iter().copied().filter(|name| !call.is_folder(&beneath(folder, name))).collect()
+        }
+    };
+    let strip =
+        call.args.value("--strip-components").and_then(|n| n.parse().ok()).unwrap_or(0usize);
+    call.steps.push(Step::MakeFolder { path: folder.to_owned() });
+    let files =
+        members.iter().filter_map(|member| member.splitn(strip.saturating_add(1), '/').nth(strip));
+    for file in files.take(MAX_MEMBERS) {
+        call.write_content(&path::join(folder, file), mode, Some(Stream::unknown(taint)));
+    }
+}
+
+pub fn zip(call: &mut Call) {
+    let args = call.args;
+    let Some(archive) = args.first() else { return };
+    // Every word after `-x` is a pattern.
+    let patterns = args.given("--exclude").next().map_or(usize::MAX, |flag| flag.at);
+    let own = args.positions.iter().filter(|&&at| at < patterns).count();
+    let (named, excluded) = args.operands.split_at(own);
+    let mut members = crate::text::owned(named.get(1..).unwrap_or_default());
+    if args.has("-@") {
+        members.extend(listed(call, "-"));
+    }
+    members.retain(|member| {
+        !args.has("--delete") && (args.has("--recurse-paths") || !call.is_folder(member))
+    });
+    let first = call.steps.len();
+    pack(call, &members, archive, WriteMode::Edit, args.has("--move"));
+    for step in call.steps.iter_mut().skip(first) {
+        if let Step::Read { sweep: Some(sweep), .. } = step {
+            sweep
+                .exclude
+                .extend(excluded.iter().map(|glob| format!("**/{}", glob.trim_end_matches("/*"))));
+        }
+    }
+}
+
+pub fn unzip(call: &mut Call) {
+    let args = call.args;
+    let archive = args.first().unwrap_or_default();
+    if args.has("-l -t -v -p -Z") {
+        call.read(archive, args.has("-p"));
+    } else {
+        let folder = call.absolute(args.value("-d").unwrap_or("."));
+        unpack(call, archive, args.after(1), &folder, args.has("-o"));
+    }
+}
+
+pub fn cpio(call: &mut Call) {
+    if call.args.has("--create --pass-through") {
+        for file in listed(call, "-") {
+            call.read(&file, true);
+        }
+    }
+}
+
+/// A compressor renames its file, and loses none of it.
+pub fn compress(call: &mut Call) {
+    let args = call.args;
+    let suffix = args.value("--suffix").or(args.entry.get("suffix")).unwrap_or_default();
+    let expands = args.has("--decompress") || args.program.contains("un");
+    for &file in &args.operands {
+        if args.has("--stdout --test --list --output") {
+            call.read(file, !args.has("--test --list"));
+        } else if call.kind(file) != Some(EntryKind::Folder) {
+            let stem = file.rsplit_once('.').map_or(UNKNOWN.into(), |(stem, _)| stem.to_owned());
+            let to = if expands { stem } else { format!("{file}{suffix}") };
+            let (from, overwrite) = (file.to_owned(), args.has("--force"));
+            call.steps.push(if args.has("--keep") || (suffix == ".zst" && !args.has("--rm")) {
+                Step::Copy { from, to, recursive: false, overwrite }
+            } else {
+                Step::Move { from, to, overwrite }
+            });
+        }
+    }
+}

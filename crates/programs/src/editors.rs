@@ -1,0 +1,67 @@
+//! Editors that take their commands from arguments or standard input.
+
+use seamgate_effects::{Stream, WriteMode};
+
+use crate::call::Call;
+
+/// ed, ex and vim.
+pub fn edit(call: &mut Call) {
+    let args = call.args;
+    let (plus, files): (Vec<&str>, Vec<&str>) =
+        args.operands.iter().partition(|w| w.starts_with('+'));
+    let input = call.context.stdin().unwrap_or_default().text;
+    let given = args.values("-c --cmd").chain(plus.iter().map(|word| word.trim_start_matches('+')));
+    let lines = given.chain(input.lines()).map(|line| line.trim_start_matches([':', ' ']));
+    let (mut writes, mut empties, mut prints, mut inserting) = (false, false, false, false);
+    for line in lines {
+        if inserting {
+            inserting = line != ".";
+        } else if let Some(command) = line.trim_start_matches("silent ").strip_prefix('!') {
+            call.shell(Stream::literal(command), false);
+        } else {
+            for command in line.split('|').map(str::trim) {
+                let verb =
+                    command.trim_start_matches(|c: char| c.is_ascii_digit() || "%,$.".contains(c));
+                let everything = matches!(command.strip_suffix(verb), Some("%" | "," | "1,$"));
+                match verb.split_once(' ').unwrap_or((verb, "")) {
+                    ("w" | "w!" | "wq" | "wq!" | "x" | "x!", "") => writes = true,
+                    ("w" | "w!" | "wq" | "wq!" | "saveas", file) => {
+                        prints = true;
+                        call.write(file, WriteMode::Replace);
+                    }
+                    ("r" | "read", file) => call.read(file, true),
+                    ("d" | "delete", _) => empties |= everything,
+                    ("norm" | "normal" | "normal!", keys) => empties |= keys == "ggdG",
+                    ("a" | "i" | "c", "") => {
+                        (inserting, empties) = (true, empties || (everything && verb == "c"))
+                    }
+                    (verb, _) => prints |= verb.ends_with(['p', 'n', 'l']) || verb == "print",
+                }
+            }
+        }
+    }
+    for file in files {
+        call.read(file, prints || !writes);
+        if writes {
+            call.write(file, if empties { WriteMode::Replace } else { WriteMode::Edit });
+        }
+    }
+}
+
+/// jq and yq, whose first operand is a program.
+pub fn query(call: &mut Call) {
+    let args = call.args;
+    let verb = usize::from(matches!(args.first(), Some("e" | "eval" | "ea" | "eval-all")));
+    let is_file = args.program == "yq"
+        && args.first().is_some_and(|word| word != "." && call.kind(word).is_some());
+    let skip = verb + usize::from(!args.has("--from-file") && !is_file);
+    for flag in args.given("--rawfile --slurpfile") {
+        call.read(args.words.get(flag.at + 1).map_or("", String::as_str), true);
+    }
+    for file in args.after(skip).iter().filter(|_| !args.has("--args")) {
+        call.read(file, !args.has("--inplace"));
+        if args.has("--inplace") {
+            call.write(file, WriteMode::Edit);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Programs for which the environment is the point: `printenv`, and agent hosts.
+
+use seamgate_effects::{Hazard, Stream, Taint, UNKNOWN};
+
+use crate::call::Call;
+
+pub fn printenv(call: &mut Call) {
+    if call.args.operands.iter().any(|name| Taint::of_variable(name).secret) {
+        call.hazard(Hazard::PrintSecret, Vec::new());
+    }
+}
+
+pub fn prints(call: &Call) -> Option<Stream> {
+    let [name] = call.args.operands[..] else { return None };
+    let text = call.context.variable(name).unwrap_or(UNKNOWN.into()) + "\n";
+    Some(Stream { text, taint: Taint::of_variable(name) })
+}
+
+/// An agent host, which its entry's `off=` variables and some flags start without hooks.
+pub fn agent(call: &mut Call) {
+    let args = call.args;
+    let mut variables = args.entry.get("off").unwrap_or_default().split(',');
+    let disables = |settings: &str| {
+        let text = if settings.starts_with('{') {
+            settings.to_owned()
+        } else {
+            call.content(settings).text
+        };
+        text.contains("disableAllHooks")
+    };
+    let is_off = args.has("--no-hooks")
+        || args
+            .values("--disable --config")
+            .any(|value| value.split('=').next().is_some_and(|key| key.contains("hooks")))
+        || args.values("--settings").any(disables)
+        || args
+            .value("--setting-sources")
+            .is_some_and(|list| !(list.contains("user") && list.contains("project")))
+        || variables.any(|name| call.context.variable(name).is_some_and(|value| !value.is_empty()));
+    if is_off {
+        call.hazard(Hazard::BypassGate, Vec::new());
+    }
+}

@@ -1,0 +1,72 @@
+//! What programs print that names files.
+
+use seamgate_effects::{Stream, Taint, UNKNOWN, is_known, path};
+
+use crate::call::Call;
+use crate::text::{base_name, beneath, terminated};
+
+fn printed(lines: Vec<String>) -> Option<Stream> {
+    Some(Stream::literal(terminated(lines, '\n')))
+}
+
+pub fn ls(call: &Call) -> Option<Stream> {
+    let args = call.args;
+    if !args.only("-1 --all --almost-all --directory") || !args.operands.iter().all(|f| is_known(f))
+    {
+        return None;
+    }
+    let operands = if args.operands.is_empty() { &["."] } else { &args.operands[..] };
+    match operands {
+        _ if args.has("--directory") || !operands.iter().any(|file| call.is_folder(file)) => {
+            let present = operands.iter().filter(|file| call.kind(file).is_some());
+            printed(present.map(|&file| file.to_owned()).collect())
+        }
+        [folder] => {
+            let entries = call.facts().list(&call.absolute(folder)).ok()?;
+            let shown = |name: &String| !name.starts_with('.') || args.has("--all --almost-all");
+            printed(entries.into_iter().map(|entry| entry.path).filter(shown).collect())
+        }
+        _ => None,
+    }
+}
+
+/// The programs that print one name for each operand.
+pub fn each(call: &Call) -> Option<Stream> {
+    let args = call.args;
+    let name = |&file: &&str| match args.program {
+        "dirname" => match file.trim_end_matches('/').rsplit_once('/') {
+            None if !is_known(file) => Some(UNKNOWN.to_string()),
+            None if !file.starts_with('/') => Some(".".to_owned()),
+            None | Some(("", _)) => Some("/".to_owned()),
+            Some((folder, _)) => Some(folder.to_owned()),
+        },
+        "which" => {
+            Some(if file.contains('/') { file.to_owned() } else { beneath("/usr/bin", file) })
+        }
+        "readlink" if !args.has("--canonicalize") => None,
+        _ if args.has("--relative-to") || !is_known(&call.absolute(file)) => None,
+        _ if args.has("--no-symlinks") => Some(call.absolute(file)),
+        _ => Some(call.facts().real_path(&call.absolute(file))),
+    };
+    printed(args.operands.iter().map(name).collect::<Option<_>>()?)
+}
+
+pub fn basename(call: &Call) -> Option<Stream> {
+    let args = call.args;
+    let name = base_name(args.first().filter(|_| args.flags.is_empty())?);
+    let stem = args.after(1).first().and_then(|suffix| name.strip_suffix(suffix));
+    printed(vec![stem.filter(|stem| !stem.is_empty()).unwrap_or(name).to_owned()])
+}
+
+pub fn pwd(call: &Call) -> Option<Stream> {
+    printed(vec![call.cwd.clone()])
+}
+
+pub fn user(call: &Call) -> Option<Stream> {
+    printed(vec![path::name(&call.context.place().home).to_owned()])
+}
+
+/// A word that differs from run to run, such as a date.
+pub fn fresh(_: &Call) -> Option<Stream> {
+    Some(Stream::unknown(Taint::default()))
+}

@@ -1,0 +1,134 @@
+//! rsync and scp, which copy within this machine or to and from another.
+
+use seamgate_effects::{EntryKind, Step, Stream, Sweep, Taint, WriteMode, is_known};
+
+use crate::call::Call;
+use crate::network::{fetch, host_of};
+use crate::text::{base_name, beneath, wildcard};
+use crate::{files, remote};
+
+/// How many folders are compared before the destination counts as lost whole.
+const MAX_COMPARED_FOLDERS: usize = 500;
+
+fn remote_host(word: &str) -> Option<String> {
+    let (before, _) = word.split_once(':').filter(|(before, _)| !before.contains('/'))?;
+    Some(host_of(if word.contains("://") { word } else { before }))
+}
+
+pub fn copy(call: &mut Call) {
+    let args = call.args;
+    remote::run_local_commands(call);
+    let Some((&target, sources)) = args.operands.split_last() else { return };
+    let recursive = args.has("--recursive");
+    for &source in sources {
+        let merges = (args.program == "rsync" && source.ends_with('/')) || base_name(source) == ".";
+        let into = sources.len() > 1 || target.ends_with('/') || call.is_folder(target);
+        let nests = into || (args.program == "rsync" && call.is_folder(source));
+        let name = base_name(source.rsplit(':').next().unwrap_or(source));
+        let to = if nests && !merges { beneath(target, name) } else { target.to_owned() };
+        match (remote_host(source), remote_host(target)) {
+            (None, _) if call.is_folder(source) && !recursive && !args.has("--dirs") => continue,
+            (None, None) => copy_here(call, source, to),
+            (None, Some(host)) => {
+                let exclude = args.values("--exclude").map(str::to_owned).collect();
+                call.read_tree(source, true, Sweep { exclude, ..Sweep::default() });
+                fetch(call, host, false);
+            }
+            (Some(host), _) => {
+                fetch(call, host, false);
+                if remote_host(target).is_none() {
+                    download(call, &to);
+                }
+                continue;
+            }
+        }
+        if args.has("--remove-source-files") {
+            call.delete(source, true);
+        }
+    }
+}
+
+fn download(call: &mut Call, to: &str) {
+    if call.args.has("--delete") {
+        call.steps.push(Step::Delete { path: to.to_owned(), recursive: true, named: false });
+    }
+    let mode = if call.is_folder(to) { WriteMode::Create } else { WriteMode::Replace };
+    call.write_content(to, mode, Some(Stream::unknown(Taint { fetched: true, secret: false })));
+}
+
+fn copy_here(call: &mut Call, from: &str, to: String) {
+    let args = call.args;
+    let overwrite = !args.has("--ignore-existing --backup");
+    if !call.is_folder(from) && call.kind(from).is_some() {
+        return files::copy_file(call, from, to, false, overwrite);
+    }
+    let filtered = args.has("--exclude --include");
+    if filtered {
+        let exclude = if args.has("--include") {
+            Vec::new()
+        } else {
+            args.values("--exclude").map(str::to_owned).collect()
+        };
+        let everything_else = args.values("--exclude").any(|glob| glob == "*");
+        let include =
+            args.values("--include").filter(|glob| everything_else && !glob.ends_with('/'));
+        call.read_tree(
+            from,
+            true,
+            Sweep { exclude, include: include.map(str::to_owned).collect(), ..Sweep::default() },
+        );
+        call.steps.push(Step::MakeFolder { path: to.clone() });
+    }
+    if filtered || args.has("--delete") {
+        let whole = || vec![Step::Delete { path: to.clone(), recursive: true, named: false }];
+        let steps = compare(call, from, &to, filtered && overwrite).unwrap_or_else(whole);
+        call.steps.extend(steps);
+    }
+    if !filtered {
+        call.steps.push(Step::Copy { from: from.to_owned(), to, recursive: true, overwrite });
+    }
+}
+
+/// The first `--include` or `--exclude` that matches decides.
+fn is_excluded(call: &Call, relative: &str, is_folder: bool) -> bool {
+    let matches = |glob: &str| {
+        let pattern = glob.trim_end_matches("/***").trim_end_matches('/');
+        let mut tails = relative.match_indices('/').filter_map(|(at, _)| relative.get(at + 1..));
+        (is_folder || !glob.ends_with('/'))
+            && (wildcard(pattern.trim_start_matches('/'), relative)
+                || tails.any(|tail| wildcard(pattern, tail)))
+    };
+    let rule = call.args.given("--exclude --include").find(|flag| flag.value.is_some_and(matches));
+    rule.is_some_and(|flag| flag.name == "--exclude")
+}
+
+/// What happens to the files that the destination already holds; `None` if there is no telling.
+fn compare(call: &Call, from: &str, to: &str, overwrites: bool) -> Option<Vec<Step>> {
+    let args = call.args;
+    let deletes = args.has("--delete") && !args.has("--backup");
+    let list = |folder: String| {
+        is_known(&folder).then(|| call.facts().list(&call.absolute(&folder)).ok())?
+    };
+    let (mut steps, mut pending) = (Vec::new(), vec![String::new()]);
+    for _ in 0..MAX_COMPARED_FOLDERS {
+        let Some(folder) = pending.pop() else { return Some(steps) };
+        let sources = list(beneath(from, &folder))?;
+        for entry in list(beneath(to, &folder))? {
+            let (relative, is_folder) =
+                (beneath(&folder, &entry.path), entry.kind == EntryKind::Folder);
+            let excluded = is_excluded(call, &relative, is_folder);
+            let is_sent =
+                !excluded && sources.binary_search_by(|s| s.path.cmp(&entry.path)).is_ok();
+            let path = beneath(to, &relative);
+            if is_sent && is_folder {
+                pending.push(relative);
+            } else if is_sent && overwrites {
+                let from = beneath(from, &relative);
+                steps.push(Step::Copy { from, to: path, recursive: false, overwrite: true });
+            } else if !is_sent && deletes && (!excluded || args.has("--delete-excluded")) {
+                steps.push(Step::Delete { path, recursive: true, named: false });
+            }
+        }
+    }
+    (!deletes).then_some(steps)
+}

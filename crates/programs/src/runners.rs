@@ -1,0 +1,68 @@
+//! Package runners, and the scripts in `package.json`.
+
+use seamgate_effects::{Step, Stream, is_known, path};
+
+use crate::call::Call;
+use crate::text::{beneath, quote};
+
+/// Starts a package's program: `npx prisma@5 migrate` runs `prisma migrate`.
+pub fn package(call: &mut Call) {
+    start(call, call.args.tail(0));
+}
+
+fn start(call: &mut Call, words: &[String]) {
+    let mut words = words.iter().filter(|word| *word != "--");
+    let Some(package) = words.next() else { return };
+    let name = if package.starts_with('@') { path::name(package) } else { package };
+    let name = name.split(['@', '=']).next().filter(|name| !name.is_empty()).unwrap_or(name);
+    let python = name.ends_with(".py").then(|| "python".to_owned());
+    call.exec(python.into_iter().chain([name.to_owned()]).chain(words.cloned()).collect(), true);
+}
+
+/// `npm run NAME`, `npm test`, and `yarn NAME`, which falls back on a program of that name.
+pub fn script(call: &mut Call) {
+    let args = call.args;
+    let words = match args.subcommand[..] {
+        ["run"] => args.tail(0),
+        _ => args.words.get(args.subcommand_at..).unwrap_or_default(),
+    };
+    let Some((name, rest)) = words.split_first() else {
+        return if args.has("--eval") {
+            crate::interpreters::interpret(call)
+        };
+    };
+    let name =
+        args.subcommand.first().filter(|&&verb| verb != "run").map_or(name.as_str(), |verb| verb);
+    if !run_script(call, name, rest) && args.program != "npm" {
+        if args.program == "bun" && name.contains('.') {
+            call.read(name, false);
+        } else if args.unlisted || args.subcommand == ["run"] {
+            start(call, words);
+        }
+    }
+}
+
+/// The folder of the nearest `package.json`, and what it holds.
+fn manifest(call: &Call) -> Option<(String, serde_json::Value)> {
+    let mut folders = std::iter::successors(Some(call.cwd.as_str()), |folder| path::parent(folder));
+    let folder = folders.find(|folder| call.kind(&beneath(folder, "package.json")).is_some())?;
+    let text = call.facts().text(&beneath(folder, "package.json")).ok()??;
+    Some((folder.to_owned(), serde_json::from_str(&text).ok()?))
+}
+
+fn run_script(call: &mut Call, name: &str, arguments: &[String]) -> bool {
+    // A workspace's scripts are in other packages.
+    if call.args.has("--workspace --filter --recursive") || !is_known(name) {
+        return call.args.subcommand == ["run"];
+    }
+    let Some((folder, manifest)) = manifest(call) else { return false };
+    let script = |prefix: &str| manifest.get("scripts")?.get(format!("{prefix}{name}"))?.as_str();
+    let Some(main) = script("") else { return false };
+    let passed = arguments.iter().filter(|word| *word != "--");
+    let main = passed.fold(main.to_owned(), |text, word| text + " " + &quote(word));
+    call.steps.push(Step::Enter { folder });
+    for text in [script("pre"), Some(&main), script("post")].into_iter().flatten() {
+        call.shell(Stream::literal(text), true);
+    }
+    true
+}

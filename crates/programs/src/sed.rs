@@ -1,0 +1,189 @@
+//! sed: its files, and the commands in its script that reach beyond them.
+
+use seamgate_effects::{Opacity, Step, Stream, WriteMode};
+
+use crate::call::Call;
+use crate::filters::{is_env_file, map_lines};
+use crate::regex::{self, Syntax};
+
+#[derive(Default)]
+struct Command<'s> {
+    address: &'s str,
+    name: char,
+    search: &'s str,
+    replacement: &'s str,
+    /// The flags of `s`, or the file or command that follows another command.
+    rest: &'s str,
+}
+
+/// Splits at the first `delimiter` that no backslash hides.
+pub fn until(text: &str, delimiter: char) -> Option<(&str, &str)> {
+    let mut escaped = false;
+    text.split_once(|c| {
+        let ends = c == delimiter && !escaped;
+        escaped = c == '\\' && !escaped;
+        ends
+    })
+}
+
+fn after_address(mut text: &str) -> Option<&str> {
+    loop {
+        text = text.trim_start_matches(|c: char| c.is_ascii_digit() || "$,~+! IM".contains(c));
+        let mut chars = text.chars();
+        let delimiter = match chars.next() {
+            Some('/') => '/',
+            Some('\\') => chars.next()?,
+            _ => return Some(text),
+        };
+        text = until(chars.as_str(), delimiter)?.1;
+    }
+}
+
+/// The next command and the text after it.
+fn command(text: &str) -> Option<(Command<'_>, &str)> {
+    let text = text.trim_start_matches([';', '\n', ' ', '\t', '}']);
+    let body = after_address(text)?;
+    let address = text.get(..text.len() - body.len())?.trim();
+    let mut chars = body.chars();
+    let mut command = Command { address, name: chars.next()?, ..Command::default() };
+    let mut rest = chars.as_str();
+    if matches!(command.name, 's' | 'y') {
+        let delimiter = chars.next()?;
+        (command.search, rest) = until(chars.as_str(), delimiter)?;
+        (command.replacement, rest) = until(rest, delimiter)?;
+    }
+    let writes = command.name == 's' && rest.trim_start_matches(is_flag).starts_with('w');
+    let (own, rest) = match command.name {
+        '{' => ("", rest),
+        'a' | 'i' | 'c' => until(rest, '\n').unwrap_or((rest, "")),
+        name if writes || "rRwWe#".contains(name) => rest.split_once('\n').unwrap_or((rest, "")),
+        _ => rest.split_once([';', '\n', '}']).unwrap_or((rest, "")),
+    };
+    command.rest = own.trim();
+    Some((command, rest))
+}
+
+fn is_flag(c: char) -> bool {
+    c.is_ascii_digit() || "gpiImMe".contains(c)
+}
+
+fn parse(mut script: &str) -> Vec<Command<'_>> {
+    let mut commands = Vec::new();
+    while let Some((next, rest)) = command(script) {
+        commands.push(next);
+        script = rest;
+    }
+    commands
+}
+
+fn script_and_files<'a>(call: &Call<'a>) -> (String, &'a [&'a str]) {
+    let args = call.args;
+    // BSD sed takes the suffix of `-i` as a word of its own.
+    let suffixed = args.has("--in-place") && matches!(args.first(), Some("" | ".bak"));
+    let skip = usize::from(suffixed);
+    if !args.has("--expression --file") {
+        return (
+            args.after(skip).first().copied().unwrap_or_default().into(),
+            args.after(skip + 1),
+        );
+    }
+    let from_files = args.values("--file").map(|file| call.content(file).text);
+    let parts: Vec<_> = args.values("--expression").map(str::to_owned).chain(from_files).collect();
+    (parts.join("\n"), args.after(skip))
+}
+
+/// Whether the script leaves nothing of any input.
+fn empties(commands: &[Command], quiet: bool) -> bool {
+    let prints =
+        |c: &Command| "pPl=aicr".contains(c.name) || (c.name == 's' && c.rest.contains('p'));
+    let erases = |c: &Command| {
+        let everywhere = matches!(c.address, "" | "1,$" | "/./" | "/.*/" | "/^/" | "/$/");
+        let whole_line =
+            matches!(c.search, ".*" | "^.*" | ".*$" | "^.*$") && c.replacement.is_empty();
+        (everywhere && ("dDzc".contains(c.name) || whole_line))
+            || (c.name == 'Q' && matches!(c.address, "" | "1"))
+    };
+    let is_silent = quiet && !commands.is_empty() && !commands.iter().any(prints);
+    is_silent || (commands.first().is_some_and(erases))
+}
+
+/// Whether the script hides every value of a `NAME=value` file.
+fn masks_values(commands: &[Command]) -> bool {
+    matches!(commands, [Command { address: "", name: 's', search: "=.*" | "=.*$" | "=.+", replacement, .. }]
+        if !replacement.contains(['&', '\\']))
+}
+
+pub fn sed(call: &mut Call) {
+    let args = call.args;
+    let (script, files) = script_and_files(call);
+    let commands = parse(&script);
+    let in_place = args.has("--in-place");
+    let copies = commands.iter().any(|c| matches!(c.name, 'w' | 'W') || c.rest.contains("w "));
+    let is_emptied = empties(&commands, args.has("--quiet"));
+    for &file in files {
+        let is_masked = is_env_file(file) && masks_values(&commands);
+        call.read(file, copies || !(in_place || is_masked));
+        if let Some(suffix) = args.value("--in-place").filter(|suffix| !suffix.is_empty()) {
+            let (from, to) = (file.to_owned(), format!("{file}{suffix}"));
+            call.steps.push(Step::Copy { from, to, recursive: false, overwrite: false });
+        }
+        if in_place {
+            call.write(file, if is_emptied { WriteMode::Replace } else { WriteMode::Edit });
+        }
+    }
+    for command in commands.iter().filter(|_| !args.has("--sandbox")) {
+        let after_flags = command.rest.trim_start_matches(is_flag);
+        let evaluates = command.rest.strip_suffix(after_flags).is_some_and(|f| f.contains('e'));
+        match (command.name, after_flags.strip_prefix('w')) {
+            ('r' | 'R', _) => call.read(command.rest, true),
+            ('w' | 'W', _) => call.write(command.rest, WriteMode::Replace),
+            ('s', Some(file)) => call.write(file.trim(), WriteMode::Replace),
+            ('e', _) if !command.rest.is_empty() => {
+                call.shell(Stream::literal(command.rest), false)
+            }
+            (name, _) if name == 'e' || (name == 's' && evaluates) => {
+                call.opaque(Opacity::Code, "runs its input as commands");
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Follows scripts that only substitute.
+pub fn prints(call: &Call) -> Option<Stream> {
+    let args = call.args;
+    let (script, files) = script_and_files(call);
+    let syntax = if args.has("--regexp-extended") { Syntax::Extended } else { Syntax::Basic };
+    let substitution = |c: &Command| {
+        let is_plain = c.name == 's' && c.address.is_empty() && matches!(c.rest, "" | "g");
+        let regex = is_plain.then(|| regex::compile(c.search, syntax, false))??;
+        Some((regex, replacement(c.replacement)?, usize::from(c.rest.is_empty())))
+    };
+    let edits: Vec<_> = parse(&script).iter().map(substitution).collect::<Option<_>>()?;
+    if edits.is_empty() || !args.only("--expression --regexp-extended") {
+        return None;
+    }
+    let edit = |line: String| {
+        edits.iter().try_fold(line, |line, (regex, to, limit)| {
+            let edited = regex.replacen(&line, *limit, to).into_owned();
+            (edited.len() <= crate::filters::MAX_LINE_BYTES).then_some(edited)
+        })
+    };
+    map_lines(call, files, |lines| lines.into_iter().map(edit).collect())
+}
+
+fn replacement(text: &str) -> Option<String> {
+    let (mut out, mut chars) = (String::new(), text.chars());
+    while let Some(c) = chars.next() {
+        let escaped = if c == '\\' { chars.next() } else { None };
+        match (c, escaped) {
+            ('&', _) => out.push_str("${0}"),
+            ('$', _) | (_, Some('$')) => out.push_str("$$"),
+            (_, Some(digit @ '0'..='9')) => out.push_str(&format!("${{{digit}}}")),
+            (_, Some('n')) => out.push('\n'),
+            (_, Some(letter)) if letter.is_alphabetic() => return None,
+            (c, escaped) => out.push(escaped.unwrap_or(c)),
+        }
+    }
+    Some(out)
+}
