@@ -107,10 +107,7 @@ impl Facts for Machine {
         let entry = |full: &str| {
             let rest = path::within(&walk.folder, full)?;
             let depth = rest.split_terminator('/').count();
-            let matches = |glob: &String| match glob.strip_prefix('*') {
-                Some(end) => full.ends_with(end),
-                None => path::name(full) == glob,
-            };
+            let matches = |glob: &String| fast_glob::glob_match(glob, path::name(full));
             let is_named = walk.names.is_empty() || walk.names.iter().any(matches);
             (is_named && depth <= walk.max_depth.unwrap_or(depth))
                 .then(|| Entry { path: rest.to_owned(), kind: self.stat(full).unwrap().kind })
