@@ -43,6 +43,8 @@ enum Command {
     /// Accept the project's policy as it is now
     #[command(after_help = "Example:\n  seamgate test && seamgate trust")]
     Trust,
+    /// List the side effects in source code that go around the gate; exit 1 if there are any
+    Scan(commands::scan::Scan),
     /// List the built-in rules
     Packs(packs::Packs),
     /// Print the JSON Schema of a policy file
@@ -97,6 +99,7 @@ fn main() -> ExitCode {
         Command::Check(command) => command.run(options, &mut output),
         Command::Test(command) => command.run(options, &mut output),
         Command::Trust => policy::trust(options, &mut output),
+        Command::Scan(command) => command.run(options, &mut output),
         Command::Packs(command) => command.run(&mut output),
         Command::Schema => policy::schema(&mut output),
         Command::Hook { runtime } => hook::serve(runtime, options),

@@ -24,6 +24,7 @@ pub use decide::{Charge, Judgement, Opinion, Role, shown};
 pub use layer::{Ceilings, Layer, Level, Limit, Rule, Standing, Then};
 pub use load::file::{Expectation, Test, json_schema};
 pub use load::problem::{Problem, closest};
+pub use load::scan::{ScanException, ScanSettings};
 pub use load::{Loaded, Sources};
 pub use outcome::{Code, Decision, Fault, FaultKind, Seam};
 pub use packs::{Pack, PackRule, packs};

@@ -7,4 +7,5 @@ pub mod log;
 pub mod packs;
 pub mod policy;
 pub mod runs;
+pub mod scan;
 pub mod tickets;

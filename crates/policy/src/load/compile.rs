@@ -69,7 +69,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
         layer.shelve(rules)
     };
     shelve().map_err(|fault| Problem::new("", "", (1, 1), fault.message))?;
-    Ok(Loaded { layer, tests, warnings })
+    Ok(Loaded { layer, tests, warnings, scan: super::scan::settings(documents)? })
 }
 
 fn texts(texts: &Texts) -> impl Iterator<Item = &str> {

@@ -70,6 +70,8 @@ pub(crate) struct PolicyFile {
     /// What suspends a run.
     #[serde(deserialize_with = "or_empty")]
     pub runs: At<Runs>,
+    /// Settings of `seamgate scan`.
+    pub scan: super::scan::ScanEntry,
     /// Cases for `seamgate test`.
     #[serde(deserialize_with = "or_empty")]
     pub tests: Vec<At<Test>>,

@@ -4,6 +4,7 @@ mod compile;
 pub(crate) mod file;
 pub(crate) mod problem;
 pub(crate) mod rules;
+pub(crate) mod scan;
 mod schema;
 mod settings;
 pub(crate) mod syntax;
@@ -35,6 +36,8 @@ pub struct Loaded {
     pub tests: Vec<Test>,
     /// What is doubtful, or was skipped in included settings.
     pub warnings: Vec<Problem>,
+    /// What it says to `seamgate scan`.
+    pub scan: scan::ScanSettings,
 }
 
 /// One file's text, for saying where a problem is.

@@ -190,7 +190,7 @@ impl<'a> Load<'a> {
     }
 
     fn add(&mut self, text: &Text, loaded: Loaded, standing: Standing) {
-        let Loaded { mut layer, tests, warnings } = loaded;
+        let Loaded { mut layer, tests, warnings, .. } = loaded;
         layer.standing = standing;
         self.texts.push(format!("{:?} {standing:?}", layer.level));
         self.texts.extend(text.files.values().map(digest::short));
