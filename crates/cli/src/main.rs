@@ -2,6 +2,8 @@
 
 mod commands;
 mod hook;
+#[cfg(static_glibc)]
+mod names;
 mod output;
 
 use std::path::PathBuf;
@@ -81,6 +83,8 @@ fn main() -> ExitCode {
     {
         hook::serve(runtime, options);
     }
+    #[cfg(static_glibc)]
+    names::use_built_in_lookups();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Exit code 2 is a refusal: right for a hook that is misconfigured, wrong for all else.

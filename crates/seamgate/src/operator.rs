@@ -1,6 +1,7 @@
 //! A person's handle: deciding tickets, steering runs, trusting policies and reading the log.
 
 use std::ops::ControlFlow;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use seamgate_store::{Suspension, Tables, Topic};
@@ -21,11 +22,16 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The name of the operating system's user. The environment has no say in it.
 pub fn local_user() -> String {
-    let id = nix::unistd::Uid::current();
-    nix::unistd::User::from_uid(id)
-        .ok()
-        .flatten()
-        .map_or_else(|| format!("uid:{id}"), |user| user.name)
+    let id = nix::unistd::Uid::current().to_string();
+    // The static program cannot load a directory service's module, so `id` asks on its behalf.
+    let from_directory = || {
+        let answer = Command::new("/usr/bin/id").arg("-un").env_clear().output().ok()?;
+        answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).trim().to_owned())
+    };
+    let accounts = std::fs::read_to_string("/etc/passwd").unwrap_or_default();
+    let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(&id));
+    let name = account.and_then(|line| line.split(':').next()).map(str::to_owned);
+    name.or_else(from_directory).unwrap_or_else(|| format!("uid:{id}"))
 }
 
 /// A person's handle on the store. Never give it to an agent.
