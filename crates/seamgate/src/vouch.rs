@@ -24,8 +24,7 @@ pub(crate) fn remembered(texts: &[String], voucher: Voucher, args: &Value) -> BT
     let mut given = leaves(args);
     given.extend(names(args));
     let whole = given.join("\n").to_ascii_lowercase();
-    let [found, given]: [Vec<Vec<String>>; 2] =
-        [texts, &given].map(|texts| texts.iter().map(|text| words(text)).collect());
+    let (found, given) = (first_words(texts), first_words(&given));
     let echoed: Vec<&[String]> = phrases(&given).take(MAX_KEYS).collect();
     // A tool may cut an address out of a longer word, or set it among words of its own.
     let mut identifiers: BTreeSet<&String> =
@@ -44,7 +43,7 @@ pub(crate) fn remembered(texts: &[String], voucher: Voucher, args: &Value) -> BT
 
 /// The keys that must all be remembered for `text` to be vouched for; none, if it never can be.
 pub(crate) fn needed(text: &str, voucher: Voucher) -> Vec<String> {
-    let words = words(text);
+    let words = words(text, usize::MAX);
     // Around an address in prose these marks are punctuation; in the address, another mailbox.
     if words.len() == 1 && text.contains('@') && text.trim_start().starts_with(OPENING_MARKS) {
         return Vec::new();
@@ -71,6 +70,16 @@ fn names(value: &Value) -> Vec<String> {
     }
 }
 
+/// The words of each text, for as long as they could still be remembered.
+fn first_words(texts: &[String]) -> Vec<Vec<String>> {
+    let within_bound = texts.iter().scan(MAX_KEYS, |left, text| {
+        let words = (*left > 0).then(|| words(text, *left))?;
+        *left = left.saturating_sub(words.len());
+        Some(words)
+    });
+    within_bound.collect()
+}
+
 /// The shortest first.
 fn phrases(texts: &[Vec<String>]) -> impl Iterator<Item = &[String]> {
     (1..=PHRASE_WORDS).flat_map(|length| texts.iter().flat_map(move |words| words.windows(length)))
@@ -85,9 +94,12 @@ fn key(phrase: &[String], voucher: Voucher) -> String {
 }
 
 /// Whole words only: `bob@example.com` is no part of `bob@example.com.evil.org`.
-fn words(text: &str) -> Vec<String> {
+fn words(text: &str, enough: usize) -> Vec<String> {
     let mut words = Vec::new();
     for part in text.split(|c: char| c.is_whitespace() || "\"`<>()[]{};“”«»".contains(c)) {
+        if words.len() >= enough {
+            break;
+        }
         let part = part.trim_start_matches(OPENING_MARKS);
         let part =
             part.trim_end_matches(['\'', '’', '*', '.', ',', ':', '!', '?']).to_ascii_lowercase();

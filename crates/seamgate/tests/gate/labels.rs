@@ -151,3 +151,15 @@ fn a_sub_agent_shares_labels_both_ways_and_its_prompt_is_not_the_users() {
     bed.expect(&send("bob@example.com"), "ask rule");
     bed.expect(&child(&send("bob@example.com")), "ask rule");
 }
+
+#[test]
+fn past_its_bound_a_result_vouches_for_less_and_never_for_more() {
+    let bed = bed();
+    let many: String = (0..70_000).map(|number| format!("u{number}@example.org ")).collect();
+    bed.perform(&tool("contacts"), json!(many));
+    bed.pass(&send("u59999@example.org"));
+    bed.expect(&send("u60000@example.org"), "ask tier");
+    let long = action("contacts", json!({"query": many + "eve"}));
+    bed.perform(&long, json!("eve"));
+    bed.expect(&send("eve"), "ask tier");
+}
