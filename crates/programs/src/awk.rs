@@ -84,9 +84,10 @@ pub fn awk(call: &mut Call) {
     let only_counts = tokens == [Name("END"), Sign("{"), Name("print"), Name("NR"), Sign("}")];
     let is_silent = matches!(tokens[..], [] | [Name("0")] | [Sign("{"), Sign("}")]);
     for file in files.iter().filter(|file| !file.contains('=')) {
-        call.read(file, !(in_place || only_counts || (only_names && is_env_file(file))));
         if in_place {
-            call.write(file, if is_silent { WriteMode::Replace } else { WriteMode::Edit });
+            call.rewrite(file, false, is_silent);
+        } else {
+            call.read(file, !(only_counts || (only_names && is_env_file(file))));
         }
     }
     // Where the open `print` starts, and how many brackets are open since.

@@ -230,6 +230,27 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Changes a file on the basis of what it holds, unless nothing of that is kept.
+    pub fn rewrite(&mut self, file: &str, exposes: bool, empties: bool) {
+        if exposes || !empties {
+            self.read(file, exposes);
+        }
+        self.write(file, if empties { WriteMode::Replace } else { WriteMode::Edit });
+    }
+
+    /// Keeps a copy of `file` under a longer name, as `sed -i.bak` does.
+    pub fn back_up(&mut self, file: &str, suffix: Option<&str>) {
+        if let Some(suffix) = suffix.filter(|suffix| !suffix.is_empty()) {
+            let (from, to) = (file.to_owned(), format!("{file}{suffix}"));
+            self.steps.push(Step::Copy { from, to, recursive: false, overwrite: false });
+        }
+    }
+
+    /// Whether an earlier part of the same command wrote `file`.
+    pub fn is_fresh(&self, file: &str) -> bool {
+        self.facts().stat(&self.absolute(file)).is_some_and(|stat| stat.modified == i64::MAX)
+    }
+
     pub fn write(&mut self, file: &str, mode: WriteMode) {
         self.write_content(file, mode, None);
     }

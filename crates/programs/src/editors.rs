@@ -41,9 +41,10 @@ pub fn edit(call: &mut Call) {
         }
     }
     for file in files {
-        call.read(file, prints || !writes);
         if writes {
-            call.write(file, if empties { WriteMode::Replace } else { WriteMode::Edit });
+            call.rewrite(file, prints, empties);
+        } else {
+            call.read(file, true);
         }
     }
 }

@@ -296,3 +296,14 @@ pub fn upload(call: &mut Call) {
         _ => {}
     }
 }
+
+/// Partition editors write to their disk, unless they only list it.
+pub fn partition(call: &mut Call) {
+    let args = call.args;
+    let lists = args.has("--list")
+        || args.operands.last() == Some(&"print")
+        || (args.program == "wipefs" && !args.has("--all --offset"));
+    if let Some(disk) = args.first().filter(|_| !lists) {
+        call.write(disk, WriteMode::Replace);
+    }
+}

@@ -24,6 +24,7 @@ pub fn action(name: &str) -> Option<fn(&mut Call)> {
         "mkdir" => files::make_folders,
         "mktemp" => files::make_temporary,
         "permissions" => files::permissions,
+        "partition" => files::partition,
         "diff" => files::diff,
         "patch" => patch::patch,
         "git" => git::run,

@@ -1,6 +1,6 @@
 //! Interpreters: finds the code, for `seamgate-inline` to read.
 
-use seamgate_effects::{Opacity, Step, Stream, UNKNOWN, WriteMode};
+use seamgate_effects::{Opacity, Stream, UNKNOWN, is_known};
 use seamgate_inline::Language;
 
 use crate::call::Call;
@@ -29,13 +29,14 @@ pub fn interpret(call: &mut Call) {
     }
 }
 
-/// A script file is an ordinary program, unless it was fetched or is really a pipe.
+/// A script file is an ordinary program, unless it was fetched, is really a pipe, or was written
+/// by the same command.
 fn run_file(call: &mut Call, script: &str) {
     let args = call.args;
     call.read(script, false);
     loop_over_files(call, "print", args.after(1));
     let content = call.content(script);
-    if script.starts_with("/dev/") {
+    if script.starts_with("/dev/") || (is_known(&content.text) && call.is_fresh(script)) {
         run(call, content, args.after(1));
     } else if content.taint.fetched || script.contains("://") {
         call.opaque(Opacity::Fetched, "runs a script from the network");
@@ -73,13 +74,11 @@ fn loop_over_files(call: &mut Call, code: &str, files: &[&str]) {
         false => !["print", "say", "puts"].iter().any(|word| code.contains(word)),
     };
     for &file in files.iter().filter(|_| loops) {
-        call.read(file, !in_place);
-        if let Some(suffix) = args.value("--in-place") {
-            let (from, to) = (file.to_owned(), format!("{file}{suffix}"));
-            call.steps.push(Step::Copy { from, to, recursive: false, overwrite: false });
-        }
         if in_place {
-            call.write(file, if erases { WriteMode::Replace } else { WriteMode::Edit });
+            call.back_up(file, args.value("--in-place"));
+            call.rewrite(file, false, erases);
+        } else {
+            call.read(file, true);
         }
     }
 }

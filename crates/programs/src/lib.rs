@@ -43,7 +43,8 @@ pub trait Context {
     fn cwd(&self) -> &str;
     /// Where the whole action happens.
     fn place(&self) -> &Place;
-    /// The machine, as earlier parts of the same command leave it.
+    /// The machine, as earlier parts of the same command leave it. What they made has the latest
+    /// time that there is, `i64::MAX`.
     fn facts(&self) -> &dyn Facts;
     /// Its standard input; `None` if that is the agent's terminal.
     fn stdin(&self) -> Option<Stream>;

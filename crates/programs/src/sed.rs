@@ -1,6 +1,6 @@
 //! sed: its files, and the commands in its script that reach beyond them.
 
-use seamgate_effects::{Opacity, Step, Stream, WriteMode};
+use seamgate_effects::{Opacity, Stream, WriteMode};
 
 use crate::call::Call;
 use crate::filters::{is_env_file, map_lines};
@@ -92,10 +92,9 @@ fn script_and_files<'a>(call: &Call<'a>) -> (String, &'a [&'a str]) {
     (parts.join("\n"), args.after(skip))
 }
 
-/// Whether the script leaves nothing of any input.
+/// Whether the script keeps nothing of its input, or with `-n` only the lines that it picks.
 fn empties(commands: &[Command], quiet: bool) -> bool {
-    let prints =
-        |c: &Command| "pPl=aicr".contains(c.name) || (c.name == 's' && c.rest.contains('p'));
+    let prints_all = |c: &Command| c.name == 'p' && c.address.is_empty();
     let erases = |c: &Command| {
         let everywhere = matches!(c.address, "" | "1,$" | "/./" | "/.*/" | "/^/" | "/$/");
         let whole_line =
@@ -103,7 +102,7 @@ fn empties(commands: &[Command], quiet: bool) -> bool {
         (everywhere && ("dDzc".contains(c.name) || whole_line))
             || (c.name == 'Q' && matches!(c.address, "" | "1"))
     };
-    let is_silent = quiet && !commands.is_empty() && !commands.iter().any(prints);
+    let is_silent = quiet && !commands.is_empty() && !commands.iter().any(prints_all);
     is_silent || (commands.first().is_some_and(erases))
 }
 
@@ -121,14 +120,11 @@ pub fn sed(call: &mut Call) {
     let copies = commands.iter().any(|c| matches!(c.name, 'w' | 'W') || c.rest.contains("w "));
     let is_emptied = empties(&commands, args.has("--quiet"));
     for &file in files {
-        let is_masked = is_env_file(file) && masks_values(&commands);
-        call.read(file, copies || !(in_place || is_masked));
-        if let Some(suffix) = args.value("--in-place").filter(|suffix| !suffix.is_empty()) {
-            let (from, to) = (file.to_owned(), format!("{file}{suffix}"));
-            call.steps.push(Step::Copy { from, to, recursive: false, overwrite: false });
-        }
         if in_place {
-            call.write(file, if is_emptied { WriteMode::Replace } else { WriteMode::Edit });
+            call.back_up(file, args.value("--in-place"));
+            call.rewrite(file, copies, is_emptied);
+        } else {
+            call.read(file, copies || !(is_env_file(file) && masks_values(&commands)));
         }
     }
     for command in commands.iter().filter(|_| !args.has("--sandbox")) {

@@ -65,7 +65,9 @@ pub fn parallel(call: &mut Call) {
             rows.iter().flat_map(|row| source.iter().map(|item| [&row[..], &[item]].concat()));
         longer.collect()
     });
-    let protect = |word: &&str| if args.has("--quote") { quote(word) } else { (*word).to_owned() };
+    // A shell's code is judged as it was meant, although parallel would split it.
+    let quotes = args.has("--quote") || command.contains(&"-c");
+    let protect = |word: &&str| if quotes { quote(word) } else { (*word).to_owned() };
     let template = command.iter().map(protect).collect::<Vec<_>>().join(" ");
     let template =
         args.value("-I").map_or(template.clone(), |marker| template.replace(marker, "{}"));

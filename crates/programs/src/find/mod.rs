@@ -181,6 +181,7 @@ pub fn prints(call: &Call) -> Option<Stream> {
     let end = match search.actions[..] {
         [Action { name: "-print", .. }] => '\n',
         [Action { name: "-print0", .. }] => '\0',
+        [Action { name: "-printf", words: [format], .. }] if format == r"%p\n" => '\n',
         _ => return None,
     };
     let name =

@@ -1,9 +1,12 @@
 //! What git prints, where that often feeds another command.
 
-use seamgate_effects::{GitQuestion, Stream, Taint, UNKNOWN, path};
+use std::collections::HashSet;
+
+use seamgate_effects::{EntryKind, GitQuestion, Stream, Taint, UNKNOWN, Walk, path};
 
 use super::{ask, ask_one, from_top, select};
 use crate::call::Call;
+use crate::find::MAX_FOUND;
 use crate::text::{beneath, owned, terminated, wildcard};
 
 pub fn prints(call: &Call) -> Option<Stream> {
@@ -50,9 +53,11 @@ fn files(call: &Call, question: GitQuestion, specs: &[&str], base: &str) -> Opti
 
 fn listed_files(call: &Call) -> Option<Vec<String>> {
     let args = call.args;
-    let understood = "-C -z --cached --modified --others --exclude-standard";
-    if !args.only(understood) || (args.has("--others") && !args.has("--exclude-standard")) {
+    if !args.only("-C -z --cached --modified --others --ignored --exclude-standard") {
         return None;
+    }
+    if args.has("--ignored") || (args.has("--others") && !args.has("--exclude-standard")) {
+        return args.has("--others").then(|| with_ignored(call))?;
     }
     let questions = [
         (args.has("--others"), GitQuestion::Untracked),
@@ -62,6 +67,29 @@ fn listed_files(call: &Call) -> Option<Vec<String>> {
     let wanted = questions.into_iter().filter(|(wanted, _)| *wanted);
     let lists = wanted.map(|(_, question)| files(call, question, &args.operands, &call.cwd));
     Some(lists.collect::<Option<Vec<_>>>()?.concat())
+}
+
+/// The untracked files with the ignored ones, or with `--ignored` only those.
+fn with_ignored(call: &Call) -> Option<Vec<String>> {
+    let args = call.args;
+    let mut others: HashSet<_> =
+        files(call, GitQuestion::Tracked, &[], &call.cwd)?.into_iter().collect();
+    if args.has("--ignored") {
+        others.extend(files(call, GitQuestion::Untracked, &[], &call.cwd)?);
+    }
+    let entries = call.facts().walk(&Walk { folder: call.cwd.clone(), ..Walk::default() }).ok()?;
+    let is_named = |file: &str| {
+        let names = |spec: &&str| {
+            path::within(&call.absolute(spec), &call.absolute(file)).is_some()
+                || wildcard(spec, file)
+        };
+        args.operands.is_empty() || args.operands.iter().any(names)
+    };
+    let files =
+        entries.into_iter().filter(|entry| entry.kind != EntryKind::Folder).map(|entry| entry.path);
+    let listed =
+        files.filter(|file| !file.starts_with(".git/") && !others.contains(file) && is_named(file));
+    Some(listed.collect()).filter(|listed: &Vec<_>| listed.len() <= MAX_FOUND)
 }
 
 fn changed_files(call: &Call) -> Option<Vec<String>> {

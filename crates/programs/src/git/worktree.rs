@@ -60,7 +60,9 @@ pub fn checkout(call: &mut Call) {
         return;
     }
     if let Some(branch) = args.value("-B --force-create") {
-        move_refs(call, vec![format!("refs/heads/{branch}")], args.first().or(Some("HEAD")));
+        let is_current = ask_one(call, GitQuestion::Branch).as_deref() == Some(branch);
+        let name = if is_current { "HEAD".to_owned() } else { format!("refs/heads/{branch}") };
+        move_refs(call, vec![name], args.first().or(Some("HEAD")));
     }
     let switches = args.subcommand == ["switch"] || args.has("-b -B --orphan --detach --track");
     let revisions = match (args.dashes, args.first()) {
