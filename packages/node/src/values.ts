@@ -4,10 +4,10 @@ import { types } from "node:util";
 
 /** Leaves room for the records and tickets around a value, which are read to a depth of 128. */
 const MAX_DEPTH = 100;
-/** The most that a value may weigh. It also bounds the work on one that shares its parts. */
+/** The most that a value may weigh, as JSON. */
 const MAX_BYTES = 64 << 20;
-/** What each value counts toward `MAX_BYTES`, besides its text. */
-const VALUE_BYTES = 32;
+/** The most values that it may hold, which bounds the work on one that shares its parts. */
+const MAX_VALUES = 1_000_000;
 /** How many steps of the path to a flaw its message shows, and how much of each. */
 const STEPS_SHOWN = 8;
 const KEY_SHOWN = 60;
@@ -59,7 +59,8 @@ class Reader {
   readonly #describes: boolean;
   readonly #holders: object[] = [];
   readonly #path: (string | number)[] = [];
-  #bytes = 0;
+  #characters = 0;
+  #values = 0;
   #hasBigInts = false;
 
   constructor(name: string, describes: boolean) {
@@ -70,7 +71,9 @@ class Reader {
   snapshot<T>(value: T): Snapshot<T> {
     try {
       const copy = this.#read(value) as T;
-      return { copy, text: JSON.stringify(copy, this.#hasBigInts ? bigIntAsNumber : undefined) };
+      const text = JSON.stringify(copy, this.#hasBigInts ? bigIntAsNumber : undefined);
+      if (text.length > MAX_BYTES / 3) this.#limit(Buffer.byteLength(text));
+      return { copy, text };
     } catch (error) {
       // A getter or a proxy can throw anything.
       throw error instanceof Flaw ? error : this.#flaw(`reading it threw ${messageOf(error)}`);
@@ -78,7 +81,9 @@ class Reader {
   }
 
   #read(value: unknown): unknown {
-    this.#spend(VALUE_BYTES);
+    if (++this.#values > MAX_VALUES) {
+      throw new Flaw(`\`${this.#name}\` holds more than ${MAX_VALUES} values`);
+    }
     switch (typeof value) {
       case "string":
         return this.#text(value);
@@ -103,7 +108,7 @@ class Reader {
 
   /** Half a character reaches a file or a socket as U+FFFD, so that is what is judged. */
   #text(text: string): string {
-    this.#spend(text.length);
+    this.#limit((this.#characters += text.length));
     return text.toWellFormed();
   }
 
@@ -165,9 +170,8 @@ class Reader {
     return copy;
   }
 
-  #spend(bytes: number): void {
-    this.#bytes += bytes;
-    if (this.#bytes > MAX_BYTES) {
+  #limit(bytes: number): void {
+    if (bytes > MAX_BYTES) {
       throw new Flaw(`\`${this.#name}\` is larger than ${MAX_BYTES >> 20} MiB`);
     }
   }

@@ -61,6 +61,7 @@ export function gated<Tools extends ToolSet>(
   const { run } = options;
   const chosen =
     run === undefined ? undefined : scopes.get(typeof run === "string" ? gate.run(run) : run);
+  if (run !== undefined && !chosen) throw new TypeError("`run` must be a run or a run's id");
   // A stream may be read from outside the run in which it was set up.
   const setUpIn = link.scope;
   const scope = () => chosen ?? link.storage.getStore() ?? setUpIn;
