@@ -1,9 +1,12 @@
 // One call through the gate: judged, executed, reported. Gated functions and adapters share it.
+//
+// A step gives a promise only where it has to wait: inside a run, Node 20 calls a hook for each.
 
 import type { Declared, Prepared } from "./declared.js";
 import { NeedsApproval, NotExecuted, passing, stopped } from "./errors.js";
+import { then, type Soon } from "./line.js";
 import type { Link, Scope } from "./link.js";
-import { native, type Ending, type NativeCall, type NativeTool } from "./native.js";
+import { native, type Ending, type NativeCall, type NativeRun, type NativeTool } from "./native.js";
 import type { Json, Verdict } from "./types.js";
 import { described, messageOf, type Snapshot } from "./values.js";
 
@@ -23,7 +26,15 @@ export interface Replay {
 }
 
 /** The arguments that are to be judged. If there are none, records and throws the refusal. */
-export async function accepted(proposal: Proposal, prepared: Prepared): Promise<Snapshot<object>> {
+export function accepted(proposal: Proposal, given: unknown): Soon<Snapshot<object>> {
+  return then(proposal.declared.prepare(given), (prepared) =>
+    prepared.flaw === undefined && prepared.suspect === undefined
+      ? prepared.args
+      : examined(proposal, prepared),
+  );
+}
+
+async function examined(proposal: Proposal, prepared: Prepared): Promise<Snapshot<object>> {
   const { link, scope, declared } = proposal;
   if (prepared.suspect !== undefined) {
     const call = propose(proposal, declared.strictTool, prepared.suspect);
@@ -43,21 +54,24 @@ export async function foresee(proposal: Proposal, args: string): Promise<void> {
 }
 
 /** Judges and records the call, and spends its approval. Throws `Stopped`. */
-export async function admit(proposal: Proposal, args: string): Promise<Call | Replay> {
+export function admit(proposal: Proposal, args: string): Soon<Call | Replay> {
   const { link, declared } = proposal;
-  for (;;) {
-    const call = propose(proposal, declared.tool, args);
-    const instead = await link.line.take<Replay | { stopped: Verdict } | null>(
-      () => call.beforeAtOnce(),
-      () => call.before(),
-    );
+  const call = propose(proposal, declared.tool, args);
+  const instead = link.line.take<Replay | { stopped: Verdict } | null>(
+    () => call.beforeAtOnce(),
+    () => call.before(),
+  );
+  return then(instead, (instead) => {
     if (instead === null) return new Call(proposal, call);
     if ("replayed" in instead) return instead;
     const stop = stopped(instead.stopped);
     const timeoutMs = declared.options.waitMs;
     if (!timeoutMs || !(stop instanceof NeedsApproval)) throw stop;
-    if ((await link.wait(stop.ticket, { timeoutMs })).status === "open") throw stop;
-  }
+    return link.wait(stop.ticket, { timeoutMs }).then(({ status }) => {
+      if (status === "open") throw stop;
+      return admit(proposal, args);
+    });
+  });
 }
 
 function propose(proposal: Proposal, tool: NativeTool, args: string): NativeCall {
@@ -78,43 +92,52 @@ export class Call {
 
   /** The scope for gated calls that the tool itself makes. */
   innerScope(): Scope {
-    return { run: this.#native.innerRun(), durable: this.#proposal.scope.durable };
+    return new InnerScope(this.#native, this.#proposal.scope.durable);
   }
 
-  /** Runs the tool, and reports what happened. Throws `Denied` if that must be withheld. */
-  async conclude<T>(execute: () => T): Promise<Awaited<T>> {
-    let result: Awaited<T>;
+  /** Reports the result. Throws `Stopped` if that must be withheld. */
+  returned(result: unknown): Soon<void> {
+    let text;
     try {
-      result = await execute();
-    } catch (error) {
-      await this.threw(error);
-      throw error;
-    }
-    await this.returned(result);
-    return result;
-  }
-
-  returned(result: unknown): Promise<void> {
-    try {
-      return this.#report("returned", described(result, "result"));
+      text = described(result, "result");
     } catch (flaw) {
       return this.#report("untold", (flaw as Error).message);
     }
+    return this.#report("returned", text);
   }
 
-  threw(error: unknown): Promise<void> {
+  /** Reports the error. Throws `Stopped` if that must be withheld. */
+  threw(error: unknown): Soon<void> {
     return this.#report(endingOf(error), wordError(error));
   }
 
-  async #report(how: Ending, what: string): Promise<void> {
+  #report(how: Ending, what: string): Soon<void> {
     const call = this.#native;
     call.end(how, what);
-    const verdict = await this.#proposal.link.line.take<Verdict | null>(
+    const verdict = this.#proposal.link.line.take<Verdict | null>(
       () => call.afterAtOnce(),
       () => call.after(),
     );
-    // An interruption goes on, whatever the policy says of results.
-    if (verdict && how !== "unknown") passing(verdict);
+    return then(verdict, (verdict) => {
+      // An interruption goes on, whatever the policy says of results.
+      if (verdict && how !== "unknown") passing(verdict);
+    });
+  }
+}
+
+/** Few tools make gated calls of their own, so the run for them is made when it is asked for. */
+class InnerScope implements Scope {
+  readonly durable: boolean;
+  readonly #call: NativeCall;
+  #run: NativeRun | undefined;
+
+  constructor(call: NativeCall, durable: boolean) {
+    this.durable = durable;
+    this.#call = call;
+  }
+
+  get run(): NativeRun {
+    return (this.#run ??= this.#call.innerRun());
   }
 }
 

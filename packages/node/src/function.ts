@@ -4,6 +4,7 @@ import { isDeepStrictEqual, types } from "node:util";
 
 import { accepted, admit, type Proposal } from "./call.js";
 import type { Declared } from "./declared.js";
+import { then } from "./line.js";
 import type { Link, Scope } from "./link.js";
 
 /** What stands behind each gated function. */
@@ -36,13 +37,23 @@ export class GatedFunction {
   async call(scope: Scope, given: unknown, step?: string): Promise<unknown> {
     const [link, declared, execute] = [this.link, this.#declared, this.#execute];
     const proposal: Proposal = { link, scope, declared, id: step, durable: step !== undefined };
-    const { copy, text } = await accepted(proposal, await declared.prepare(given));
+    const accepting = accepted(proposal, given);
+    const { copy, text } = accepting instanceof Promise ? await accepting : accepting;
     if (takesUp(scope, declared.name, text)) return execute(copy);
-    const call = await admit(proposal, text);
+    const admitting = admit(proposal, text);
+    const call = admitting instanceof Promise ? await admitting : admitting;
     if ("replayed" in call) return call.replayed;
-    // The gate's own run counts no calls, and entering a context slows every promise in Node 20.
-    if (scope === link.ownScope) return call.conclude(() => execute(copy));
-    return call.conclude(() => link.storage.run(call.innerScope(), execute, copy));
+    let result: unknown;
+    try {
+      // The gate's own run counts no calls, and entering a context slows every promise in Node 20.
+      result = await (scope === link.ownScope
+        ? execute(copy)
+        : link.storage.run(call.innerScope(), execute, copy));
+    } catch (error) {
+      await call.threw(error);
+      throw error;
+    }
+    return then(call.returned(result), () => result);
   }
 }
 

@@ -1,5 +1,12 @@
 import { translated } from "./errors.js";
 
+/** A value, or a promise of it where that takes waiting. */
+export type Soon<T> = T | Promise<T>;
+
+export function then<T, Next>(value: Soon<T>, next: (value: T) => Soon<Next>): Soon<Next> {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
+
 /**
  * Keeps a handle's native work in single file. So a busy store holds at most one of Node's pool
  * threads, and the event loop never meets a lock that such a thread is holding.
@@ -28,7 +35,7 @@ export class Line {
   }
 
   /** Answers `atOnce` where that can be done, and otherwise `later`. */
-  take<T>(atOnce: () => string | null, later: () => Promise<string>): T | Promise<T> {
+  take<T>(atOnce: () => string | null, later: () => Promise<string>): Soon<T> {
     if (!this.isClear) return this.queue(() => atOnce() ?? later());
     const answer = atOnce();
     return answer === null ? this.queue(later) : (JSON.parse(answer) as T);

@@ -15,12 +15,15 @@ const POLL_MS = 50;
 /** Models choose the names that are checked, so the tools kept for them are bounded. */
 const MAX_NAMED_TOOLS = 10_000;
 
+type Checker = (args: string) => Verdict | Promise<Verdict>;
+
 /** Where a call is made. */
 export interface Scope {
   readonly run: NativeRun;
   readonly durable: boolean;
   /** The call that an adapter has just let through, until a gated function has taken it up. */
   admitted?: { readonly tool: string; readonly args: string } | undefined;
+  checkers?: WeakMap<NativeTool, Checker> | undefined;
 }
 
 /** The link of each `Gate`, and the scope of each `Run`, out of their users' sight. */
@@ -35,7 +38,6 @@ export class Link {
   readonly ownScope: Scope = { run: new native.Run("{}"), durable: false };
   readonly declared = new Map<string, Declared>();
   readonly #named = new Map<string, NativeTool>();
-  #lastChecked: { readonly text: string; readonly verdict: Verdict } | undefined;
 
   constructor(settings: object) {
     this.native = built("options", settings, (text) => new native.Gate(text));
@@ -46,13 +48,13 @@ export class Link {
   }
 
   check(name: string, args: unknown): Verdict | Promise<Verdict> {
-    const { run } = this.scope;
+    const { scope } = this;
     const declared = this.declared.get(name);
-    if (!declared) return this.#checkPrepared(run, this.#toolNamed(name), copied(args));
+    if (!declared) return this.#checkPrepared(scope, this.#toolNamed(name), copied(args));
     const prepared = declared.prepare(args);
     return prepared instanceof Promise
-      ? this.#checkValidated(run, declared, prepared)
-      : this.#checkPrepared(run, declared.tool, prepared);
+      ? this.#checkValidated(scope, declared, prepared)
+      : this.#checkPrepared(scope, declared.tool, prepared);
   }
 
   async send(run: NativeRun, event: object): Promise<Verdict> {
@@ -81,29 +83,34 @@ export class Link {
     }
   }
 
-  async #checkValidated(run: NativeRun, declared: Declared, validating: Promise<Prepared>) {
+  async #checkValidated(scope: Scope, declared: Declared, validating: Promise<Prepared>) {
     const prepared = await validating;
     if (prepared.suspect !== undefined) {
-      const verdict = await this.#checkText(run, declared.strictTool, prepared.suspect);
+      const verdict = await this.#checker(scope, declared.strictTool)(prepared.suspect);
       if (["scope", "allowlist", "contract"].includes(verdict.code)) return verdict;
     }
-    return this.#checkPrepared(run, declared.tool, prepared);
+    return this.#checkPrepared(scope, declared.tool, prepared);
   }
 
-  #checkPrepared(run: NativeRun, tool: NativeTool, prepared: Prepared) {
+  #checkPrepared(scope: Scope, tool: NativeTool, prepared: Prepared) {
     return prepared.flaw === undefined
-      ? this.#checkText(run, tool, prepared.args.text)
+      ? this.#checker(scope, tool)(prepared.args.text)
       : refusal(prepared.flaw);
   }
 
-  #checkText(run: NativeRun, tool: NativeTool, args: string): Verdict | Promise<Verdict> {
-    const text = this.line.isClear ? this.native.checkAtOnce(run, tool, args) : null;
-    if (text === null) return this.line.queue(() => this.native.check(run, tool, args));
-    // Most verdicts are the one before, and reading one costs about as much as deciding it.
-    if (text !== this.#lastChecked?.text) {
-      this.#lastChecked = { text, verdict: Object.freeze(JSON.parse(text) as Verdict) };
-    }
-    return this.#lastChecked.verdict;
+  #checker(scope: Scope, tool: NativeTool): Checker {
+    const kept = (scope.checkers ??= new WeakMap<NativeTool, Checker>()).get(tool);
+    if (kept) return kept;
+    const atOnce = this.native.checker(scope.run, tool);
+    let last: Verdict;
+    const checker: Checker = (args) => {
+      const answer = this.line.isClear ? atOnce(args) : null;
+      if (answer === null) return this.line.queue(() => this.native.check(scope.run, tool, args));
+      if (answer !== true) last = Object.freeze(JSON.parse(answer) as Verdict);
+      return last;
+    };
+    scope.checkers.set(tool, checker);
+    return checker;
   }
 
   #toolNamed(name: string): NativeTool {

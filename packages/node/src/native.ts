@@ -18,7 +18,7 @@ export interface NativeRun {
 
 export interface NativeGate {
   check(run: NativeRun, tool: NativeTool, args: string): Promise<string>;
-  checkAtOnce(run: NativeRun, tool: NativeTool, args: string): string | null;
+  checker(run: NativeRun, tool: NativeTool): (args: string) => string | true | null;
   refuse(run: NativeRun, tool: NativeTool, flaw: string): Promise<string>;
   send(run: NativeRun, event: string): Promise<string>;
   lastCheckpoint(run: NativeRun): Promise<string>;

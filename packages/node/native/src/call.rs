@@ -84,12 +84,13 @@ impl Call {
         admission.map(|admission| written(&own.admit(admission))).transpose()
     }
 
-    /// The run for gated calls that the tool itself makes.
+    /// The run for gated calls that the tool itself makes. One made after its end is the run's own.
     #[napi]
-    pub fn inner_run(&self) -> Result<Run> {
+    pub fn inner_run(&self) -> Run {
+        let run = &self.shared.run;
         match &*self.shared.stage() {
-            Stage::Running(call) => Ok(Run { inner: call.inner_run(&self.shared.run) }),
-            _ => Err(out_of_turn()),
+            Stage::Running(call) => Run { inner: call.inner_run(run) },
+            _ => Run { inner: run.clone() },
         }
     }
 

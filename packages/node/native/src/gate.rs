@@ -1,9 +1,11 @@
 //! The agent's handle, its runs and its tools.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use napi::Result;
+use napi::bindgen_prelude::Function;
+use napi::{Either, Env, Result};
 use napi_derive::napi;
 use seamgate_binding::{self as binding, Fault, FaultKind, Proposal, Verdict};
 
@@ -65,11 +67,26 @@ impl Gate {
         self.later(move |gate| Ok(gate.check(&run, Proposal::new(tool, value(&args)?))))
     }
 
-    /// [`Self::check`], unless that would wait.
+    /// A function of the arguments that is [`Self::check`], unless that would wait. It gives `true`
+    /// for the same verdict as it gave last. Passing objects, or writing out a verdict, would cost
+    /// a third as much again as deciding.
     #[napi]
-    pub fn check_at_once(&self, run: &Run, tool: &Tool, args: String) -> Result<Option<String>> {
-        let proposal = Proposal::new(tool.inner.clone(), value(&args)?);
-        self.inner.check_at_once(&run.inner, proposal).as_ref().map(written).transpose()
+    pub fn checker<'env>(
+        &self,
+        env: &'env Env,
+        run: &Run,
+        tool: &Tool,
+    ) -> Result<Function<'env, String, Option<Either<bool, String>>>> {
+        let (gate, run, tool) = (Arc::clone(&self.inner), run.inner.clone(), tool.inner.clone());
+        let last = RefCell::new(None);
+        env.create_function_from_closure("checkAtOnce", move |given| {
+            let proposal = Proposal::new(tool.clone(), value(&given.first_arg::<String>()?)?);
+            Ok(match gate.check_at_once(&run, proposal) {
+                None => None,
+                verdict if verdict == *last.borrow() => Some(Either::A(true)),
+                Some(verdict) => Some(Either::B(written(last.borrow_mut().insert(verdict))?)),
+            })
+        })
     }
 
     /// Records and refuses a call whose arguments have this `flaw`.

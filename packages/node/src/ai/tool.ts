@@ -86,7 +86,7 @@ export class GatedTool {
     const [link, scope, durable] = [this.#link, this.#scope(), isResumed(id, messages)];
     const declared = await this.#declare();
     const proposal: Proposal = { link, scope, declared, id, durable };
-    return { proposal, args: await accepted(proposal, await declared.prepare(input)) };
+    return { proposal, args: await accepted(proposal, input) };
   }
 
   /** The tool's outputs, of which the last is its result. */
