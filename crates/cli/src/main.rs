@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use seamgate::Options;
 
-use crate::commands::{check, doctor, init, log, packs, policy, runs, tickets};
+use crate::commands::{check, doctor, init, log, mcp, packs, policy, runs, tickets};
 use crate::output::Output;
 
 /// A deterministic gate for the actions of AI agents.
@@ -59,6 +59,8 @@ enum Command {
         /// claude, codex, gemini, copilot, cursor, opencode, or json for JSON Lines
         runtime: hook::Runtime,
     },
+    /// Stand between an MCP client and a server, and judge each call
+    Mcp(Box<mcp::Mcp>),
     /// Show the audit trail
     Log(log::Log),
     /// List the tickets that wait for a person
@@ -107,6 +109,7 @@ fn main() -> ExitCode {
         Command::Packs(command) => command.run(&mut output),
         Command::Schema => policy::schema(&mut output),
         Command::Hook { runtime } => hook::serve(runtime, options),
+        Command::Mcp(command) => command.run(options, &mut output),
         Command::Log(command) => command.run(options, &mut output),
         Command::Tickets(command) => command.run(options, &mut output),
         Command::Approve(command) => command.run(options, &mut output),

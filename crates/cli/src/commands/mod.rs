@@ -4,6 +4,7 @@ pub mod check;
 pub mod doctor;
 pub mod init;
 pub mod log;
+pub mod mcp;
 pub mod packs;
 pub mod policy;
 pub mod runs;

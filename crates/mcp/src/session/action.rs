@@ -1,0 +1,176 @@
+//! Turns a request into an event, and a refusal into an answer.
+
+use seamgate::effects::path;
+use seamgate::{Code, Event, Seam, Verdict};
+use serde_json::{Value, json};
+
+use super::{Request, Session};
+use crate::http::routing;
+use crate::message::Message;
+use crate::protocol::{self, CALL_TOOL, HEADER_MISMATCH, INVALID_PARAMS, READ_RESOURCE, REFUSED};
+use crate::tool::{self, Terms, Tool};
+
+/// The keys of `params` that carry a request, and are not what it asks for.
+const ENVELOPE: [&str; 4] = ["_meta", "task", "inputResponses", "requestState"];
+
+impl Session {
+    /// Starts the run here, so that no later `cwd` decides whose policy holds.
+    pub(super) fn begin_run(&self) {
+        self.run_start
+            .call_once_force(|_| drop(self.gateway.ledger.handle(&self.event(Seam::RunStart))));
+    }
+
+    /// A new call of the server's `tool`.
+    pub(super) fn action(&self, tool: &str, args: Value) -> Event {
+        self.begin_run();
+        Event {
+            call: Some(format!("{}-{:08}", self.stem, self.next_serial())),
+            tool: Some(self.gateway.config.name.tool(tool)),
+            args,
+            ..self.event(Seam::BeforeAction)
+        }
+    }
+
+    /// Judges a call, a read or a prompt, and forwards or refuses it. The caller holds the turn.
+    pub(super) fn act(&self, mut request: Request, tool: Option<&Tool>) {
+        if !self.is_awaited(&request) {
+            return;
+        }
+        let ledger = &self.gateway.ledger;
+        let (method, params) = (request.message.method(), request.message.params());
+        let mut event = match method {
+            CALL_TOOL => self
+                .action(params["name"].as_str().unwrap_or_default(), params["arguments"].clone()),
+            _ => self.action(method, without_envelope(params)),
+        };
+        let name = event.tool.as_deref().unwrap_or_default();
+        let terms = tool.map(|tool| tool.terms(name, self.gateway.reference));
+        if let Err((code, cause)) = self.complete(&mut request, &mut event, terms) {
+            ledger.refuse(&event, &cause);
+            let is_strict = request.message.is_modern() || code == HEADER_MISMATCH;
+            let status = protocol::status(is_strict.then_some(code));
+            return self.answer(
+                &request,
+                Message::error(request.message.id(), code, &cause),
+                status,
+            );
+        }
+        self.take_up_approval(&mut request);
+        let judged = self.next_round(&event, request.message.params()).unwrap_or_else(|| {
+            self.heed_suspicion(&mut event, terms);
+            ledger.attempt(event)
+        });
+        match judged {
+            Ok(attempt) => self.forward(request, Some(attempt)),
+            Err(verdict) => self.put_to_user(request, *verdict),
+        }
+    }
+
+    /// Adds to `event` what is known of its tool, unless the request is malformed.
+    fn complete(
+        &self,
+        request: &mut Request,
+        event: &mut Event,
+        terms: Option<&Terms>,
+    ) -> Result<(), (i64, String)> {
+        let invalid = |cause: String| (INVALID_PARAMS, cause);
+        let Request { message, headers, .. } = request;
+        message.make_exact().map_err(invalid)?;
+        let key = if message.method() == READ_RESOURCE { "uri" } else { "name" };
+        let subject = message.params()[key].as_str().filter(|own| !own.is_empty());
+        let subject = subject.ok_or_else(|| invalid(format!("`{key}` must be text")))?;
+        if message.method() == READ_RESOURCE {
+            let name = event.tool.as_deref().unwrap_or_default();
+            event.contract = tool::resource_contract(name, subject).map_err(invalid)?;
+        } else if message.method() == CALL_TOOL && protocol::JUDGED.contains(&subject) {
+            return Err(invalid(format!("in a policy, `{subject}` is not the name of a tool")));
+        } else if !event.args.is_object() && !event.args.is_null() {
+            return Err(invalid("`arguments` must be an object".into()));
+        }
+        if let Some(terms) = terms {
+            event.contract = Some(terms.contract.clone().map_err(invalid)?);
+            event.definition = Some(terms.definition.clone());
+            let echoes = routing::of_arguments(&terms.definition["inputSchema"], &event.args);
+            match headers {
+                Some(headers) => routing::check(headers, &echoes, message.is_modern())
+                    .map_err(|cause| (HEADER_MISMATCH, cause))?,
+                None if message.is_modern() => {
+                    routing::add(headers.insert(<_>::default()), &echoes)
+                }
+                None => {}
+            }
+        }
+        event.cwd = self.folder(&event.args).map_err(invalid)?;
+        Ok(())
+    }
+
+    /// The filesystem server reads a relative path from the first of its folders.
+    fn folder(&self, args: &Value) -> Result<Option<String>, String> {
+        let state = self.state();
+        let folders = if state.roots.is_empty() { &self.gateway.folders } else { &state.roots };
+        let Some((first, others)) = folders.split_first() else { return Ok(None) };
+        let named = ["path", "source", "destination"].iter().map(|key| &args[*key]);
+        let mut paths =
+            named.chain(args["paths"].as_array().into_iter().flatten()).filter_map(Value::as_str);
+        // It tries the next folder for a path that leads out of them all.
+        let strays = |given: &&str| {
+            let joined = path::join(first, given);
+            !given.starts_with('/')
+                && folders.iter().all(|own| path::within(own, &joined).is_none())
+        };
+        match paths.find(strays).filter(|_| !others.is_empty()) {
+            Some(given) => {
+                Err(format!("`{given:.200}` could name several files; give an absolute path"))
+            }
+            None => Ok(Some(first.clone())),
+        }
+    }
+
+    /// Effects that are only suspected may stop a call, but must not let `Read(*)` allow it.
+    fn heed_suspicion(&self, event: &mut Event, terms: Option<&Terms>) {
+        let Some(suspected) = terms.and_then(|terms| terms.suspected.clone()) else { return };
+        // With a folder, a ticket is about the same action under either contract.
+        event.cwd.get_or_insert_with(|| self.gateway.options.cwd.to_string_lossy().into());
+        let plain = event.contract.replace(suspected);
+        self.gateway.ledger.catch_up();
+        let verdict = self.gateway.ledger.gate.check(event);
+        if verdict.passes() && verdict.code != Code::Approved {
+            event.contract = plain;
+        }
+    }
+
+    pub(super) fn refuse(&self, request: &Request, verdict: &Verdict) {
+        let message = &request.message;
+        // A client that asked for a task can read only a task, or an error.
+        let method = if message.params().get("task").is_some() { "" } else { message.method() };
+        self.answer(request, refusal(message.id(), method, message.is_modern(), verdict), 200);
+    }
+}
+
+pub(super) fn without_envelope(params: &Value) -> Value {
+    let fields = params.as_object().into_iter().flatten();
+    fields
+        .filter(|own| !ENVELOPE.contains(&own.0.as_str()))
+        .map(|(key, own)| (key.clone(), own.clone()))
+        .collect()
+}
+
+/// A tool's refusal is a result, so that the model reads it.
+pub(super) fn refusal(id: &Value, method: &str, is_modern: bool, verdict: &Verdict) -> Message {
+    if method != CALL_TOOL {
+        return refusal_error(id, verdict);
+    }
+    let texts = verdict.reason.iter().cloned().chain(verdict.result.iter().map(Value::to_string));
+    let content: Vec<_> = texts.map(|text| json!({"type": "text", "text": text})).collect();
+    let mut result = json!({"content": content, "isError": true, "_meta": {"seamgate": verdict}});
+    if is_modern {
+        result["resultType"] = "complete".into();
+    }
+    Message::result(id, result)
+}
+
+pub(super) fn refusal_error(id: &Value, verdict: &Verdict) -> Message {
+    let mut error = Message::error(id, REFUSED, verdict.reason.as_deref().unwrap_or_default());
+    error.set(&["error", "data"], Some(json!({"seamgate": verdict})));
+    error
+}
