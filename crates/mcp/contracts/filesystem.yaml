@@ -14,11 +14,11 @@ tools:
   write_file: {tier: reversible, writes: [args.path]}
   # Its result is a diff with the lines around each edit, also in a dry run.
   edit_file: {tier: reversible, reads: [args.path], writes: [args.path]}
-  # Judged as the command, which follows a folder's files to their new place.
+  # Also judged as a copy: a file that may not be read could be read under its new name.
   move_file:
     tier: reversible
     runs:
       - >-
-        "mv -T -- " + [args.source, args.destination].map(p,
+        ["cp -RT -- ", "mv -T -- "].map(program, program + [args.source, args.destination].map(p,
         (p.startsWith("~/") ? "~/'" + ("/" + p).split("/~/").join("/").split("'").join("'\\''")
-        : "'" + p.split("'").join("'\\''")) + "'").join(" ")
+        : "'" + p.split("'").join("'\\''")) + "'").join(" "))
