@@ -156,7 +156,8 @@ pub fn toml(path: &Path, text: &str) -> Result<DocumentMut, FileError> {
     })
 }
 
-fn from_toml(item: &Item) -> Value {
+/// The same data as JSON.
+pub fn from_toml(item: &Item) -> Value {
     if let Some(table) = item.as_table_like() {
         return table.iter().map(|(key, item)| (key, from_toml(item))).collect();
     }

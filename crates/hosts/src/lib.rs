@@ -9,6 +9,7 @@ mod agent;
 mod config;
 mod doctor;
 mod machine;
+mod servers;
 mod switches;
 mod wiring;
 

@@ -22,6 +22,9 @@ pub struct Init {
     /// Write a policy that refuses whatever it does not allow
     #[arg(long)]
     strict: bool,
+    /// Also start the MCP servers in your settings and the project's through the gateway
+    #[arg(long)]
+    mcp: bool,
     /// Show the changes as a diff, and make none
     #[arg(long)]
     dry_run: bool,
@@ -51,10 +54,15 @@ pub fn chosen(named: Vec<Agent>, machine: &Machine) -> Vec<Agent> {
     if hosts.is_empty() { vec![Agent::Claude] } else { hosts }
 }
 
+fn scopes(project_only: bool) -> &'static [Scope] {
+    if project_only { &[Scope::Project] } else { &[Scope::Project, Scope::User] }
+}
+
 impl Init {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let machine = Machine::here()?;
         let scope = if self.project { Scope::Project } else { Scope::User };
+        let hookless = self.hosts.is_empty().then_some(None);
         let hosts = chosen(self.hosts, &machine);
         let mut plan = Plan::default();
         for &host in &hosts {
@@ -65,11 +73,33 @@ impl Init {
             })?;
         }
 
+        let mut wrapping = plan.clone();
+        let mut servers = Vec::new();
+        for client in hosts.iter().copied().map(Some).chain(hookless) {
+            for &scope in scopes(self.project) {
+                match wrapping.route_servers(&machine, client, scope, false) {
+                    Err(error) if self.mcp => {
+                        return Err(format!("{error}. Nothing was changed.").into());
+                    }
+                    routed => servers.extend(routed.unwrap_or_default()),
+                }
+            }
+        }
+        if self.mcp {
+            plan = wrapping;
+        }
+
         let policy = machine.project.join("seamgate.yaml");
         let in_project = machine.project != machine.home && machine.project.parent().is_some();
         let what = if self.strict { "a policy that denies by default" } else { "a starter policy" };
         let is_new = in_project && plan.create(&policy, starter_policy(self.strict), what);
         carry_out(&plan, self.dry_run, output)?;
+        if !self.mcp && !servers.is_empty() {
+            let servers = servers.join(", ");
+            output.line(format!(
+                "To put the gateway before your MCP servers ({servers}), run this again with --mcp."
+            ))?;
+        }
         if self.strict && !is_new {
             let why = if in_project {
                 "there is one; set `default: deny` in it"
@@ -100,16 +130,22 @@ impl Init {
 impl Uninstall {
     pub fn run(self, output: &mut Output) -> Outcome {
         let machine = Machine::here()?;
+        let hookless = self.hosts.is_empty().then_some(None);
         let hosts = if self.hosts.is_empty() { Agent::ALL.into() } else { self.hosts };
-        let scopes =
-            if self.project { &[Scope::Project][..] } else { &[Scope::Project, Scope::User] };
+        let scopes = scopes(self.project);
         let mut plan = Plan::default();
         // One host's broken file must not keep the gate in the others.
         let mut broken = Vec::new();
-        for host in hosts {
+        for &host in &hosts {
             broken.extend(
                 scopes.iter().filter_map(|&scope| plan.uninstall(&machine, host, scope).err()),
             );
+        }
+        for client in hosts.into_iter().map(Some).chain(hookless) {
+            let unwrap = |&scope| plan.route_servers(&machine, client, scope, true).err();
+            let more: Vec<_> =
+                scopes.iter().filter_map(unwrap).filter(|own| !broken.contains(own)).collect();
+            broken.extend(more);
         }
         carry_out(&plan, self.dry_run, output)?;
         if !broken.is_empty() {

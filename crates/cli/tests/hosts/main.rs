@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod calls;
+mod gateway;
 mod model;
 mod site;
 

@@ -70,7 +70,9 @@ impl Agent {
             Self::OpenCode => opencode::event(payload),
         }?;
         let Some(mut event) = event else { return Ok(None) };
-        if event.event == Seam::BeforeAction {
+        if crate::servers::is_left_to_gateway(sender, &event, payload) {
+            return Ok(None);
+        } else if event.event == Seam::BeforeAction {
             tools::check(&event)?;
         }
         if event.event == Seam::Prompt

@@ -12,6 +12,7 @@ pub use change::Change;
 
 use self::entry::Launch;
 use crate::config::{self, FileError};
+use crate::servers::{self, ServerFile};
 use crate::{Agent, Machine, Scope};
 
 /// Changes to files, worked out in full before any is made.
@@ -41,6 +42,41 @@ impl Plan {
         scope: Scope,
     ) -> Result<(), FileError> {
         self.rewire(machine, agent, scope, None)
+    }
+
+    /// Adds what it takes to start the MCP servers of a host through the gateway, or `directly`
+    /// again. `None` is the clients that have no hooks. Gives the names of the servers that change.
+    pub fn route_servers(
+        &mut self,
+        machine: &Machine,
+        agent: Option<Agent>,
+        scope: Scope,
+        directly: bool,
+    ) -> Result<Vec<String>, FileError> {
+        let gate = Launch::new(machine, agent.unwrap_or(Agent::Claude), scope)?.program;
+        let mut changed = Vec::new();
+        for file in ServerFile::all(machine, agent).iter().filter(|file| file.scope == scope) {
+            let planned = self.changes.iter_mut().find(|change| change.path == file.path);
+            let text = planned
+                .as_ref()
+                .map_or_else(|| config::read(&file.path), |own| Ok(own.after.clone()))?;
+            let Some(text) = text else { continue };
+            let (edited, names) = servers::edit(file, &text, (!directly).then_some(&gate))?;
+            let what = format!(
+                "start {} {}",
+                names.join(", "),
+                if directly { "directly" } else { "through the gateway" }
+            );
+            match planned {
+                _ if names.is_empty() => {}
+                Some(change) => {
+                    (change.what, change.after) = (format!("{}\n{what}", change.what), Some(edited))
+                }
+                None => self.add(agent, &file.path, &what, Some(text), Some(edited)),
+            }
+            changed.extend(names);
+        }
+        Ok(changed)
     }
 
     /// Adds a new file, unless one is there. Returns whether it did.
@@ -115,7 +151,7 @@ fn describe(agent: Agent, launch: Option<&Launch>) -> String {
 }
 
 /// Edits `text` as if it had no byte order mark, and keeps the mark and the line ends.
-fn keeping_encoding(
+pub(crate) fn keeping_encoding(
     text: &str,
     edit: impl FnOnce(&str) -> Result<String, FileError>,
 ) -> Result<String, FileError> {
