@@ -24,5 +24,7 @@ for line in sys.stdin:
     else:
         result = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
     if "id" in request:
-        sys.stdout.write(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}) + "\n")
+        sys.stdout.write(
+            json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}) + "\n"
+        )
         sys.stdout.flush()

@@ -35,7 +35,9 @@ class Route:
         server = [sys.executable, str(Path(__file__).with_name("echo.py")), str(tools)]
         env = os.environ | {"HOME": str(folder), "SEAMGATE_HOME": str(folder / "state")}
         pipe, self.sent = subprocess.PIPE, 0
-        self.process = subprocess.Popen(proxy + server, stdin=pipe, stdout=pipe, cwd=folder, env=env)
+        self.process = subprocess.Popen(
+            proxy + server, stdin=pipe, stdout=pipe, cwd=folder, env=env
+        )
         self.time("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}}, 1)
         self.time("tools/list", {}, 1)
 
@@ -53,9 +55,11 @@ class Route:
         assert all(b'"result"' in own and b"isError" not in own for own in answers), answers[0]
         return spent * 1e6 / at_once
 
-    def resident(self) -> float:
+    def resident(self) -> str:
+        """In all, and without the pages of the program's file, which processes share."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0]) / 1024
+        whole, own = (int(status.split(key)[1].split()[0]) / 1024 for key in ["VmRSS:", "RssAnon:"])
+        return f"{whole:.1f} MB, {own:.1f} private"
 
     def close(self) -> None:
         self.process.communicate()
@@ -87,7 +91,7 @@ def main(folder: Path) -> None:
                     times[route].append(running.time(method, params, at_once))
         direct = statistics.median(times.pop("direct"))
         added = [
-            f"{route} {statistics.median(own) - direct:+8.0f} ({routes[route].resident():.1f} MB)"
+            f"{route} {statistics.median(own) - direct:+8.0f} ({routes[route].resident()})"
             for route, own in times.items()
         ]
         print(f"{name:18} {direct:7.0f}", *added, sep="   ", flush=True)
@@ -98,7 +102,7 @@ def main(folder: Path) -> None:
     for part in range(1, 5):
         for _ in range(given.calls // 400):
             running.time("tools/call", SMALL, 100)
-        print(f"Resident after {given.calls * part // 4} calls: {running.resident():.1f} MB")
+        print(f"Resident after {given.calls * part // 4} calls: {running.resident()}")
     running.close()
 
 

@@ -72,7 +72,9 @@ def test_a_failing_server_leaves_no_request_hanging(site, order, cause):
 def test_noise_chatter_and_many_calls_at_once_are_ordinary(site):
     client = site.client()
     assert [text(client.call("echo", own)) for own in ["noise", "chatter"]] == ["noise", "chatter"]
-    sent = [client.begin("tools/call", name="echo", arguments={"text": "x" * 9000}) for _ in range(100)]
+    sent = [
+        client.begin("tools/call", name="echo", arguments={"text": "x" * 9000}) for _ in range(100)
+    ]
     assert [client.read()["id"] for _ in sent] == sent
 
 

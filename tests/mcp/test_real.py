@@ -68,7 +68,9 @@ def test_file_and_command_rules_hold_through_the_git_server(site):
     ]
     given = [[name, {"repo_path": ".", **args}] for name, args, _ in calls]
     results = typescript(site, "modern", given, "mcp-server-git")
-    decisions = [own.get("isError") and verdict({"result": own})["decision"] or None for own in results]
+    decisions = [
+        (own.get("isError") and verdict({"result": own})["decision"]) or None for own in results
+    ]
     assert decisions == [own[2] for own in calls], results
 
 
@@ -136,4 +138,6 @@ def test_a_stdio_client_reaches_an_http_server(site):
 def test_the_conformance_suite_passes(site, revision):
     site.policy("default: allow")
     url = site.listen(server=["--url", everything(site)])
-    print(site.run("conformance", "server", "--url", url, "--requirements", revision).stdout[-5000:])
+    print(
+        site.run("conformance", "server", "--url", url, "--requirements", revision).stdout[-5000:]
+    )

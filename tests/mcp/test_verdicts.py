@@ -31,7 +31,9 @@ def test_each_call_gets_a_verdict_and_its_effect_a_record(site, modern):
 
 
 def test_bytes_are_relayed_untouched(site):
-    answer = '{ "result":{"z":1.50,"a":"\\u00e9","n":123456789012345678901234},"id":ID,"jsonrpc":"2.0"}'
+    answer = (
+        '{ "result":{"z":1.50,"a":"\\u00e9","n":123456789012345678901234},"id":ID,"jsonrpc":"2.0"}'
+    )
     arguments = json.dumps({"text": f"raw {answer}"})
     request = f'{{"params": {{"arguments":{arguments},  "name":"echo"}},"id":7,"method":"tools/call","jsonrpc":"2.0"}}'  # noqa: E501
     client = site.client()
@@ -144,6 +146,14 @@ def test_a_changed_tool_stops_until_it_is_pinned_and_a_new_one_asks(site):
     assert text(client.call("echo")) == "hi"
     site.policy(draft)
     assert verdict(client.call("fresh"))["code"] == "tier"
+
+
+def test_a_second_tool_of_one_name_cannot_hide_a_change(site):
+    client = site.client()
+    client.call("echo")
+    site.offer(tool("echo", "Changed."), tool("echo"))
+    assert len(client.ask("tools/list")["result"]["tools"]) == 1
+    assert verdict(client.call("echo"))["code"] == "drift"
 
 
 def test_a_lookalike_earns_nothing_but_is_still_stopped(site):

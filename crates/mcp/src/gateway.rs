@@ -1,7 +1,7 @@
 //! What all of a gateway's sessions share.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 use std::{process, thread};
 
@@ -18,6 +18,8 @@ use crate::{Config, Credentials, Error, Reference, Server, lock, spawn};
 
 /// How often deadlines are looked at.
 const TICK: Duration = Duration::from_millis(100);
+/// How long the gateway may take to end after a signal.
+const STOP_TIME: Duration = Duration::from_secs(3);
 const MAX_SESSIONS: usize = 256;
 
 pub(crate) struct Gateway {
@@ -62,7 +64,13 @@ impl Gateway {
             (Signals::new([SIGHUP, SIGINT, SIGTERM])?, Arc::clone(&gateway));
         spawn(move || {
             if let Some(signal) = signals.forever().next() {
-                stopped.stop();
+                // A client that has stopped reading could hold this up for ever.
+                let (done, waiting) = mpsc::channel();
+                drop(spawn(move || {
+                    stopped.stop();
+                    let _ = done.send(());
+                }));
+                let _ = waiting.recv_timeout(STOP_TIME);
                 process::exit(128 + signal);
             }
         })?;

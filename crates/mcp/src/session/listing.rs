@@ -1,6 +1,6 @@
 //! The server's tools: pinned as they are listed, and known before one is called.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use seamgate::{Event, Seam};
@@ -83,7 +83,7 @@ impl Session {
         // Taken from the answer itself, as the catalog may be forgotten again at any moment.
         let mut found = None;
         self.list_tools(asked, headers, |definition| {
-            if definition["name"] == params["name"] {
+            if found.is_none() && definition["name"] == params["name"] {
                 found = Some(Arc::new(Tool::new(&tool::pinned(definition))));
             }
         })?;
@@ -118,6 +118,14 @@ impl Session {
     pub(super) fn listed(&self, pending: &Pending, answer: &mut Message) {
         let Some(definitions) = answer.value["result"]["tools"].as_array() else { return };
         let (gate, server) = (&self.gateway.ledger.gate, &self.gateway.config.name);
+        // Of two tools with one name, the model must not read one while the other is compared.
+        let mut names = HashSet::new();
+        let is_first: Vec<_> =
+            definitions.iter().map(|own| names.insert(own["name"].as_str())).collect();
+        if is_first.contains(&false) {
+            answer.retain(&["result", "tools"], &is_first);
+            return self.listed(pending, answer);
+        }
         let mut earlier = HashMap::new();
         let mut state = self.state();
         if pending.subject.is_none() || state.catalog.tools.len() > MAX_TOOLS {

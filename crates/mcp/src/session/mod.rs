@@ -58,6 +58,8 @@ pub(crate) struct Session {
     tending: Mutex<()>,
     /// Never held while anything is sent or judged.
     state: Mutex<State>,
+    /// Shared by whoever has taken a request out of the state, until its answer is sent.
+    answering: Arc<()>,
     /// Why it ended.
     end: OnceLock<String>,
     /// Held while it is wound up.
@@ -102,6 +104,7 @@ impl Session {
             turn: Mutex::default(),
             tending: Mutex::default(),
             state: Mutex::new(State { standing, ..State::default() }),
+            answering: Arc::default(),
             end: OnceLock::new(),
             closing: Mutex::default(),
         });
@@ -148,6 +151,11 @@ impl Session {
     /// Whether the client waits for anything that will end by itself.
     pub fn is_busy(&self) -> bool {
         self.state().pending.values().any(|own| own.reply.is_some() && own.patience.is_some())
+            || self.is_answering()
+    }
+
+    fn is_answering(&self) -> bool {
+        Arc::strong_count(&self.answering) > 1
     }
 
     /// How long ago the client was last heard, unless it is waiting for something.
@@ -199,6 +207,7 @@ impl Session {
 
     fn wind_up(&self, cause: &str) {
         self.fail_all(&Failure::unknown(cause));
+        wait_until(EXIT_TIME, || !self.is_answering());
         let State { questions, rounds, tasks, pending, .. } = std::mem::take(&mut *self.state());
         pending.values().for_each(|own| own.line.cut());
         let ledger = &self.gateway.ledger;

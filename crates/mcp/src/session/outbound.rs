@@ -62,6 +62,7 @@ impl Session {
     }
 
     fn server_answers(&self, mut answer: Message, origin: &Origin) {
+        let _answering = self.answering.clone();
         let (mut state, key) = (self.state(), answer.id().to_string());
         let is_due = state.pending.get(&key).is_some_and(|own| own.is_sent);
         let pending = is_due.then(|| state.pending.remove(&key)).flatten();

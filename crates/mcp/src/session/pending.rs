@@ -137,6 +137,7 @@ impl Session {
 
     /// Answers `request` in the server's place.
     pub(super) fn answer(&self, request: &Request, answer: Message, status: u16) {
+        let _answering = self.answering.clone();
         let (mut state, key) = (self.state(), request.key());
         let is_awaited = state.pending.get(&key).is_some_and(|own| own.serial == request.serial);
         let pending = is_awaited.then(|| state.pending.remove(&key)).flatten();
@@ -170,6 +171,7 @@ impl Session {
     }
 
     fn give_up(&self, key: &str, failure: &Failure, quitter: Quitter) {
+        let _answering = self.answering.clone();
         let mut state = self.state();
         let Some(pending) = state.pending.get_mut(key) else { return };
         let Some(reply) = pending.reply.take() else { return };
