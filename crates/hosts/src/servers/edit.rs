@@ -18,16 +18,17 @@ struct Rewrite {
     added: Vec<String>,
 }
 
-/// `text` with its servers started through the gateway in `gate`, or with `None` directly, and the
+/// `text` with its servers started through the gateway in `gate`, or `directly`, and the
 /// names of those that this changes.
 pub(crate) fn edit(
     file: &ServerFile,
     text: &str,
-    gate: Option<&str>,
+    gate: &str,
+    directly: bool,
 ) -> Result<(String, Vec<String>), FileError> {
     let servers = file.servers(text)?.into_iter();
     let rewrites: Vec<_> =
-        servers.filter_map(|(keys, entry)| rewrite(file, keys, &entry, gate)).collect();
+        servers.filter_map(|(keys, entry)| rewrite(file, keys, &entry, gate, directly)).collect();
     if rewrites.is_empty() {
         return Ok((text.into(), Vec::new()));
     }
@@ -49,11 +50,12 @@ fn rewrite(
     file: &ServerFile,
     keys: Vec<String>,
     entry: &Value,
-    gate: Option<&str>,
+    gate: &str,
+    directly: bool,
 ) -> Option<Rewrite> {
     let (name, (program, args)) = (keys.last()?, command(entry)?);
-    let is_gate = Path::new(program).ends_with("seamgate") || Some(program) == gate;
-    let Some(gate) = gate else {
+    let is_gate = Path::new(program).ends_with("seamgate") || program == gate;
+    if directly {
         let end = args
             .iter()
             .position(|word| *word == "--")
@@ -64,7 +66,7 @@ fn rewrite(
             added: vec![],
             keys,
         });
-    };
+    }
     // Under any other name, the gateway and the hook would call a tool two things.
     let is_plain = !name.is_empty()
         && *name == in_tool_names(name)

@@ -61,7 +61,7 @@ impl Plan {
                 .as_ref()
                 .map_or_else(|| config::read(&file.path), |own| Ok(own.after.clone()))?;
             let Some(text) = text else { continue };
-            let (edited, names) = servers::edit(file, &text, (!directly).then_some(&gate))?;
+            let (edited, names) = servers::edit(file, &text, &gate, directly)?;
             let what = format!(
                 "start {} {}",
                 names.join(", "),
