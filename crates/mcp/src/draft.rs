@@ -6,12 +6,12 @@ use serde_json::{Map, Value, json};
 
 use crate::{Name, Reference};
 
-/// First words of a tool's name that say what it does. Any other tool is drafted as irreversible.
+/// Words in a tool's name that say what it does. Any other tool is drafted as irreversible.
 const READING: &str =
     "get list read search find show describe query view inspect count diff log status";
 const SENDING: &str =
     "send post publish reply forward notify share invite upload email fetch navigate";
-const DELETING: &str = "delete remove drop destroy purge erase unlink";
+const DELETING: &str = "delete remove destroy purge erase unlink";
 /// Last words of an argument's name that say what it holds.
 const PATHS: &str =
     "path paths file files filename filepath dir directory folder source destination";
@@ -64,11 +64,13 @@ pub fn draft(name: &Name, pin: &Pin) -> Value {
     if let Some(entry) = Reference::lookalike(tool, schema) {
         return entry.clone();
     }
-    let says = |list: &str| words(tool).iter().take(2).any(|word| is_among(word, list));
+    let says = |list: &str| words(tool).iter().any(|word| is_among(word, list));
     let hints = &definition["annotations"];
     // A hint can make the draft stricter, but one that says "harmless" is not enough alone.
-    let only_reads =
-        says(READING) && !says(DELETING) && !says(SENDING) && hints["readOnlyHint"] != false;
+    let only_reads = words(tool).iter().take(2).any(|word| is_among(word, READING))
+        && !says(DELETING)
+        && !says(SENDING)
+        && hints["readOnlyHint"] != false;
     let mut entry = Map::new();
     for (argument, property) in schema["properties"].as_object().into_iter().flatten() {
         let kind = property["items"].get("type").unwrap_or(&property["type"]);
