@@ -65,7 +65,7 @@ pub struct Trusted {
 
 impl InForce {
     pub(crate) fn is_current(&self) -> bool {
-        self.seen.is_current()
+        self.seen.is_still_current()
     }
 
     /// The policy for `project`, from the cache if nothing has changed.
