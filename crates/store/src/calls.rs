@@ -27,7 +27,7 @@ pub enum CallStatus {
     Released,
 }
 
-/// A call that was let through.
+/// A call that was let through. What is empty is not stored, so that more rows fit a page.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Call {
@@ -40,28 +40,38 @@ pub struct Call {
     /// The tool.
     pub tool: String,
     /// A digest of each argument as it was judged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<(String, String)>,
     /// When it was let through.
     pub time: Timestamp,
     /// Its number in the run.
     pub step: u64,
     /// What it was charged, by counter.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub charges: Vec<(String, Decimal)>,
     /// The `once_per` keys that it holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub once: Vec<String>,
     /// The ticket that the host's prompt stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket: Option<String>,
     /// The tickets that ask whether it happened.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
     /// What its kept outcome marks a run with.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,
     /// The files that it writes as the run's own work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub writes: Vec<String>,
     /// Whether it must never happen twice, so that its outcome is kept.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_final: bool,
     /// Whether its result holds credentials, and stays out of the log.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_secret: bool,
     /// Whether its result was kept from the agent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_withheld: bool,
     /// The result or error of a final call, whole.
     pub outcome: Option<Value>,
