@@ -138,7 +138,13 @@ pub enum Outcome {
 impl Gate {
     /// The verdict that the call would get. Nothing is recorded, charged or opened.
     pub fn check(&self, run: &Run, proposal: Proposal) -> Verdict {
-        self.core.check(&self.action(run, proposal))
+        let mut event = self.in_run(run, Self::action_of(proposal));
+        // Asking for the working folder would be a fifth of the cost, and matters only to files.
+        let is_bare = event.run.is_empty();
+        is_bare.then(|| self.core.check_at_once(&event)).flatten().unwrap_or_else(|| {
+            self.locate(&mut event);
+            self.core.check(&event)
+        })
     }
 
     /// Judges and records a call, and spends its approval. Call it right before the tool.
@@ -228,9 +234,11 @@ impl Gate {
     }
 
     pub(crate) fn action(&self, run: &Run, proposal: Proposal) -> Event {
+        self.place_in(run, Self::action_of(proposal))
+    }
+
+    fn action_of(proposal: Proposal) -> Event {
         let Proposal { tool: Tool { name, version, contract }, args, call, durable } = proposal;
-        let event =
-            Event { tool: Some(name), version, contract, args, call, durable, ..Event::default() };
-        self.place_in(run, event)
+        Event { tool: Some(name), version, contract, args, call, durable, ..Event::default() }
     }
 }

@@ -82,7 +82,13 @@ impl Gate {
         self.core.close();
     }
 
-    pub(crate) fn place_in(&self, run: &Run, mut event: Event) -> Event {
+    pub(crate) fn place_in(&self, run: &Run, event: Event) -> Event {
+        let mut event = self.in_run(run, event);
+        self.locate(&mut event);
+        event
+    }
+
+    pub(crate) fn in_run(&self, run: &Run, mut event: Event) -> Event {
         if event.run.is_empty() {
             event.run.clone_from(&run.id);
             event.parent = event.parent.or_else(|| run.parent.clone());
@@ -91,13 +97,17 @@ impl Gate {
         event.actor = event.actor.or_else(|| run.actor.as_ref().or(self.actor.as_ref()).cloned());
         let environment = run.environment.as_ref().or(self.environment.as_ref());
         event.environment = event.environment.or_else(|| environment.cloned());
-        event.cwd = event.cwd.or_else(|| run.cwd.clone()).or_else(|| self.moved_to());
+        event.cwd = event.cwd.or_else(|| run.cwd.clone());
         event
     }
 
-    /// The working folder, if it has changed. Naming it always would bind each approval to it.
-    fn moved_to(&self) -> Option<String> {
-        let now = std::env::current_dir().ok()?;
-        (now.as_os_str() != self.opened_in.as_os_str()).then(|| now.to_string_lossy().into_owned())
+    /// Names the working folder if it has changed. Naming it always would bind each approval to it.
+    pub(crate) fn locate(&self, event: &mut Event) {
+        if event.cwd.is_none()
+            && let Ok(now) = std::env::current_dir()
+            && now.as_os_str() != self.opened_in.as_os_str()
+        {
+            event.cwd = Some(now.to_string_lossy().into_owned());
+        }
     }
 }
