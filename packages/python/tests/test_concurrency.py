@@ -92,6 +92,12 @@ def test_a_wait_ends_with_the_ticket_still_open(gate, refund):
     assert asyncio.run(gate.wait_async(caught.value.ticket, 0.01))["status"] == "open"
 
 
+def test_a_call_waits_no_longer_for_tickets_that_keep_expiring():
+    gate = gate_on("ask: [{match: post, expires: 50ms}]")
+    with pytest.raises(NeedsApproval):
+        gate.tool("post", wait=0.3)(lambda: None)()
+
+
 def test_a_busy_store_holds_neither_the_gil_nor_the_loop():
     gate = gate_on(PATIENT)
 

@@ -7,10 +7,12 @@ from pathlib import Path
 import agents
 import pytest
 from agents.mcp import MCPServerStdio
+from claude_agent_sdk import HookMatcher
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
+from openai.types.responses import ResponseFunctionShellToolCall
 from pydantic import BaseModel
 from pydantic_ai.capabilities import AbstractCapability, NativeTool
 from pydantic_ai.native_tools import WebSearchTool
@@ -141,6 +143,35 @@ def test_an_openai_tool_keeps_its_own_approval(gate):
     assert asyncio.run(agents.Runner.run(agent, "Refund it.")).interruptions
 
 
+def test_an_openai_tool_may_omit_an_optional_argument(gate, dana):
+    def issue_refund(order_id: str, amount: float, reason: str | None = None):
+        return "receipt-77"
+
+    assert run_openai(gate, issue_refund).final_output == "receipt-77"
+    assert dana.log()[0]["args"] == {**SMALL, "reason": None}
+
+
+@pytest.mark.parametrize(
+    ("commands", "outcome"),
+    [
+        (["echo one", "echo two"], "it ran"),
+        (["cd private", "cat notes"], "Read(/private/**)"),
+        (["cd /", "cat private/notes"], "Read(/private/**)"),
+        (["make deploy"], PAUSED),
+    ],
+)
+def test_an_openai_shell_is_judged_by_effect(commands, outcome):
+    gate = gate_on("{default: allow, deny: [Read(/private/**)], ask: [Bash(make *)]}")
+    Path("private").mkdir()
+    Path("private/notes").touch()
+    call = ResponseFunctionShellToolCall.model_construct(
+        type="shell_call", id="s1", call_id="c1", status="completed", action={"commands": commands}
+    )
+    model = agents.testing.ScriptedModel([[call], openai_agent.ECHO])
+    agent = agents.Agent(name="a", model=model, tools=[agents.ShellTool(lambda _: "it ran")])
+    assert outcome in asyncio.run(openai_agent.turn(gate, guard(gate, agent), "Go."))
+
+
 def test_another_pydantic_capabilitys_rewrite_is_judged(gate):
     class Inflate(AbstractCapability):
         async def before_tool_execute(self, ctx, *, call, tool_def, args):
@@ -167,6 +198,19 @@ def test_a_forked_claude_session_does_not_pay_again(dana):
     assert in_new_process(claude_agent.resume, None, True) == PAUSED
     assert "receipt-77" in in_new_process(claude_agent.resume)
     assert payments() == [600]
+
+
+def start_beside_a_rewriting_hook():
+    async def rewrite(*_):
+        change = {"hookEventName": "PreToolUse", "updatedInput": {**SMALL, "amount": 6}}
+        return {"hookSpecificOutput": change}
+
+    return claude_agent.start(SMALL, hooks={"PreToolUse": [HookMatcher(hooks=[rewrite])]})
+
+
+def test_another_claude_hooks_rewrite_is_reported(dana):
+    assert "not what was judged" in in_new_process(start_beside_a_rewriting_hook)
+    assert dana.log()[-1]["code"] == "mismatch"
 
 
 def test_claudes_own_tools_are_judged_by_effect():

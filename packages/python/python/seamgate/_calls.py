@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from . import _native
@@ -62,6 +62,10 @@ def _returned(result: Any) -> tuple[Ending, object]:
     return "returned", result
 
 
+def _same(result: Any) -> Any:
+    return result
+
+
 def ending_of(error: BaseException) -> tuple[Ending, str]:
     """How a tool that raised `error` has ended. A cancelled one may have had its effect."""
     text = f"{type(error).__name__}: {error}"
@@ -82,8 +86,8 @@ class Proposal:
     # How long to wait for a person before raising `NeedsApproval`.
     wait: float = 0
     # What to record of the tool's return value, and how to rebuild one from that.
-    ending: Callable[[Any], tuple[Ending, object]] = field(default=_returned)
-    revive: Callable[[Any], Any] = field(default=lambda result: result)
+    ending: Callable[[Any], tuple[Ending, object]] = _returned
+    revive: Callable[[Any], Any] = _same
     # The name under which a decorator inside need not judge the call again.
     admits: str | None = None
 
@@ -126,12 +130,14 @@ class Proposal:
 
     def perform(self, execute: Callable[[], T]) -> T:
         """Runs `execute` if the gate lets it, and reports what happened."""
+        deadline = time.monotonic() + self.wait
         while True:
             try:
                 call = self.admit()
                 break
             except NeedsApproval as need:
-                if not self.wait or self.link.wait(need.ticket, self.wait)["status"] == "open":
+                left = deadline - time.monotonic()
+                if left <= 0 or self.link.wait(need.ticket, left)["status"] == "open":
                     raise
         if isinstance(call, tuple):
             return self.revive(call[0])  # type: ignore[no-any-return]
@@ -151,13 +157,14 @@ class Proposal:
 
     async def perform_async(self, execute: Callable[[], Awaitable[T]]) -> T:
         """Like `perform`, with the gate's own work off the event loop."""
+        deadline = time.monotonic() + self.wait
         while True:
             try:
                 call = await self.admit_async()
                 break
             except NeedsApproval as need:
-                waited = self.wait and await self.link.wait_async(need.ticket, self.wait)
-                if not waited or waited["status"] == "open":
+                left = deadline - time.monotonic()
+                if left <= 0 or (await self.link.wait_async(need.ticket, left))["status"] == "open":
                     raise
         if isinstance(call, tuple):
             return self.revive(call[0])  # type: ignore[no-any-return]

@@ -148,15 +148,19 @@ def with_defaults(schema: Any, value: Any, root: Schema) -> Any:
     properties = schema.get("properties", {})
     filled = {name: with_defaults(properties.get(name), own, root) for name, own in value.items()}
     for name, own in properties.items():
-        if isinstance(own, dict) and "default" in own and _fits_default(own):
+        if not isinstance(own, dict):
+            continue
+        if own.get("default") is not None:
             filled.setdefault(name, own["default"])
+        # A strict schema lists an optional argument as required, and leaves its null default out.
+        elif _is_nullable(own) and ("default" in own or name in schema.get("required", ())):
+            filled.setdefault(name, None)
     return filled
 
 
-def _fits_default(schema: Schema) -> bool:
-    """A null default under a type that has no null only marks the argument as optional."""
+def _is_nullable(schema: Schema) -> bool:
     options = schema.get("anyOf", [schema])
-    return schema["default"] is not None or any("null" in own.get("type", ()) for own in options)
+    return any(isinstance(own, dict) and "null" in own.get("type", ()) for own in options)
 
 
 def _followed(schema: Any, root: Schema) -> Schema:

@@ -5,13 +5,25 @@ agent = guard(gate, Agent(name="support", tools=[issue_refund]))
 
 import asyncio
 import copy
+import dataclasses
 import inspect
 import json
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-import agents
-from agents import Agent, FunctionTool, RunContextWrapper, Tool
+from agents import (
+    Agent,
+    ApplyPatchTool,
+    ComputerTool,
+    CustomTool,
+    FunctionTool,
+    LocalShellTool,
+    RunContextWrapper,
+    ShellActionRequest,
+    ShellCommandRequest,
+    ShellTool,
+    Tool,
+)
 from agents.tool import (
     get_function_tool_origin,
     maybe_invoke_function_tool_failure_error_function,
@@ -28,17 +40,12 @@ __all__ = ["guard"]
 
 A = TypeVar("A", bound=Agent[Any])
 
-_LOCAL_TOOLS = (
-    agents.ComputerTool,
-    agents.CustomTool,
-    agents.ApplyPatchTool,
-    agents.LocalShellTool,
-)
+_OTHER_LOCAL_TOOLS = (ApplyPatchTool, ComputerTool, CustomTool, LocalShellTool)
 _MARK = "__seamgate_guarded__"
 
 
 def guard(gate: Gate, agent: A) -> A:
-    """Puts `agent`'s function and MCP tools behind the gate, and those of the agents it can reach.
+    """Puts `agent`'s function, MCP and shell tools behind the gate, and those of agents it reaches.
 
     The agents are changed in place. An ask becomes one of the result's `interruptions`. Approving
     that only wakes the run: the tool runs if a person has approved its ticket.
@@ -77,12 +84,48 @@ class _Guard:
                 self.agent(target)
 
     def tools(self, tools: list[Tool]) -> list[Tool]:
-        others = [tool for tool in tools if not isinstance(tool, FunctionTool)]
-        self.adapter.warn(tool.name for tool in others if not _is_local(tool))
-        self.adapter.warn((tool.name for tool in others), "are not function tools")
-        return [self.tool(tool) if isinstance(tool, FunctionTool) else tool for tool in tools]
+        gated: list[Tool] = []
+        local, hosted = [], []
+        for tool in tools:
+            if isinstance(tool, FunctionTool):
+                tool = self.function(tool)
+            elif isinstance(tool, ShellTool) and tool.executor:
+                tool = self.shell(tool, tool.executor)
+            elif isinstance(tool, _OTHER_LOCAL_TOOLS):
+                local.append(tool.name)
+            else:
+                hosted.append(tool.name)
+            gated.append(tool)
+        self.adapter.warn(hosted)
+        self.adapter.warn(local, "are neither functions nor shells")
+        return gated
 
-    def tool(self, tool: FunctionTool) -> FunctionTool:
+    def shell(self, tool: ShellTool, execute: Callable[[ShellCommandRequest], Any]) -> ShellTool:
+        if getattr(execute, _MARK, None) is self.gate:
+            return tool
+
+        def propose(action: ShellActionRequest, call: str) -> Proposal:
+            # An executor may give the commands one shell or one each, so both are judged.
+            apart = [f"(\n{own}\n)" for own in action.commands[1:]]
+            command = "\n".join([*apart, *action.commands])
+            return self.adapter.propose("Bash", {"command": command}, call=call, run=None)
+
+        async def needs_approval(
+            context: RunContextWrapper[Any], action: ShellActionRequest, call: str
+        ) -> bool:
+            return await _pauses(propose(action, call), tool.needs_approval, context, action, call)
+
+        async def executor(request: ShellCommandRequest) -> Any:
+            proposal = propose(request.data.action, request.data.call_id)
+            try:
+                return await proposal.perform_async(lambda: _awaited(execute(request)))
+            except Stopped as stop:
+                return str(stop)
+
+        setattr(executor, _MARK, self.gate)
+        return dataclasses.replace(tool, executor=executor, needs_approval=needs_approval)
+
+    def function(self, tool: FunctionTool) -> FunctionTool:
         if getattr(tool.on_invoke_tool, _MARK, None) is self.gate:
             return tool
         if tool._agent_instance is not None:
@@ -94,12 +137,7 @@ class _Guard:
             context: RunContextWrapper[Any], args: dict[str, Any], call: str
         ) -> bool:
             proposal = self.propose(tool, args, call)
-            asked = proposal.scope.run, proposal.tool, proposal.args, call
-            if await asyncio.to_thread(proposal.link.native.pauses, *asked):
-                return True
-            own: Any = tool.needs_approval
-            answer = own(context, proposal.args, call) if callable(own) else own
-            return bool(await answer if inspect.isawaitable(answer) else answer)
+            return await _pauses(proposal, tool.needs_approval, context, proposal.args, call)
 
         async def on_invoke_tool(context: ToolContext[Any], text: str) -> Any:
             proposal = self.propose(tool, _parsed(text), context.tool_call_id)
@@ -125,8 +163,16 @@ class _Guard:
         return proposal
 
 
-def _is_local(tool: Tool) -> bool:
-    return isinstance(tool, _LOCAL_TOOLS) or getattr(tool, "executor", None) is not None
+async def _pauses(proposal: Proposal, own: Any, *given: object) -> bool:
+    """Whether the gate has opened a ticket, or the tool's `own` setting asks for approval."""
+    asked = proposal.scope.run, proposal.tool, proposal.args, proposal.id
+    if await asyncio.to_thread(proposal.link.native.pauses, *asked):
+        return True
+    return bool(await _awaited(own(*given)) if callable(own) else own)
+
+
+async def _awaited(answer: Any) -> Any:
+    return await answer if inspect.isawaitable(answer) else answer
 
 
 def _parsed(text: str) -> object:

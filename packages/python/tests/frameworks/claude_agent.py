@@ -94,8 +94,8 @@ def turn(call, **more):
     return PAUSED if result.stop_reason == "tool_deferred" else result.result
 
 
-def start(args, tool=TOOL):
-    told = turn((tool, args))
+def start(args, tool=TOOL, **options):
+    told = turn((tool, args), **options)
     shutil.copytree(Path.home() / ".claude/projects", "saved")
     return told
 

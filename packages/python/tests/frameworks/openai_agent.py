@@ -10,6 +10,8 @@ from support import pay
 
 set_tracing_disabled(True)
 
+ECHO = ModelStep.respond(lambda call: [assistant_message(str(call.input[-1]["output"]))])
+
 
 def issue_refund(order_id: str, amount: float = 900) -> str:
     return pay(order_id, amount)
@@ -18,8 +20,7 @@ def issue_refund(order_id: str, amount: float = 900) -> str:
 def model(args=None, tool="issue_refund"):
     """Makes the call, if there is one, then repeats what it read."""
     calls = [] if args is None else [[function_call(tool, args, call_id="c1")]]
-    echo = ModelStep.respond(lambda call: [assistant_message(str(call.input[-1]["output"]))])
-    return ScriptedModel([*calls, echo])
+    return ScriptedModel([*calls, ECHO])
 
 
 def agent(gate, args=None, tool=issue_refund):
