@@ -277,6 +277,16 @@ impl<'a> Call<'a> {
         self.steps.push(Step::Shell { code, arguments: Vec::new(), covered });
     }
 
+    /// Runs a stored command with `words` added to its end. The first word is its name.
+    pub fn shell_with(&mut self, code: &str, words: Vec<String>) {
+        let code = if words.len() > 1 { format!("{code} \"$@\"") } else { code.to_owned() };
+        self.steps.push(Step::Shell {
+            code: Stream::literal(code),
+            arguments: words,
+            covered: true,
+        });
+    }
+
     /// Records a hazard, with the command's own words as its detail.
     pub fn hazard(&mut self, hazard: Hazard, stakes: Vec<Stake>) {
         let detail = text::excerpt(self.args.words);

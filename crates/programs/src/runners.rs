@@ -1,9 +1,9 @@
 //! Package runners, and the scripts in `package.json`.
 
-use seamgate_effects::{Step, Stream, is_known, path};
+use seamgate_effects::{is_known, path};
 
 use crate::call::Call;
-use crate::text::{beneath, quote};
+use crate::text::beneath;
 
 /// Starts a package's program: `npx prisma@5 migrate` runs `prisma migrate`.
 pub fn package(call: &mut Call) {
@@ -59,10 +59,12 @@ fn run_script(call: &mut Call, name: &str, arguments: &[String]) -> bool {
     let script = |prefix: &str| manifest.get("scripts")?.get(format!("{prefix}{name}"))?.as_str();
     let Some(main) = script("") else { return false };
     let passed = arguments.iter().filter(|word| *word != "--");
-    let main = passed.fold(main.to_owned(), |text, word| text + " " + &quote(word));
-    call.steps.push(Step::Enter { folder });
-    for text in [script("pre"), Some(&main), script("post")].into_iter().flatten() {
-        call.shell(Stream::literal(text), true);
+    call.enter(&folder);
+    let words = [name.to_owned()].into_iter().chain(passed.cloned()).collect();
+    for (code, words) in [(script("pre"), vec![]), (Some(main), words), (script("post"), vec![])] {
+        if let Some(code) = code {
+            call.shell_with(code, words);
+        }
     }
     true
 }

@@ -4,7 +4,7 @@ use seamgate_effects::{GitQuestion, Opacity, Step, Stream, UNKNOWN, WriteMode, i
 
 use super::{ask_one, from_top};
 use crate::call::Call;
-use crate::text::{beneath, quote, split_words, wildcard};
+use crate::text::{beneath, split_words, wildcard};
 
 /// Keys whose value is a command.
 const COMMAND_KEYS: &str = "core.pager core.editor core.sshcommand core.fsmonitor core.askpass \
@@ -79,9 +79,7 @@ pub fn expand_alias(call: &mut Call, name: &str) {
     let after = from.get(1..).unwrap_or_default();
     if let Some(code) = alias.strip_prefix('!') {
         call.enter(&from_top(call, ""));
-        let quoted = after.iter().fold(code.to_owned(), |text, word| text + " " + &quote(word));
-        let (code, arguments) = (Stream::literal(quoted), from.to_vec());
-        return call.steps.push(Step::Shell { code, arguments, covered: true });
+        return call.shell_with(code, from.to_vec());
     }
     let expanded = call.nested(&[before, &split_words(&alias), after].concat());
     call.invocation = expanded.invocation;
