@@ -74,6 +74,16 @@ def test_file_and_command_rules_hold_through_the_git_server(site):
     assert decisions == [own[2] for own in calls], results
 
 
+def test_a_path_that_only_the_server_could_resolve_is_refused(site):
+    repository(site)
+    git = site.client(server=["--", "mcp-server-git"])
+    answer = git.ask("tools/call", name="git_status", arguments={"repo_path": "$HOME/project"})
+    assert "repo_path" in answer["error"]["message"]
+    files = site.client(server=["--", "mcp-server-filesystem", ".", "config/secrets"])
+    answer = files.ask("tools/call", name="read_file", arguments={"path": "../secrets/key"})
+    assert "absolute path" in answer["error"]["message"]
+
+
 def test_the_fetch_server_asks_and_obeys_domain_rules(site):
     site.policy("deny: [WebFetch(domain:localhost)]")
     client = site.client(server=["--", "mcp-server-fetch"])

@@ -5,6 +5,7 @@ use seamgate::{Code, Event, Seam, Verdict};
 use serde_json::{Value, json};
 
 use super::{Request, Session};
+use crate::Reference;
 use crate::http::routing;
 use crate::message::Message;
 use crate::protocol::{self, CALL_TOOL, HEADER_MISMATCH, INVALID_PARAMS, READ_RESOURCE, REFUSED};
@@ -99,6 +100,13 @@ impl Session {
                 }
                 None => {}
             }
+        }
+        // The git server expands these from an environment that the gate cannot see.
+        let expands = |path: &str| path.starts_with('~') || path.contains('$');
+        if self.gateway.reference == Some(Reference::Git)
+            && event.args["repo_path"].as_str().is_some_and(expands)
+        {
+            return Err(invalid("give `repo_path` without `~` or `$`".into()));
         }
         event.cwd = self.folder(&event.args).map_err(invalid)?;
         Ok(())

@@ -29,6 +29,8 @@ use crate::{fresh_id, lock, spawn, wait_until};
 
 /// How many requests, questions, unfinished calls or tasks one session may have at once.
 const MAX_OPEN: usize = 4096;
+/// How long an HTTP session, and its server, are kept without a request or a stream.
+const IDLE_TIME: Duration = Duration::from_secs(3600);
 /// How long a server's last words, or its exit status, are waited for.
 const EXIT_TIME: Duration = Duration::from_millis(200);
 
@@ -231,9 +233,9 @@ impl Session {
         self.expire_tasks(now);
         // A process that the server left behind may be holding its output open.
         let exit = self.upstream().exit().filter(|_| self.end().is_none());
-        if let Some(cause) =
-            exit.filter(|_| now - *self.state().exit_seen.get_or_insert(now) > EXIT_TIME)
-        {
+        let exit = exit.filter(|_| now - *self.state().exit_seen.get_or_insert(now) > EXIT_TIME);
+        let idle = self.idle_time().filter(|time| *time > IDLE_TIME);
+        if let Some(cause) = exit.or(idle.map(|_| "the session was idle".into())) {
             let session = Arc::clone(self);
             drop(spawn(move || session.close(&cause)));
         }
