@@ -62,6 +62,7 @@ fn judge(resolver: &Resolver<'_>, condition: Condition, values: &Values) -> Opti
 fn judge_text(condition: Condition, text: &str, is_whole: bool) -> Answer {
     match condition {
         Condition::Statement => sql::writes(text, is_whole),
+        Condition::Address => (text.starts_with("http://") || text.starts_with("https://")).into(),
         Condition::Mode => {
             // What follows `:` or `|` names an archive's compression.
             let letters = text.split([':', '|', '\0']).next().unwrap_or_default();

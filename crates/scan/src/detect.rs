@@ -2,7 +2,7 @@
 
 use crate::condition::{self, Answer};
 use crate::finding::Kind;
-use crate::model::{Call, Expr, NodeId};
+use crate::model::{Call, Expr, Module, Node, NodeId, Scope, ScopeKind};
 use crate::resolve::{At, ModuleId, Resolver, Value, Values};
 use crate::table::{Meaning, Row};
 
@@ -83,9 +83,25 @@ fn effect_by_method(
     let (kind, answer) = strongest(resolver, id, call, rows)?;
     let is_method = matches!(module.node(call.callee).expr, Expr::Member(..));
     // The project's own function is looked into instead.
-    let is_own = callees.iter().any(|own| matches!(own, Value::Function(_) | Value::Class(_)));
+    let is_own = is_own(callees) || kind != Kind::Sql && has_namesake(module, call);
     (answer == Answer::Yes && (kind == Kind::Sql || is_method && !is_own))
         .then(|| (kind, module.spelling(call.callee), answer))
+}
+
+fn is_own(callees: &Values) -> bool {
+    callees.iter().any(|own| matches!(own, Value::Function(_) | Value::Class(_)))
+}
+
+/// Whether `node.unlink()` is more likely a method of the module's own `Node` than of a path.
+fn has_namesake(module: &Module, call: Call) -> bool {
+    let Node { expr: Expr::Member(_, name), scope, .. } = module.node(call.callee) else {
+        return false;
+    };
+    let is_namesake =
+        |own: &Scope| own.name == Some(name) && module.scope(own.parent).kind == ScopeKind::Class;
+    // A wrapper has the name of what it wraps.
+    module.scope(module.scope(scope).owner).name != Some(name)
+        && module.scopes.iter().any(is_namesake)
 }
 
 /// As in `pool.submit(requests.post, url)`.
@@ -95,15 +111,14 @@ fn effect_handed_over(
     call: Call,
     callees: &Values,
 ) -> Found {
-    if [Meaning::Passes, Meaning::Inspects, Meaning::Gets]
-        .iter()
-        .any(|own| resolver.means(callees, *own))
+    if is_own(callees)
+        || [Meaning::Passes, Meaning::Inspects, Meaning::Gets]
+            .iter()
+            .any(|own| resolver.means(callees, *own))
     {
         return None;
     }
-    let is_own = callees.iter().any(|own| matches!(own, Value::Function(_) | Value::Class(_)));
-    let arguments = resolver.module(id).entries(call.arguments).iter().filter(|_| !is_own);
-    arguments.into_iter().find_map(|argument| {
+    resolver.module(id).entries(call.arguments).iter().find_map(|argument| {
         let values = resolver.values(At(id, argument.value));
         let &[Value::Library(thing)] = &*values else { return None };
         resolver.library.rows(thing).iter().find_map(|row| match (row.meaning, row.condition) {

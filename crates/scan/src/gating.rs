@@ -13,6 +13,9 @@ use crate::table::Meaning;
 const TOOL_KEYWORDS: &str =
     "tools toolsets mcp_servers handoffs func function coroutine handler on_invoke_tool";
 
+/// An edge that repeats one of the last few is not stored again.
+const RECENT_EDGES: usize = 8;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Point<'m> {
     Gate,
@@ -25,54 +28,76 @@ fn function<'m>(at: At<ScopeId>) -> Point<'m> {
     Point::Value(Value::Function(at))
 }
 
-struct Graph<'r, 'm> {
-    resolver: &'r mut Resolver<'m>,
+/// The part of the graph that one share of the modules makes.
+#[derive(Default)]
+pub struct Part<'m> {
     edges: FxHashMap<Point<'m>, Vec<Point<'m>>>,
-    /// Where a node's value goes, if not to the function that it is in; `None` for nowhere.
-    holders: FxHashMap<At<NodeId>, Option<Point<'m>>>,
     /// Whoever names one of these gets it with the gate in front.
     sealed: FxHashSet<Point<'m>>,
     /// The calls that give something to the gate.
-    gating_calls: FxHashSet<At<NodeId>>,
+    gating_calls: Vec<At<NodeId>>,
+}
+
+struct Graph<'r, 'm> {
+    resolver: &'r mut Resolver<'m>,
+    part: Part<'m>,
+    /// Where a node's value goes, if not to the function that it is in; `None` for nowhere.
+    holders: FxHashMap<At<NodeId>, Option<Point<'m>>>,
+}
+
+impl<'m> Part<'m> {
+    pub fn find(resolver: &mut Resolver<'m>) -> Self {
+        let mut graph = Graph { resolver, part: Self::default(), holders: FxHashMap::default() };
+        for (module, id) in graph.resolver.modules() {
+            let nodes = (0..module.nodes.len() as NodeId).map(|node| At(id, node));
+            graph.holders.clear();
+            nodes.clone().for_each(|at| graph.find_holders(module, at));
+            graph.definitions(module, id);
+            nodes.for_each(|at| graph.mention(module, at));
+        }
+        graph.part
+    }
+}
+
+/// Every point that the edges lead to from `open`, short of `barred`.
+fn reach<'m>(
+    parts: &[Part<'m>],
+    mut open: Vec<Point<'m>>,
+    barred: &FxHashSet<Point<'m>>,
+) -> FxHashSet<Point<'m>> {
+    let mut reached: FxHashSet<_> = open.iter().copied().collect();
+    while let Some(point) = open.pop() {
+        let next = parts.iter().filter_map(|part| part.edges.get(&point)).flatten();
+        open.extend(next.filter(|own| !barred.contains(own) && reached.insert(**own)));
+    }
+    reached
 }
 
 /// What is behind the gate.
-#[derive(Default)]
 pub struct Gated {
     functions: FxHashSet<At<ScopeId>>,
     calls: FxHashSet<At<NodeId>>,
 }
 
 impl Gated {
-    pub fn find(resolver: &mut Resolver<'_>) -> Self {
-        let (edges, holders, sealed, gating_calls) = Default::default();
-        let mut graph = Graph { resolver, edges, holders, sealed, gating_calls };
-        graph.resolver.nodes().for_each(|(module, at)| graph.find_holders(module, at));
-        graph
-            .resolver
-            .modules
-            .iter()
-            .zip(0..)
-            .for_each(|(module, id)| graph.definitions(module, id));
-        if graph.sealed.is_empty() && graph.gating_calls.is_empty() {
-            return Self::default();
-        }
-        graph.resolver.nodes().for_each(|(module, at)| graph.mention(module, at));
-
-        let behind = graph.reach(
-            graph.sealed.iter().copied().chain([Point::Gate]).collect(),
+    pub fn new(parts: &[Part<'_>]) -> Self {
+        let sealed: FxHashSet<_> = parts.iter().flat_map(|part| &part.sealed).copied().collect();
+        let behind = reach(
+            parts,
+            sealed.iter().copied().chain([Point::Gate]).collect(),
             &FxHashSet::default(),
         );
         let is_outside = |own: &Point<'_>| {
             matches!(own, Point::Value(Value::Function(_))) && !behind.contains(own)
         };
-        let exposed =
-            graph.reach(graph.edges.keys().copied().filter(is_outside).collect(), &graph.sealed);
+        let outside = parts.iter().flat_map(|part| part.edges.keys()).copied().filter(is_outside);
+        let exposed = reach(parts, outside.collect(), &sealed);
         let functions = behind.difference(&exposed).filter_map(|point| match point {
             Point::Value(Value::Function(function)) => Some(*function),
             _ => None,
         });
-        Self { functions: functions.collect(), calls: graph.gating_calls }
+        let calls = parts.iter().flat_map(|part| &part.gating_calls).copied().collect();
+        Self { functions: functions.collect(), calls }
     }
 
     /// Whether the effect at a call's node is gated. `gate.tool(os.remove)` is.
@@ -86,21 +111,11 @@ fn owner(module: &Module, at: At<NodeId>) -> At<ScopeId> {
 }
 
 impl<'m> Graph<'_, 'm> {
-    fn reach(
-        &self,
-        mut open: Vec<Point<'m>>,
-        barred: &FxHashSet<Point<'m>>,
-    ) -> FxHashSet<Point<'m>> {
-        let mut reached: FxHashSet<_> = open.iter().copied().collect();
-        while let Some(point) = open.pop() {
-            let next = self.edges.get(&point).into_iter().flatten();
-            open.extend(next.filter(|own| !barred.contains(own) && reached.insert(**own)));
-        }
-        reached
-    }
-
     fn edge(&mut self, from: Point<'m>, to: Point<'m>) {
-        self.edges.entry(from).or_default().push(to);
+        let known = self.part.edges.entry(from).or_default();
+        if !known.iter().rev().take(RECENT_EDGES).any(|own| *own == to) {
+            known.push(to);
+        }
     }
 
     /// Whether the node is `gate.tool` or the like, with or without its settings.
@@ -134,16 +149,14 @@ impl<'m> Graph<'_, 'm> {
         let is_gated_function =
             module.call(call.callee).is_some() && callees.contains(&Value::Made);
         if !is_gated_function && self.is_gate(at.0, call.callee) {
-            self.gating_calls.insert(at);
+            self.part.gating_calls.push(at);
             self.hand_to_gate(module, at.0, call);
         } else if self.resolver.means(&callees, Meaning::Carries)
             || callees.iter().any(|own| matches!(own, Value::Bundle(_)))
         {
             self.bundle(module, at, call);
         } else if let Some(row) = self.resolver.library.row(&callees, Meaning::Passes) {
-            self.holders.extend(
-                self.resolver.argument(at.0, call, row.arguments[0]).map(|own| (own, None)),
-            );
+            self.holders.extend(self.resolver.passed_on(at.0, call, row).map(|own| (own, None)));
         }
     }
 
@@ -155,7 +168,7 @@ impl<'m> Graph<'_, 'm> {
             let is_agent = module.last_word(call.callee) != Some("tool")
                 && module.language == Language::Python;
             let agents = values.iter().filter(|own| is_agent && matches!(own, Value::Bundle(_)));
-            self.sealed.extend(agents.map(|own| Point::Value(*own)));
+            self.part.sealed.extend(agents.map(|own| Point::Value(*own)));
             // As in `gate.tool(with_retries(refund))`.
             for inner in
                 module.call(argument.value).map_or(&[][..], |own| module.entries(own.arguments))
@@ -179,7 +192,7 @@ impl<'m> Graph<'_, 'm> {
                 self.resolver.items(value, &mut values);
             }
             if self.resolver.means(&values, Meaning::Adapter) {
-                self.sealed.insert(bundle);
+                self.part.sealed.insert(bundle);
             }
         }
     }
@@ -187,6 +200,12 @@ impl<'m> Graph<'_, 'm> {
     /// Edges for what runs a function without naming it: decorators, classes and inheritance.
     fn definitions(&mut self, module: &'m Module, id: ModuleId) {
         for (scope, own) in module.scopes.iter().zip(0..).skip(1) {
+            if scope.kind == ScopeKind::Class {
+                let bases = self.resolver.sources(At(id, own));
+                for base in bases.iter().filter(|base| matches!(base, Value::Class(_))) {
+                    self.edge(Point::Value(Value::Class(At(id, own))), Point::Value(*base));
+                }
+            }
             if scope.kind != ScopeKind::Function {
                 continue;
             }
@@ -220,7 +239,7 @@ impl<'m> Graph<'_, 'm> {
 
     fn decorator(&mut self, at: At<NodeId>, decorated: Point<'m>, outside: Point<'m>) {
         if self.is_gate(at.0, at.1) {
-            self.sealed.insert(decorated);
+            self.part.sealed.insert(decorated);
             return;
         }
         let module = self.resolver.module(at.0);

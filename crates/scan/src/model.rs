@@ -176,7 +176,6 @@ pub struct Module {
     /// Absolute.
     pub path: String,
     pub language: Language,
-    pub source: String,
     pub names: Names,
     pub texts: String,
     pub nodes: Vec<Node>,
@@ -241,6 +240,7 @@ impl Module {
                     parts.push("()");
                     self.calls[index as usize].callee
                 }
+                Expr::Item(whole) => whole,
                 Expr::This(_) => break "this",
                 Expr::Super(_) => break "super",
                 _ => break self.last_word(id).unwrap_or("?"),

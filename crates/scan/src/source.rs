@@ -32,8 +32,14 @@ pub fn read_text(path: &str) -> io::Result<Option<String>> {
     }
 }
 
+/// A source file's text.
+pub fn text(path: &str, language: Language) -> Result<String, String> {
+    let bytes = read(path).map_err(|error| format!("cannot be read: {error}"))?;
+    Ok(decode(bytes, language)?)
+}
+
 /// Text, by the byte order mark, else by Python's encoding comment, else as UTF-8.
-pub fn decode(bytes: Vec<u8>, language: Language) -> Result<String, &'static str> {
+fn decode(bytes: Vec<u8>, language: Language) -> Result<String, &'static str> {
     if let Some((encoding, _)) = Encoding::for_bom(&bytes) {
         return Ok(encoding.decode(&bytes).0.into_owned());
     }

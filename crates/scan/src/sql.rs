@@ -4,7 +4,7 @@ use crate::condition::Answer;
 use crate::model::HOLE;
 
 const READS: &str = "select show explain describe desc values table pragma begin start commit end \
-    rollback savepoint release set use declare fetch close listen unlisten lock analyze";
+    rollback savepoint release set use declare fetch close listen unlisten lock analyze install load";
 const CHANGES_ROWS: &str = "insert update delete merge";
 /// What `create`, `drop` and `alter` are followed by.
 const OBJECTS: &str = "table index view schema database trigger function procedure sequence type \
@@ -50,8 +50,8 @@ fn words(text: &str) -> Vec<&str> {
 pub fn writes(text: &str, is_whole: bool) -> Answer {
     let words = words(text);
     let statements = words.split(|word| *word == ";").filter(|own| !own.is_empty());
-    let nothing = if is_whole { Answer::No } else { Answer::Maybe };
-    statements.map(|own| statement(own, is_whole)).max().unwrap_or(nothing)
+    // Empty text is what a statement is built onto.
+    statements.map(|own| statement(own, is_whole)).max().unwrap_or(Answer::Maybe)
 }
 
 fn statement(words: &[&str], is_whole: bool) -> Answer {
@@ -65,6 +65,7 @@ fn statement(words: &[&str], is_whole: bool) -> Answer {
         "create" | "drop" | "alter" => is_one_of(word(1), OBJECTS) || is_cut,
         "truncate" => words.len() == 2 || has("table cascade restart"),
         "grant" | "revoke" => has("on"),
+        "load" if is_one_of(word(1), "data") => has("infile"),
         "copy" if has("to") => return Answer::No,
         "with" => {
             let changes =

@@ -25,7 +25,7 @@ pub enum Meaning {
     Imports,
     /// It returns the member of its first argument that its second names.
     Gets,
-    /// It returns the argument at its row's position, or what stands for that.
+    /// It returns the argument that its row names, or what stands for that.
     Passes,
     /// It never calls what it is given.
     Inspects,
@@ -54,6 +54,8 @@ pub enum Condition {
     Method,
     /// A file mode that writes.
     Mode,
+    /// A web address.
+    Address,
     /// SQL that writes.
     Statement,
     /// Present, and not nothing.

@@ -26,7 +26,6 @@ impl Builder {
         let module = Module {
             path: path.to_owned(),
             language,
-            source: String::new(),
             names: Names::default(),
             texts: String::new(),
             nodes: Vec::new(),

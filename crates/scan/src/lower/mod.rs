@@ -33,9 +33,7 @@ struct SyntaxError {
 
 /// Reads, parses and lowers the file at `path`.
 pub fn module(path: &str, language: Language) -> Result<Module, Unreadable> {
-    let bytes = source::read(path)
-        .map_err(|error| Unreadable::whole(format!("cannot be read: {error}")))?;
-    let source = source::decode(bytes, language).map_err(Unreadable::whole)?;
+    let source = source::text(path, language).map_err(Unreadable::whole)?;
     let mut builder = Builder::new(path, language);
     let lowered = nesting::stack_needed(source.as_bytes(), language).and_then(|stack| {
         let lower = || match language {
@@ -46,7 +44,7 @@ pub fn module(path: &str, language: Language) -> Result<Module, Unreadable> {
             .unwrap_or_else(|_| Err(SyntaxError { offset: 0, message: "the parser failed".into() }))
     });
     match lowered {
-        Ok(()) => Ok(Module { source, ..builder.finish() }),
+        Ok(()) => Ok(builder.finish()),
         Err(SyntaxError { offset, message }) => {
             let (line, column) = Lines::new(&source).advance_to(offset);
             Err(Unreadable { line, column, message: format!("does not parse: {message}") })

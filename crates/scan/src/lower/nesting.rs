@@ -51,7 +51,7 @@ struct Lexer<'s> {
     at: usize,
     open: usize,
     peak: usize,
-    /// Tokens that nest across separators: `else`, and the `<` of types and elements.
+    /// Tokens that nest across separators: `else`, `lambda`, `yield`, and the `<` of types and elements.
     lasting: usize,
     /// For each open bracket, the tokens open before it, and whether it is a template's `${`.
     brackets: Vec<(usize, bool)>,
@@ -88,7 +88,10 @@ impl Lexer<'_> {
             _ if is_word(byte) => {
                 self.at += self.rest().iter().take_while(|&&own| is_word(own)).count();
                 let word = &self.source[start..self.at];
-                self.lasting += usize::from(!python && word == b"else");
+                self.lasting += usize::from(match word {
+                    b"lambda" | b"yield" => python,
+                    _ => !python && word == b"else",
+                });
                 return !matches!(word, b"return" | b"typeof" | b"case" | b"else" | b"in" | b"of");
             }
             _ => {}

@@ -61,6 +61,10 @@ impl<'a> Visitor<'a> for Lowering<'_> {
                 };
                 self.assign(&assign.target, value, true);
             }
+            Stmt::AugAssign(flags) if flags.op == Operator::BitOr => {
+                let value = self.value(&flags.value);
+                self.assign(&flags.target, value, false);
+            }
             // Text keeps its start, and so its meaning.
             Stmt::AugAssign(assign) => self.visit_expr(&assign.value),
             Stmt::Return(ast::StmtReturn { value: Some(value), .. }) => self.give_back(value),
@@ -123,6 +127,10 @@ impl Lowering<'_> {
                 self.formatted(&text.value)
             }
             Py::NoneLiteral(_) => NOTHING,
+            // No flags.
+            Py::NumberLiteral(ast::ExprNumberLiteral {
+                value: ast::Number::Int(number), ..
+            }) if *number == 0 => NOTHING,
             Py::Await(awaited) => self.value(&awaited.value),
             Py::Yield(ast::ExprYield { value: Some(value), .. }) => {
                 self.give_back(value);

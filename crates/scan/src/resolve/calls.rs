@@ -1,10 +1,8 @@
 //! What calls return, and what they pass.
 
-use rustc_hash::FxHashMap;
-
 use super::{At, ModuleId, Resolver, Value, Values};
 use crate::model::{Call, EXPORTS, Expr, Key, NOTHING, NodeId, ScopeId, UNKNOWN};
-use crate::table::Meaning;
+use crate::table::{Meaning, Row};
 
 impl<'m> Resolver<'m> {
     /// The argument at a position, or with a keyword.
@@ -21,6 +19,11 @@ impl<'m> Resolver<'m> {
             }
         };
         found.map(|entry| At(id, entry.value))
+    }
+
+    /// The argument that a call which [`Meaning::Passes`] returns.
+    pub fn passed_on(&self, id: ModuleId, call: Call, row: &Row) -> Option<At<NodeId>> {
+        row.arguments.iter().find_map(|which| self.argument(id, call, which))
     }
 
     /// What a call runs: the callee, less a `.call` or `.apply`, and a module's whole export.
@@ -69,7 +72,7 @@ impl<'m> Resolver<'m> {
         let is_kept: fn(&Value) -> bool = match module.names.text(name) {
             "bind" => |own| matches!(own, Value::Function(_) | Value::Library(_)),
             "format" | "strip" | "trim" | "upper" | "lower" | "toUpperCase" | "toLowerCase"
-            | "bindparams" => |own| matches!(own, Value::Text(_) | Value::Prefix(_)),
+            | "bindparams" | "prepare" => |own| matches!(own, Value::Text(_) | Value::Prefix(_)),
             _ => return false,
         };
         let objects = self.values(At(id, object));
@@ -91,7 +94,7 @@ impl<'m> Resolver<'m> {
             |own: &Self, which: &str| own.argument(at.0, call, which).unwrap_or(At(at.0, UNKNOWN));
         let callee = [Value::Library(thing)];
         if let Some(row) = self.library.row(&callee, Meaning::Passes) {
-            self.add_values(argument(self, row.arguments[0]), values);
+            self.add_values(self.passed_on(at.0, call, row).unwrap_or(At(at.0, UNKNOWN)), values);
         } else if self.means(&callee, Meaning::Gets) {
             let objects = self.values(argument(self, "0"));
             self.chosen_member(&objects, argument(self, "1"), values);
@@ -133,10 +136,10 @@ impl<'m> Resolver<'m> {
         })
     }
 
-    /// For each parameter, the arguments that the project's own calls give it.
-    pub(super) fn find_arguments(&mut self) -> FxHashMap<At<NodeId>, Vec<At<NodeId>>> {
-        let mut passed = FxHashMap::<_, Vec<_>>::default();
-        for (module, id) in self.modules.iter().zip(0..) {
+    /// Each argument that this share's calls give to the project's functions, after its parameter.
+    pub fn find_arguments(&mut self) -> Vec<(At<NodeId>, At<NodeId>)> {
+        let mut passed = Vec::new();
+        for (module, id) in self.modules() {
             let is_object = |node: NodeId| {
                 node > NOTHING
                     && !matches!(
@@ -149,9 +152,7 @@ impl<'m> Resolver<'m> {
                 if !arguments.iter().any(|own| is_object(own.value)) {
                     continue;
                 }
-                if let Some((parameter, receiver)) = self.callback(id, call) {
-                    passed.entry(parameter).or_default().push(receiver);
-                }
+                passed.extend(self.callback(id, call));
                 for &callee in self.callees(id, call).iter() {
                     for At(home, function) in self.functions(callee) {
                         let names = &self.module(home).names;
@@ -168,10 +169,7 @@ impl<'m> Resolver<'m> {
                                 Key::Spread => None,
                             };
                             if let Some(parameter) = parameter {
-                                passed
-                                    .entry(At(home, parameter.value))
-                                    .or_default()
-                                    .push(At(id, argument.value));
+                                passed.push((At(home, parameter.value), At(id, argument.value)));
                             }
                         }
                     }

@@ -16,7 +16,6 @@ pub struct Places<'m> {
     /// The packages that no other package holds, by name.
     outermost: FxHashMap<&'m str, u32>,
     scripts: FxHashMap<&'m str, ModuleId>,
-    found: FxHashMap<(&'m str, &'m str), Option<u32>>,
 }
 
 fn stem(file: &str) -> &str {
@@ -77,18 +76,12 @@ impl<'m> Places<'m> {
     }
 
     /// The top-level module `name`, as `importer` would find it if run from a folder above it.
-    fn top_level(&mut self, importer: &'m str, name: &'m str) -> Option<u32> {
-        let key = (path::parent(importer)?, name);
-        if let Some(found) = self.found.get(&key) {
-            return *found;
-        }
+    fn top_level(&self, importer: &str, name: &str) -> Option<u32> {
         let roots = folders(importer).filter(|folder| !self.has_code(folder));
         let mut each = roots.filter_map(|root| {
             self.within(root, name).or_else(|| self.within(root, &format!("src/{name}")))
         });
-        let found = each.next().or_else(|| self.outermost.get(name).copied());
-        self.found.insert(key, found);
-        found
+        each.next().or_else(|| self.outermost.get(name).copied())
     }
 
     fn script(&self, folder: &str, specifier: &str) -> Option<ModuleId> {
@@ -123,14 +116,18 @@ impl<'m> Resolver<'m> {
         let name = specifier.trim_start_matches('.');
         let mut parts = name.split('.').filter(|part| !part.is_empty());
         let start = match (specifier.len() - name.len()).checked_sub(1) {
-            Some(up) => {
-                folders(importer).nth(up).and_then(|own| self.places.python_ids.get(own).copied())
-            }
+            Some(up) => folders(importer)
+                .nth(up)
+                .and_then(|own| self.program.places.python_ids.get(own).copied()),
             None => {
-                let start = parts.next().and_then(|first| self.places.top_level(importer, first));
+                let start = parts.next().and_then(|first| {
+                    let find = || self.program.places.top_level(importer, first);
+                    *self.top_levels.entry((path::parent(importer), first)).or_insert_with(find)
+                });
                 // A file of the project hides a library; a folder may be a copy of that library.
-                let file =
-                    start.and_then(|own| self.places.module(own)).map(|own| &self.module(own).path);
+                let file = start
+                    .and_then(|own| self.program.places.module(own))
+                    .map(|own| &self.module(own).path);
                 let is_hidden =
                     file.is_some_and(|own| own != importer && !own.ends_with("/__init__.py"));
                 let name = if name == "builtins" { Table::GLOBALS } else { name };
@@ -140,8 +137,9 @@ impl<'m> Resolver<'m> {
                 start
             }
         };
-        let place = start
-            .and_then(|start| parts.try_fold(start, |place, part| self.places.child(place, part)));
+        let place = start.and_then(|start| {
+            parts.try_fold(start, |place, part| self.program.places.child(place, part))
+        });
         place.into_iter().for_each(|place| values.add(Value::Package(place)));
     }
 
@@ -149,7 +147,7 @@ impl<'m> Resolver<'m> {
         let specifier =
             specifier.strip_prefix("node:").or(specifier.strip_prefix("npm:")).unwrap_or(specifier);
         let found = if specifier.starts_with('.') {
-            path::parent(importer).and_then(|folder| self.places.script(folder, specifier))
+            path::parent(importer).and_then(|folder| self.program.places.script(folder, specifier))
         } else if table.knows(specifier) {
             return self.library.find(table, specifier);
         } else {
@@ -159,7 +157,10 @@ impl<'m> Resolver<'m> {
             aliased.or(specifier.contains('/').then_some(specifier)).and_then(|rest| {
                 let in_source = format!("src/{rest}");
                 folders(importer).find_map(|root| {
-                    self.places.script(root, rest).or_else(|| self.places.script(root, &in_source))
+                    self.program
+                        .places
+                        .script(root, rest)
+                        .or_else(|| self.program.places.script(root, &in_source))
                 })
             })
         };

@@ -60,11 +60,12 @@ impl<'m> Resolver<'m> {
                 }
             }
             Value::Package(place) => {
-                self.places
+                self.program
+                    .places
                     .child(place, name)
                     .into_iter()
                     .for_each(|own| values.add(Value::Package(own)));
-                if let Some(id) = self.places.module(place) {
+                if let Some(id) = self.program.places.module(place) {
                     self.own_or_inherited(At(id, TOP), name, false, values);
                 }
             }

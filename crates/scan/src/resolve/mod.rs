@@ -5,6 +5,8 @@ mod imports;
 mod members;
 mod value;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use self::imports::Places;
@@ -18,66 +20,70 @@ const MAX_DEPTH: usize = 400;
 /// Marks a node that has not been worked out.
 const OPEN: Span = Span { start: 1, end: 0 };
 
-/// Each language's table.
-pub struct Tables(FxHashMap<Language, Table>);
+/// What all resolvers of one scan share.
+pub struct Program<'m> {
+    modules: &'m [Module],
+    tables: FxHashMap<Language, Table>,
+    places: Places<'m>,
+    /// For each parameter, what callers pass.
+    passed: FxHashMap<At<NodeId>, Vec<At<NodeId>>>,
+}
 
-impl Tables {
-    pub fn new() -> Self {
-        Self(
-            [Language::Python, Language::Script]
-                .map(|own| (own, Table::of(own)))
-                .into_iter()
-                .collect(),
-        )
+impl<'m> Program<'m> {
+    pub fn new(modules: &'m [Module]) -> Self {
+        let tables = [Language::Python, Language::Script]
+            .map(|own| (own, Table::of(own)))
+            .into_iter()
+            .collect();
+        Self { modules, tables, places: Places::new(modules), passed: FxHashMap::default() }
+    }
+
+    /// Takes in what [`Resolver::find_arguments`] found, for the resolvers that are made later.
+    pub fn pass(&mut self, arguments: impl IntoIterator<Item = (At<NodeId>, At<NodeId>)>) {
+        for (parameter, argument) in arguments {
+            self.passed.entry(parameter).or_default().push(argument);
+        }
     }
 }
 
+/// Works through one share of the modules, and follows values into the others as needed.
 pub struct Resolver<'m> {
-    pub modules: &'m [Module],
     pub library: Library<'m>,
-    tables: &'m Tables,
-    places: Places<'m>,
+    program: &'m Program<'m>,
+    share: Range<ModuleId>,
     /// For each module's nodes, their values in `values`.
     known: Vec<Vec<Span>>,
     values: Vec<Value>,
     members: FxHashMap<(Value, &'m str), Span>,
-    /// For each parameter, what callers pass.
-    passed: FxHashMap<At<NodeId>, Vec<At<NodeId>>>,
+    /// For a folder and a name, the top-level Python module that is meant there.
+    top_levels: FxHashMap<(Option<&'m str>, &'m str), Option<u32>>,
     depth: usize,
 }
 
 impl<'m> Resolver<'m> {
-    pub fn new(modules: &'m [Module], tables: &'m Tables) -> Self {
-        let mut resolver = Self {
-            modules,
-            tables,
-            library: Library::new(),
-            places: Places::new(modules),
-            known: modules.iter().map(|module| vec![OPEN; module.nodes.len()]).collect(),
-            values: Vec::new(),
-            members: FxHashMap::default(),
-            passed: FxHashMap::default(),
-            depth: 0,
-        };
-        // Who calls what must be known before a parameter's values can be.
-        resolver.passed = resolver.find_arguments();
-        resolver.known.iter_mut().for_each(|known| known.fill(OPEN));
-        resolver.values.clear();
-        resolver.members.clear();
-        resolver
+    pub fn new(program: &'m Program<'m>, share: Range<ModuleId>) -> Self {
+        let (values, members, top_levels, depth) = Default::default();
+        let known = vec![Vec::new(); program.modules.len()];
+        Self { library: Library::new(), program, share, known, values, members, top_levels, depth }
+    }
+
+    /// The modules of this share.
+    pub fn modules(&self) -> impl Iterator<Item = (&'m Module, ModuleId)> + use<'m> {
+        let all = self.program.modules;
+        self.share.clone().map(move |id| (&all[id as usize], id))
     }
 
     pub fn module(&self, id: ModuleId) -> &'m Module {
-        &self.modules[id as usize]
+        &self.program.modules[id as usize]
     }
 
     pub fn table(&self, id: ModuleId) -> &'m Table {
-        &self.tables.0[&self.module(id).language]
+        &self.program.tables[&self.module(id).language]
     }
 
-    /// Every node of every module, with the module.
+    /// Every node of this share, with the module.
     pub fn nodes(&self) -> impl Iterator<Item = (&'m Module, At<NodeId>)> + use<'m> {
-        let modules = self.modules.iter().zip(0..);
+        let modules = self.modules();
         modules.flat_map(|(module, id)| {
             (0..module.nodes.len() as NodeId).map(move |node| (module, At(id, node)))
         })
@@ -109,6 +115,9 @@ impl<'m> Resolver<'m> {
 
     fn add_values(&mut self, at: At<NodeId>, into: &mut Values) {
         let (module, node) = (at.0 as usize, at.1 as usize);
+        if self.known[module].is_empty() {
+            self.known[module] = vec![OPEN; self.module(at.0).nodes.len()];
+        }
         if self.known[module][node] == OPEN {
             self.known[module][node] = Span::default();
             self.known[module][node] = self.keep(|resolver, values| resolver.evaluate(at, values));
@@ -177,7 +186,7 @@ impl<'m> Resolver<'m> {
             }
             Expr::Parameter(typed) => {
                 self.add_values(At(id, typed), values);
-                for argument in self.passed.remove(&at).unwrap_or_default() {
+                for &argument in self.program.passed.get(&at).into_iter().flatten() {
                     // Only objects: a caller that was not seen may pass any other text or function.
                     let is_object = |own: &&Value| {
                         matches!(own, Value::Library(_) | Value::Module(_) | Value::Instance(_))
@@ -205,6 +214,7 @@ impl<'m> Resolver<'m> {
     fn instance(&mut self, of: Value) -> Value {
         match of {
             Value::Class(class) => Value::Instance(class),
+            Value::Collection(_) => of,
             Value::Library(id) => self.library.extend(id, ["()", ""]),
             _ => Value::Unknown,
         }

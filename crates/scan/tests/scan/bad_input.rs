@@ -64,7 +64,7 @@ fn deep_nesting_is_read_or_refused() {
         ("py", "a+", ""),
         ("py", "", ".a"),
         ("py", "", "()"),
-        ("py", "lambda:", ""),
+        ("py", "lambda a,b:", ""),
         ("py", "a if b else ", ""),
         ("js", "(", ")"),
         ("js", "[", "]"),

@@ -130,3 +130,14 @@ fn sarif_places_each_result_and_suppresses_the_allowed() {
     assert_eq!(results[0]["ruleId"], log["runs"][0]["tool"]["driver"]["rules"][0]["id"]);
     assert_eq!(results[1]["suppressions"][0]["justification"], "Fine.");
 }
+
+#[test]
+fn clients_and_callers_are_followed_across_a_large_project() {
+    let helpers = "def send(client): client.post(u)\ndef leak(client): client.put(u)\n";
+    let tool = "import a, httpx\n@gate.tool\ndef f(c: httpx.Client): a.send(c); a.leak(c)\n";
+    let project =
+        Project::with(&[("a.py", helpers), ("m.py", tool), ("z.py", "import a\na.leak(x)")]);
+    (0..500).for_each(|index| project.write(&format!("{}{index}.py", ["b", "n"][index % 2]), ""));
+    let report = project.scan();
+    assert_eq!((report.count(Status::Gated), failures(&report)), (1, vec!["a.py:2".to_owned()]));
+}

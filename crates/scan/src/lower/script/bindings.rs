@@ -21,6 +21,13 @@ impl Target {
     }
 }
 
+/// `Name`, in `Name.prototype.method`.
+fn prototype_owner<'e>(target: &'e ast::MemberExpression<'_>) -> Option<&'e str> {
+    let prototype = target.object().as_member_expression()?;
+    let owner = prototype.object().get_identifier_reference()?;
+    (prototype.static_property_name() == Some("prototype")).then_some(owner.name.as_str())
+}
+
 impl Lowering<'_> {
     pub(super) fn target(&mut self, scope: ScopeId) -> Target {
         Target { exported: std::mem::take(&mut self.exporting), ..Target::local(scope) }
@@ -127,8 +134,11 @@ impl Lowering<'_> {
         assignment: &ast::AssignmentExpression<'_>,
         surely: bool,
     ) -> NodeId {
-        let value = self.value(&assignment.right);
-        if assignment.operator.is_assign() || assignment.operator.is_logical() {
+        let prototype = assignment.left.as_member_expression().and_then(prototype_owner);
+        let this = prototype.map_or(self.this, |owner| self.instances_of(owner));
+        let value = self.with_this(this, |own| own.value(&assignment.right));
+        let adds_flags = assignment.operator == ast::AssignmentOperator::BitwiseOR;
+        if assignment.operator.is_assign() || assignment.operator.is_logical() || adds_flags {
             self.assign(&assignment.left, value, surely && assignment.operator.is_assign());
             return value;
         }

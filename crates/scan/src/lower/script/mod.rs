@@ -9,12 +9,13 @@ use oxc_ast_visit::{Visit, walk};
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
 use oxc_syntax::scope::ScopeFlags;
+use rustc_hash::FxHashMap;
 
 use self::bindings::Target;
 use super::SyntaxError;
 use super::builder::Builder;
 use super::link::Place;
-use crate::model::{EXPORTS, Expr, NOTHING, NodeId, ScopeId, ScopeKind, UNKNOWN};
+use crate::model::{EXPORTS, Expr, NOTHING, Name, NodeId, ScopeId, ScopeKind, UNKNOWN};
 
 pub(super) fn lower(source: &str, path: &str, builder: &mut Builder) -> Result<(), SyntaxError> {
     let named = SourceType::from_path(path).unwrap_or_default();
@@ -34,9 +35,9 @@ pub(super) fn lower(source: &str, path: &str, builder: &mut Builder) -> Result<(
             message: error.map(ToString::to_string).unwrap_or_default(),
         });
     }
-    // Outside classes, all of a module's `this` are taken for one object.
     let this = builder.new_scope(ScopeKind::Class);
-    Lowering { builder, this, exporting: false }.visit_statements(&parsed.program.body);
+    Lowering { builder, this, constructors: FxHashMap::default(), exporting: false }
+        .visit_statements(&parsed.program.body);
     Ok(())
 }
 
@@ -44,6 +45,8 @@ struct Lowering<'b> {
     builder: &'b mut Builder,
     /// The class that `this` is an instance of.
     this: ScopeId,
+    /// For each function that may be called with `new`, what stands for its class.
+    constructors: FxHashMap<Name, ScopeId>,
     /// Whether the declaration that comes next is exported.
     exporting: bool,
 }
@@ -112,7 +115,8 @@ impl<'a> Visit<'a> for Lowering<'_> {
     fn visit_function(&mut self, function: &ast::Function<'a>, _: ScopeFlags) {
         let target = self.target(self.builder.owner());
         if let (Some(name), Some(_)) = (&function.id, &function.body) {
-            let value = self.function(function, false);
+            let this = self.instances_of(&name.name);
+            let value = self.with_this(this, |own| own.function(function, false));
             self.bind(&name.name, value, target);
         }
     }
@@ -218,6 +222,18 @@ impl Lowering<'_> {
         self.builder.enter(ScopeKind::Block);
         lower(self);
         self.builder.leave();
+    }
+
+    fn with_this(&mut self, this: ScopeId, lower: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+        let outer = std::mem::replace(&mut self.this, this);
+        let value = lower(self);
+        self.this = outer;
+        value
+    }
+
+    fn instances_of(&mut self, constructor: &str) -> ScopeId {
+        let name = self.builder.name(constructor);
+        *self.constructors.entry(name).or_insert_with(|| self.builder.new_scope(ScopeKind::Class))
     }
 
     fn export(&mut self, name: &str, value: NodeId) {

@@ -4,12 +4,25 @@ use oxc_ast::ast::{self, Argument, BinaryOperator, ChainElement, Expression, Mem
 use oxc_ast_visit::{Visit, walk};
 
 use super::Lowering;
-use crate::model::{Expr, Key, NOTHING, NodeId, Span, UNKNOWN};
+use crate::model::{Expr, Key, NOTHING, NodeId, ScopeId, ScopeKind, Span, UNKNOWN};
 
 /// What compilers and bundlers wrap around an imported module.
 const INTEROP: &str = "__importDefault __importStar __toESM _interopRequireDefault \
     _interopRequireWildcard _interopDefault _interopDefaultLegacy _interopNamespace \
     _interopNamespaceDefault _interop_require_default _interop_require_wildcard";
+
+fn is_symbol(expression: &Expression<'_>) -> bool {
+    let is_plain = |own: &Argument<'_>| matches!(own, Argument::StringLiteral(_));
+    match expression {
+        Expression::StaticMemberExpression(member) => member.object.is_specific_id("Symbol"),
+        Expression::CallExpression(call) => {
+            (call.callee.is_specific_id("Symbol")
+                || call.callee.is_specific_member_access("Symbol", "for"))
+                && call.arguments.iter().all(is_plain)
+        }
+        _ => false,
+    }
+}
 
 impl Lowering<'_> {
     pub(super) fn value(&mut self, expression: &Expression<'_>) -> NodeId {
@@ -17,6 +30,8 @@ impl Lowering<'_> {
             Expression::Identifier(name) if name.name == "undefined" => NOTHING,
             Expression::Identifier(name) => self.builder.read(&name.name),
             Expression::NullLiteral(_) => NOTHING,
+            // As a key, a symbol is as fixed as a name.
+            symbol if is_symbol(symbol) => self.builder.text(["Symbol()"]),
             Expression::StringLiteral(text) => self.builder.text([text.value.as_str()]),
             Expression::TemplateLiteral(template) => self.template(template),
             Expression::ThisExpression(_) => self.builder.add(Expr::This(self.this)),
@@ -139,21 +154,35 @@ impl Lowering<'_> {
     }
 
     fn object(&mut self, object: &ast::ObjectExpression<'_>) -> NodeId {
+        // What `this` is in its methods.
+        let mut itself = None;
         let mark = self.builder.mark();
         for property in &object.properties {
             let (key, value) = match property {
                 ast::ObjectPropertyKind::SpreadProperty(own) => {
                     (Key::Spread, self.value(&own.argument))
                 }
-                ast::ObjectPropertyKind::ObjectProperty(own) => self.property(own),
+                ast::ObjectPropertyKind::ObjectProperty(own) => self.property(own, &mut itself),
             };
             self.builder.entry(key, value);
         }
-        self.builder.collection(mark)
+        let object = self.builder.collection(mark);
+        itself.into_iter().for_each(|this| self.builder.scope_mut(this).sources.push(object));
+        object
     }
 
-    fn property(&mut self, property: &ast::ObjectProperty<'_>) -> (Key, NodeId) {
-        let value = self.value(&property.value);
+    fn property(
+        &mut self,
+        property: &ast::ObjectProperty<'_>,
+        itself: &mut Option<ScopeId>,
+    ) -> (Key, NodeId) {
+        let this = match property.value {
+            Expression::FunctionExpression(_) => {
+                *itself.get_or_insert_with(|| self.builder.new_scope(ScopeKind::Class))
+            }
+            _ => self.this,
+        };
+        let value = self.with_this(this, |own| own.value(&property.value));
         let Some(name) = property.key.static_name() else {
             self.visit_property_key(&property.key);
             return (Key::Position, value);
