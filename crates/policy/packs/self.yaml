@@ -27,6 +27,8 @@ ask:
   - id: self/settings
     match:
       - Edit(seamgate.yaml)
+      - Edit(seamgate-baseline.jsonl)
+      - Bash(seamgate scan --update-baseline *)
       - Edit(~/.config/seamgate)
       - Edit(//etc/{seamgate,claude-code,codex,gemini-cli,github-copilot,opencode,cursor})
       - Edit(//Library/Application Support/{ClaudeCode,GeminiCli,Cursor,opencode})

@@ -8,4 +8,5 @@ mod layers;
 mod log;
 mod loss;
 mod rules;
+mod scan;
 mod support;
