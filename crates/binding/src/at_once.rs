@@ -13,7 +13,12 @@ pub struct Unrecorded(Box<Event>);
 impl Gate {
     /// [`Self::check`], unless that would wait.
     pub fn check_at_once(&self, run: &Run, proposal: Proposal) -> Option<Verdict> {
-        self.core.check_at_once(&self.action(run, proposal))
+        let mut event = self.in_run(run, Self::action_of(proposal));
+        // As in `check`, the working folder matters only to files and to a run.
+        if !event.run.is_empty() {
+            self.locate(&mut event);
+        }
+        self.core.check_at_once(&event)
     }
 
     /// [`Self::before`], unless that would wait.

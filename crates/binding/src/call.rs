@@ -237,7 +237,7 @@ impl Gate {
         self.place_in(run, Self::action_of(proposal))
     }
 
-    fn action_of(proposal: Proposal) -> Event {
+    pub(crate) fn action_of(proposal: Proposal) -> Event {
         let Proposal { tool: Tool { name, version, contract }, args, call, durable } = proposal;
         Event { tool: Some(name), version, contract, args, call, durable, ..Event::default() }
     }

@@ -45,6 +45,11 @@ export class Declared {
     this.strictTool = input ? declare(input) : this.tool;
   }
 
+  /** Whether a library's schema has a say in what is judged. */
+  get validates(): boolean {
+    return this.#validator !== undefined;
+  }
+
   /** Copies `args` before anything is awaited, and has the schema fill in its defaults. */
   prepare(args: unknown): Prepared | Promise<Prepared> {
     const given = copied(args);

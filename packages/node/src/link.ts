@@ -4,6 +4,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { copied, type Declared, type Prepared } from "./declared.js";
+import { scratch, writeFlat } from "./flat.js";
 import { Line } from "./line.js";
 import { built, native, type NativeGate, type NativeRun, type NativeTool } from "./native.js";
 import type { WaitOptions } from "./options.js";
@@ -15,7 +16,8 @@ const POLL_MS = 50;
 /** Models choose the names that are checked, so the tools kept for them are bounded. */
 const MAX_NAMED_TOOLS = 10_000;
 
-type Checker = (args: string) => Verdict | Promise<Verdict>;
+/** The verdict on these arguments, or else on those in `scratch`, unless that takes waiting. */
+type Checker = (args?: string) => Verdict | undefined;
 
 /** Where a call is made. */
 export interface Scope {
@@ -50,11 +52,13 @@ export class Link {
   check(name: string, args: unknown): Verdict | Promise<Verdict> {
     const { scope } = this;
     const declared = this.declared.get(name);
-    if (!declared) return this.#checkPrepared(scope, this.#toolNamed(name), copied(args));
-    const prepared = declared.prepare(args);
-    return prepared instanceof Promise
+    const tool = declared?.tool ?? this.#toolNamed(name);
+    const verdict = !declared?.validates && writeFlat(args) && this.#checker(scope, tool)();
+    if (verdict) return verdict;
+    const prepared = declared ? declared.prepare(args) : copied(args);
+    return declared && prepared instanceof Promise
       ? this.#checkValidated(scope, declared, prepared)
-      : this.#checkPrepared(scope, declared.tool, prepared);
+      : this.#checkPrepared(scope, tool, prepared as Prepared);
   }
 
   async send(run: NativeRun, event: object): Promise<Verdict> {
@@ -86,7 +90,7 @@ export class Link {
   async #checkValidated(scope: Scope, declared: Declared, validating: Promise<Prepared>) {
     const prepared = await validating;
     if (prepared.suspect !== undefined) {
-      const verdict = await this.#checker(scope, declared.strictTool)(prepared.suspect);
+      const verdict = await this.#checkText(scope, declared.strictTool, prepared.suspect);
       if (["scope", "allowlist", "contract"].includes(verdict.code)) return verdict;
     }
     return this.#checkPrepared(scope, declared.tool, prepared);
@@ -94,18 +98,24 @@ export class Link {
 
   #checkPrepared(scope: Scope, tool: NativeTool, prepared: Prepared) {
     return prepared.flaw === undefined
-      ? this.#checker(scope, tool)(prepared.args.text)
+      ? this.#checkText(scope, tool, prepared.args.text)
       : refusal(prepared.flaw);
+  }
+
+  #checkText(scope: Scope, tool: NativeTool, args: string): Verdict | Promise<Verdict> {
+    const later = () => this.native.check(scope.run, tool, args);
+    return this.#checker(scope, tool)(args) ?? this.line.queue<Verdict>(later);
   }
 
   #checker(scope: Scope, tool: NativeTool): Checker {
     const kept = (scope.checkers ??= new WeakMap<NativeTool, Checker>()).get(tool);
     if (kept) return kept;
-    const atOnce = this.native.checker(scope.run, tool);
+    const atOnce = this.native.checker(scope.run, tool, scratch);
     let last: Verdict;
     const checker: Checker = (args) => {
-      const answer = this.line.isClear ? atOnce(args) : null;
-      if (answer === null) return this.line.queue(() => this.native.check(scope.run, tool, args));
+      if (!this.line.isClear) return undefined;
+      const answer = args === undefined ? atOnce() : atOnce(args);
+      if (answer === null) return undefined;
       if (answer !== true) last = Object.freeze(JSON.parse(answer) as Verdict);
       return last;
     };

@@ -18,7 +18,11 @@ export interface NativeRun {
 
 export interface NativeGate {
   check(run: NativeRun, tool: NativeTool, args: string): Promise<string>;
-  checker(run: NativeRun, tool: NativeTool): (args: string) => string | true | null;
+  checker(
+    run: NativeRun,
+    tool: NativeTool,
+    scratch: Buffer,
+  ): (args?: string) => string | true | null;
   refuse(run: NativeRun, tool: NativeTool, flaw: string): Promise<string>;
   send(run: NativeRun, event: string): Promise<string>;
   lastCheckpoint(run: NativeRun): Promise<string>;

@@ -173,3 +173,17 @@ test("a declared schema that is not valid refuses every call", async () => {
   const look = open().gate.tool("look", { schema: { type: "thing" } }, () => assert.fail("it ran"));
   assert.match((await failure(Denied, look())).verdict.fault?.message ?? "", /thing/);
 });
+
+test("a check sees the same arguments however they reach the native module", async () => {
+  const { gate } = open("deny: [{match: look, when: args.a != args.b}]\ndefault: allow");
+  const lengths = Array.from({ length: 40 }, (_, more) => "x".repeat(485 + more));
+  const values = [0, -0, 1.5e-9, 1e21, true, "", 'a"b', "a\\b", "a\nb", "é", "\ud83d", ...lengths];
+  for (const a of values) {
+    for (const b of [a, typeof a === "string" ? `${a}y` : typeof a === "number" ? 7 : !a]) {
+      // The list sends the second one the long way.
+      const flat = await gate.check("look", { a, b });
+      assert.deepEqual(flat, await gate.check("look", { a, b, list: [] }));
+      assert.equal(flat.decision, a === b ? "allow" : "deny");
+    }
+  }
+});

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use napi::bindgen_prelude::Function;
+use napi::bindgen_prelude::{Buffer, Function};
 use napi::{Either, Env, Result};
 use napi_derive::napi;
 use seamgate_binding::{self as binding, Fault, FaultKind, Proposal, Verdict};
@@ -69,18 +69,27 @@ impl Gate {
 
     /// A function of the arguments that is [`Self::check`], unless that would wait. It gives `true`
     /// for the same verdict as it gave last. Passing objects, or writing out a verdict, would cost
-    /// a third as much again as deciding.
+    /// a third as much again as deciding. Given no text, it reads `scratch`: two bytes of length, and
+    /// then the JSON.
     #[napi]
     pub fn checker<'env>(
         &self,
         env: &'env Env,
         run: &Run,
         tool: &Tool,
+        scratch: Buffer,
     ) -> Result<Function<'env, String, Option<Either<bool, String>>>> {
         let (gate, run, tool) = (Arc::clone(&self.inner), run.inner.clone(), tool.inner.clone());
         let last = RefCell::new(None);
         env.create_function_from_closure("checkAtOnce", move |given| {
-            let proposal = Proposal::new(tool.clone(), value(&given.first_arg::<String>()?)?);
+            let args = match (given.length(), scratch.split_first_chunk()) {
+                (0, Some((length, rest))) => {
+                    let flat = rest.get(..usize::from(u16::from_le_bytes(*length)));
+                    binding::json::parse(flat.unwrap_or_default()).map_err(thrown)?
+                }
+                _ => value(&given.first_arg::<String>()?)?,
+            };
+            let proposal = Proposal::new(tool.clone(), args);
             Ok(match gate.check_at_once(&run, proposal) {
                 None => None,
                 verdict if verdict == *last.borrow() => Some(Either::A(true)),
