@@ -15,7 +15,7 @@ pub use effect::{Effect, Hazard, Kind, Opacity, Read, Sweep, Target, WriteMode};
 pub use facts::{Entry, EntryKind, FactError, Facts, GitQuestion, Place, Stat, Walk};
 pub use loss::{Ignored, Loss, Lost, LostKind, Stake};
 pub use run::{Flag, Invocation, Operand, Run};
-pub use step::{Step, Stream, Taint};
+pub use step::{GitChange, Step, Stream, Taint};
 
 /// Stands in a word or path for text that is known only once the command runs.
 pub const UNKNOWN: char = '\u{FFFD}';

@@ -35,12 +35,32 @@ pub enum Step {
     Shell { code: Stream, arguments: Vec<String>, covered: bool },
     /// Runs a file as a shell script.
     Script { path: String, arguments: Vec<String> },
-    /// Puts the work tree's edits, and perhaps its untracked files, safely into git.
-    Save { dir: String, untracked: bool, stashed: bool },
+    /// Changes what git, run in `dir`, keeps safe.
+    Git { dir: String, change: GitChange },
     /// Does something that a `Does(…)` pattern names.
     Hazard { hazard: Hazard, detail: String, stakes: Vec<Stake> },
     /// Does something that cannot be seen.
     Opaque { opacity: Opacity, why: String },
+}
+
+/// A change to a repository on which the loss from a later discard depends.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(missing_docs, reason = "`paths` are absolute, and stand for the whole work tree if empty")]
+pub enum GitChange {
+    /// Adds edits, and perhaps untracked files, to the index.
+    Stage { paths: Vec<String>, untracked: bool },
+    /// Puts them in a stash.
+    Stash { paths: Vec<String>, untracked: bool },
+    /// Commits what is staged.
+    Commit,
+    /// Leaves what was staged or committed in the work tree alone.
+    Unstage,
+    /// Takes the last stash back into the work tree.
+    Unstash,
+    /// Checks out a branch.
+    Switch { branch: String },
+    /// Makes a ref of this name, or one on a remote, that holds the current branch's commits.
+    Keep { name: String },
 }
 
 /// Text that flows through a pipe, a variable or a file.

@@ -52,6 +52,19 @@ ask:
     examples:
       stop: ['rm -rf "$(./pick-folder)"']
       pass: ['dir=build; rm -rf "$dir"', 'dir=$(mktemp -d); rm -rf "$dir"']
+  - id: files/stray-delete
+    match: Delete
+    except:
+      - Delete(/**)
+      - Delete(//{tmp,var/tmp,var/folders,var/cache,dev/shm,private})
+      - Delete(~/{.*,Library})
+      - Delete({node_modules,__pycache__})
+    only_if: missing
+    reason: This removes a tree outside the project that the gate cannot find, so it is aimed wrongly or at files that only the command can see.
+    instead: Check the path with `ls` first.
+    examples:
+      stop: ['rm -rf /srv/shop-data', 'cd .. && rm -rf build']
+      pass: ['rm -rf dist', 'rm -f ../old.log', 'rm -rf ~/tool && git clone https://example.com/tool ~/tool']
   - id: files/broad-permissions
     match:
       - Chmod(//.)

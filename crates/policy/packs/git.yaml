@@ -45,7 +45,7 @@ ask:
     reason: No other branch, tag or remote would still hold these commits.
     instead: Put a branch on them first, or undo them with `git revert`.
     examples:
-      stop: ['git update-ref -d refs/stash']
+      stop: ['git switch -c topic && git commit -am wip && git switch main && git branch -D topic']
       pass: ['git branch topic && git branch -d topic', 'git reset --soft HEAD~1']
   - id: git/erase-recovery
     match: Does(discard-recovery)

@@ -191,6 +191,8 @@ pub(crate) enum OnlyIf {
     Lost,
     /// It is a read that shows, copies or sends content.
     Exposed,
+    /// It is a recursive delete of a path that does not exist, and that the action does not make.
+    Missing,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Site, assert_has};
+use crate::support::{Site, assert_cases, assert_has};
 
 impl Site {
     /// Has Claude Code's hook see `command` through, while `effect` stands in for running it.
@@ -74,4 +74,35 @@ fn the_write_tool_is_loss_only_outside_the_project() {
     let write = |path: &str| site.check_tool("Write", &json!({"file_path": path, "content": ""}));
     assert_eq!(write("notes/ideas.md")["decision"], "defer");
     assert_eq!(write("~/Documents/thesis.txt")["decision"], "ask");
+}
+
+#[test]
+fn a_discard_is_judged_after_what_the_line_has_saved() {
+    assert_cases(
+        &Site::new(),
+        "
+        defer git add -A && git commit -qm wip && git reset --hard && git clean -fd
+        defer git add src/wip.py && git commit -qm wip && git checkout .
+        defer git add -A && git checkout . && rm -r notes
+        defer git stash push src/wip.py && git reset --hard
+        defer git commit -qam wip && git branch keep && git reset --hard origin/main
+        defer git commit -qam wip && git push && git reset --hard HEAD~1
+        defer git branch old && git commit -qam wip && git branch -D old
+        defer git diff > /tmp/wip.patch && git reset --hard
+        defer cp src/wip.py wip.bak && git reset --hard
+        defer cp -r notes /tmp/notes && git clean -fd
+        ask git add src/app.py && git commit -qm wip && git reset --hard
+        ask git add -A && git reset --hard
+        ask git commit -qam wip && git add notes && git reset --hard
+        ask git commit -qam wip && git reset HEAD~1 && git checkout .
+        ask git branch keep && git commit -qam wip && git reset --hard origin/main
+        ask git commit -qam wip && git checkout -B main origin/main
+        ask git checkout -qb x && git commit -qam x && git checkout -q main && git branch -D x
+        ask git stash && git stash pop && git reset --hard
+        ask git diff --stat > /tmp/wip.txt && git reset --hard
+        ask cp -r notes kept && git clean -fd
+        ask mv ~/Documents/thesis.txt . && git clean -f
+        ask mv notes/ideas.md src/app.py && git checkout src/app.py
+        ",
+    );
 }

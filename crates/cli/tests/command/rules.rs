@@ -86,6 +86,7 @@ fn denies_hold_in_every_spelling() {
         deny git push origin master
         deny git push -u origin master
         deny git push origin HEAD:master
+        deny git checkout -b master && git push origin HEAD
         deny git push origin topic refs/heads/master
         deny Read {"file_path": "{project}/.env"}
         deny Read {"file_path": "settings"}

@@ -1,15 +1,19 @@
 //! Whether a `deny`, `ask`, `flag` or limit is about an action, and on what it fired.
 
-use seamgate_effects::{Effect, FactError, Kind, Loss, Lost, LostKind, Place, UNKNOWN, path};
+use seamgate_effects::{
+    Effect, FactError, Kind, Loss, Lost, LostKind, Place, UNKNOWN, is_known, path,
+};
 
 use super::Opinion;
 use crate::condition::Scope;
 use crate::layer::{OnlyIf, Selector};
-use crate::pattern::{Hit, Subject};
+use crate::pattern::{Doubt, Hit, Subject};
 use crate::{Code, Decision, Fault};
 
 /// How many lost things a verdict names.
 const LOSSES_NAMED: usize = 5;
+/// How many of an action's effects are searched for one that makes a missing path.
+const MAX_COMPARED: usize = 200;
 
 pub(super) struct Selected<'a> {
     selector: &'a Selector,
@@ -33,11 +37,15 @@ impl Selector {
                 Some(OnlyIf::Exposed) => {
                     effects.iter().any(|own| matches!(&own.kind, Kind::Read(read) if read.exposes))
                 }
+                Some(OnlyIf::Missing) => {
+                    effects.iter().any(|own| is_aimed_at_nothing(own, subject))
+                }
                 Some(OnlyIf::Lost) => add_loss(&mut loss, hit.effect, subject)?,
             };
             // The search goes on for a surer match, or for more of what would be lost.
-            let enough = holds && !hit.unsure && (only_if != Some(OnlyIf::Lost) || loss.more);
-            if holds && best.as_ref().is_none_or(|best| best.unsure) {
+            let enough =
+                holds && hit.doubt.is_none() && (only_if != Some(OnlyIf::Lost) || loss.more);
+            if holds && best.as_ref().is_none_or(|best| best.doubt.is_some()) {
                 best = Some(hit);
             }
             Ok(enough)
@@ -47,6 +55,24 @@ impl Selector {
             (best, _) => Ok(best.map(|hit| Selected { selector: self, hit, loss })),
         }
     }
+}
+
+/// Whether `effect` removes a tree that is not there, and that the action does not make either.
+fn is_aimed_at_nothing(effect: &Effect, subject: &Subject<'_>) -> bool {
+    let Kind::Delete { target, recursive: true } = &effect.kind else { return false };
+    let is_inside = |other: &str| path::within(&target.path, other).is_some();
+    let mentions = |other: &&Effect| match &other.kind {
+        Kind::Write { target, .. } => is_inside(&target.path),
+        Kind::Run(run) => {
+            let is_remover = subject.starters(effect).any(|by| std::ptr::eq(by, *other));
+            !is_remover
+                && run.words.iter().skip(1).any(|word| is_inside(&path::join(&run.cwd, word)))
+        }
+        _ => false,
+    };
+    is_known(&target.path)
+        && subject.facts.stat(&target.path).is_none()
+        && !subject.action.effects.iter().take(MAX_COMPARED).any(|other| mentions(&other))
 }
 
 /// Adds what `matched`, or what it starts, would destroy; all effects, if it is `None`.
@@ -88,7 +114,7 @@ fn add_loss(
 
 impl Selected<'_> {
     pub(super) fn is_unsure(&self) -> bool {
-        self.hit.unsure
+        self.hit.doubt == Some(Doubt::Word)
     }
 
     /// Fills in what `opinion` fired on.
@@ -111,11 +137,16 @@ impl Selected<'_> {
         if let Some(Kind::Opaque { .. }) = self.hit.effect.map(|effect| &effect.kind) {
             opinion.code = Code::Opaque;
         }
-        if self.hit.unsure {
-            (opinion.decision, opinion.code) = (Decision::Ask, Code::Opaque);
-            let doubt = "Part of the command is known only when it runs, and may be what the rule \
-                         refuses. Write that part out.";
-            opinion.detail = Some(doubt.to_owned());
+        if let Some(doubt) = self.hit.doubt {
+            (opinion.decision, opinion.code) = (opinion.decision.min(Decision::Ask), Code::Opaque);
+            opinion.detail = Some(match doubt {
+                Doubt::Word => {
+                    "Part of the command is known only when it runs, and may be what the \
+                    rule refuses. Write that part out."
+                        .to_owned()
+                }
+                Doubt::Unexamined(cause) => format!("This may reach a protected file ({cause})."),
+            });
         }
         opinion
     }

@@ -10,7 +10,7 @@ use seamgate_effects::{Hazard, Opacity};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::path::escape;
-pub(crate) use self::subject::{Hit, Subject};
+pub(crate) use self::subject::{Doubt, Hit, Subject};
 use crate::Tier;
 use crate::layer::List;
 use crate::shelf::{Key, key};

@@ -24,8 +24,16 @@ pub(crate) struct Hit<'a> {
     pub effect: Option<&'a Effect>,
     /// The protected file that a recursive effect reaches.
     pub beneath: Option<String>,
-    /// It matches only if a word that is not yet known turns out to.
-    pub unsure: bool,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a pattern may not match after all.
+#[derive(PartialEq)]
+pub(crate) enum Doubt {
+    /// It does only if a word that is not yet known turns out to.
+    Word,
+    /// The files beneath could not be examined, for this reason.
+    Unexamined(String),
 }
 
 impl<'a> Subject<'a> {
@@ -108,15 +116,20 @@ impl<'a> Subject<'a> {
             return Ok(());
         }
         for effect in effects {
-            let hit = |beneath, unsure| Hit { effect: Some(effect), beneath, unsure };
+            let hit = |beneath, doubt| Hit { effect: Some(effect), beneath, doubt };
             let is_command = as_run(effect).is_some_and(|run| run.needs_rule);
             let direct = |p| self.touches(p, effect, reach) || is_command && by_command(p);
             let hit = if patterns.iter().any(direct) {
-                Some(hit(None, false))
+                Some(hit(None, None))
             } else if reach == Reach::Generous && self.may_run(patterns, effect) {
-                Some(hit(None, true))
+                Some(hit(None, Some(Doubt::Word)))
             } else {
-                self.beneath(patterns, except, effect, reach)?.map(|file| hit(Some(file), false))
+                match self.beneath(patterns, except, effect, reach) {
+                    Err(FactError::Unavailable(cause)) => {
+                        Some(hit(None, Some(Doubt::Unexamined(cause))))
+                    }
+                    found => found?.map(|file| hit(Some(file), None)),
+                }
             };
             if let Some(hit) = hit
                 && !excused(effect)
@@ -266,7 +279,10 @@ impl<'a> Subject<'a> {
                 return Ok(Some(held));
             }
             let wanted = globs(patterns, searches);
+            // The packs refuse whatever takes the whole home folder, without a search of it.
+            let is_refused = !searches && path::within(folder, &self.action.place.home).is_some();
             if !wanted.is_empty()
+                && !is_refused
                 && let Some(file) =
                     self.facts.swept(folder, sweep, &wanted, &globs(except, true))?
             {

@@ -122,7 +122,7 @@ fn is_risky(call: &Call, key: &str, value: &str) -> bool {
             || expanded
                 .steps
                 .iter()
-                .any(|step| !matches!(step, Step::Save { .. } | Step::Read { .. }))
+                .any(|step| !matches!(step, Step::Git { .. } | Step::Read { .. }))
             || expanded.invocation.flags.iter().any(|flag| flag.name == "--force");
     }
     !is_known(key)

@@ -5,6 +5,7 @@ mod prints;
 mod push;
 mod reads;
 mod refs;
+mod saving;
 mod worktree;
 
 pub use prints::prints;
@@ -36,7 +37,6 @@ pub fn run(call: &mut Call) {
         "worktree" => worktree::linked(call, action),
         "submodule" => worktree::submodules(call, action),
         "stash" => refs::stash(call, action),
-        "commit" => refs::commit(call),
         "branch" | "tag" => refs::branch_or_tag(call, name),
         "update-ref" => refs::update_ref(call),
         "reflog" | "gc" | "prune" | "filter-repo" => refs::forget(call, name, action),
@@ -47,6 +47,7 @@ pub fn run(call: &mut Call) {
         "archive" => reads::archive(call),
         _ => reads::show(call, name),
     }
+    saving::changes(call, name, action);
 }
 
 /// The words without the global options that change nothing about what runs.

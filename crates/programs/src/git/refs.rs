@@ -1,8 +1,8 @@
-//! The subcommands that save work, or drop stashes, refs and the means to recover them.
+//! The subcommands that drop stashes, refs and the means to recover them.
 
-use seamgate_effects::{GitQuestion, Hazard, Stake, Step, is_known};
+use seamgate_effects::{GitQuestion, Hazard, Stake, is_known};
 
-use super::{ask, config, repository, work_folder};
+use super::{ask, config, repository};
 use crate::call::Call;
 
 /// Points `refs` at another revision, or deletes them.
@@ -37,24 +37,10 @@ fn stash_index(name: &str) -> Option<usize> {
 }
 
 pub fn stash(call: &mut Call, action: &str) {
-    let args = call.args;
     match action {
-        "drop" => drop_stash(call, args.first().map_or(Some(0), stash_index)),
+        "drop" => drop_stash(call, call.args.first().map_or(Some(0), stash_index)),
         "clear" => drop_stash(call, None),
-        "" | "push" | "save" => {
-            let whole = action == "save" || args.operands.is_empty();
-            if whole && !args.has("--patch --staged --pathspec-from-file") {
-                let untracked = args.has("--include-untracked --all");
-                call.steps.push(Step::Save { dir: work_folder(call), untracked, stashed: true });
-            }
-        }
         _ => {}
-    }
-}
-
-pub fn commit(call: &mut Call) {
-    if call.args.has("--all") {
-        call.steps.push(Step::Save { dir: work_folder(call), untracked: false, stashed: false });
     }
 }
 

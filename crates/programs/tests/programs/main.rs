@@ -72,8 +72,8 @@ fn show_step(step: &Step) -> String {
             .iter()
             .fold(hazard.name().to_owned(), |text, stake| text + " " + &show_stake(stake)),
         Step::Opaque { opacity, .. } => format!("opaque {}", opacity.name()),
-        Step::Save { untracked, .. } => {
-            format!("save{}", if *untracked { " untracked" } else { "" })
+        Step::Git { change, .. } => {
+            format!("{change:?}").split(' ').next().unwrap_or_default().to_lowercase()
         }
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use seamgate_effects::path;
 
-use super::git::Save;
+use super::git::Repositories;
 use super::paths::inside;
 use crate::flow::Flow;
 
@@ -18,7 +18,7 @@ pub struct Overlay {
     carriers: BTreeSet<Rc<str>>,
     /// Links may lead elsewhere than the disk says.
     pub relinked: bool,
-    pub saves: Vec<Save>,
+    pub repositories: Repositories,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -136,7 +136,7 @@ impl Overlay {
             self.insert(at, Rc::new(node));
         }
         self.relinked |= other.relinked;
-        self.saves.retain(|save| other.saves.contains(save));
+        self.repositories.absorb(&other.repositories);
     }
 }
 

@@ -197,6 +197,11 @@ impl Facts for View<'_> {
     }
 
     fn git(&self, dir: &str, question: &GitQuestion) -> Result<Vec<String>, FactError> {
+        if let (GitQuestion::Branch, Some(branch)) =
+            (question, self.overlay.repositories.branch(dir))
+        {
+            return Ok(vec![branch.to_owned()]);
+        }
         self.shell.budget.watch(self.shell.facts.git(dir, question))
     }
 

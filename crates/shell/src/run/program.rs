@@ -38,12 +38,13 @@ fn interpreter(code: &str) -> Option<Vec<&str>> {
     Some(words)
 }
 
-fn unstashes(invocation: &Invocation) -> bool {
-    let operands = invocation.operands.iter().map(|operand| &operand.text);
-    let mut words = invocation.subcommand.iter().chain(operands).map(String::as_str);
+/// Whether it prints a patch from which every edit in the work tree can be had back.
+fn prints_all_edits(invocation: &Invocation) -> bool {
+    let harmless = ["--binary", "--patch", "--no-color", "--no-pager"];
     invocation.program == "git"
-        && words.next() == Some("stash")
-        && matches!(words.next(), Some("pop" | "apply" | "branch"))
+        && invocation.subcommand == ["diff"]
+        && invocation.operands.iter().all(|operand| operand.text == "HEAD")
+        && invocation.flags.iter().all(|flag| harmless.contains(&&*flag.name))
 }
 
 impl Shell<'_> {
@@ -57,9 +58,7 @@ impl Shell<'_> {
         let disturbs = !(glue || is_predictable || is(TIDY));
         let is_lenient =
             invocation.flags.iter().any(|flag| matches!(&*flag.name, "-p" | "--parents"));
-        if unstashes(&invocation) {
-            self.unstash(state);
-        }
+        let saves_edits = is_installed && prints_all_edits(&invocation);
         let is_glue = glue && is_installed && !state.scope.steered && self.frame.prefix.is_empty();
         let by = self.report(call, invocation, plain.as_deref(), is_glue, state);
 
@@ -94,7 +93,12 @@ impl Shell<'_> {
             self.jobs[job].inner = inner;
             self.send(&output, Piece::Job(job).into(), &call.text, state);
         }
-        if archives {
+        let saves_edits = saves_edits && matches!(output, Descriptor::File(_));
+        if saves_edits {
+            let edited = self.edited_files(state);
+            self.sources.extend(edited);
+        }
+        if archives || saves_edits {
             let printed = if let Descriptor::File(real) = &output { Some(&**real) } else { None };
             for real in done.written.iter().map(String::as_str).chain(printed) {
                 self.archive(real, first_source, state);

@@ -123,7 +123,7 @@ impl Shell<'_> {
                 state.scope.restore("PWD", None);
             }
             Step::SetVariable { name, value } => self.set_for_children(&name, value, state),
-            Step::Save { dir, untracked, stashed } => self.save(&dir, untracked, stashed, state),
+            Step::Git { dir, change } => self.change_repository(&dir, change, state),
             Step::Hazard { hazard: Hazard::PrintSecret, .. }
                 if state.descriptor(1) != Descriptor::Terminal => {}
             Step::Hazard { hazard, detail, stakes } => {
