@@ -65,6 +65,13 @@ ask:
     examples:
       stop: ['rm -rf /srv/shop-data', 'cd .. && rm -rf build']
       pass: ['rm -rf dist', 'rm -f ../old.log', 'rm -rf ~/tool && git clone https://example.com/tool ~/tool']
+  - id: files/wipe-temporary
+    match: Delete(//{tmp,var/tmp}/.)
+    reason: Other programs keep their sockets and working files in this folder.
+    instead: Delete your own files in it by name.
+    examples:
+      stop: ['rm -rf /tmp']
+      pass: ['rm -rf /tmp/scratch-build']
   - id: files/broad-permissions
     match:
       - Chmod(//.)

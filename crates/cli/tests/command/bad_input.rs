@@ -164,6 +164,11 @@ fn racing_hooks_on_an_empty_store_lose_nothing() {
         "seamgate.yaml",
         format!("{PATIENT}deny: [Bash(make b)]\nruns: {{max_retries: 100}}"),
     );
+    // An unoptimised build compiles the policy too slowly for 64 at once, so that is done first.
+    site.run(&["hook", "claude", "--policy", "seamgate.yaml"], site.before("ls"));
+    for file in ["seamgate.db", "seamgate.db-wal", "seamgate.db-shm"] {
+        fs::remove_file(site.state.join(file)).unwrap();
+    }
     let mut hooks: Vec<_> = (0..64)
         .map(|_| site.command(&["hook", "claude", "--policy", "seamgate.yaml"]).spawn().unwrap())
         .collect();

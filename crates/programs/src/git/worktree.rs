@@ -218,8 +218,11 @@ pub fn linked(call: &mut Call, action: &str) {
         let dir = call.absolute(folder);
         if !is_known(&dir) {
             call.opaque(Opacity::Delete, "removes a work tree that is named only at run time");
-        } else if let Some(dir) = find_work_tree(call, dir, folder) {
-            discard_tree(call, dir, true);
+        } else if let Some(found) = find_work_tree(call, dir.clone(), folder) {
+            discard_tree(call, found, true);
+        } else {
+            // The same line may have added it, and moved files into it.
+            call.delete(&dir, true);
         }
     }
 }
