@@ -51,6 +51,8 @@ pub enum Kind {
         target: Target,
         /// Whether everything beneath it goes too.
         recursive: bool,
+        /// Whether it lives on under another name.
+        moved: bool,
     },
     /// Contacts a host.
     Fetch {

@@ -62,6 +62,13 @@ ask:
     examples:
       stop: ['git filter-repo --path secrets --invert-paths', 'git filter-branch --tree-filter true HEAD']
       pass: ['git rebase origin/main', 'git commit --amend --no-edit']
+  - id: git/stage-secret
+    match: [Bash(git add .env), Bash(git add */.env), Bash(git add .env.local)]
+    reason: This file usually holds secrets, and a commit would keep them for good.
+    instead: Add it to `.gitignore`, and commit `.env.example` with the names alone.
+    examples:
+      stop: ['git add .env', 'git add README.md ./.env']
+      pass: ['git add .env.example', 'git add -A']
   - id: git/internals
     match:
       - Edit(/.git/{HEAD,index,objects,refs,packed-refs,logs})

@@ -67,11 +67,14 @@ pub fn parallel(call: &mut Call) {
     });
     // A shell's code is judged as it was meant, although parallel would split it.
     let quotes = args.has("--quote") || command.contains(&"-c");
-    let protect = |word: &&str| if quotes { quote(word) } else { (*word).to_owned() };
-    let template = command.iter().map(protect).collect::<Vec<_>>().join(" ");
-    let template =
-        args.value("-I").map_or(template.clone(), |marker| template.replace(marker, "{}"));
+    let marked =
+        |word: &&str| args.value("-I").map_or((*word).to_owned(), |own| word.replace(own, "{}"));
+    let command: Vec<String> = command.iter().map(marked).collect();
     let taint = call.context.stdin().unwrap_or_default().taint;
+    let is_code = quotes && command.last().is_some_and(|word| word == "{}");
+    let words = command.iter().map(|word| if quotes { quote(word) } else { word.clone() });
+    // An item that is a whole word is quoted as it is put in.
+    let template = words.take(command.len() - usize::from(is_code)).collect::<Vec<_>>().join(" ");
     for row in rows {
         call.shell(Stream { text: fill(&template, &row), taint }, false);
     }

@@ -104,7 +104,9 @@ fn described(effect: &Kind) -> (&'static str, String) {
         Kind::Write { target, mode, recursive } => {
             ("write", format!("{} ({})", path(target, *recursive), name(mode)))
         }
-        Kind::Delete { target, recursive } => ("delete", path(target, *recursive)),
+        Kind::Delete { target, recursive, moved } => {
+            (if *moved { "move" } else { "delete" }, path(target, *recursive))
+        }
         Kind::Fetch { host } => ("fetch", host.clone()),
         Kind::Hazard { hazard, detail } => ("does", format!("{}: {detail}", hazard.name())),
         Kind::Opaque { why, .. } => ("opaque", why.clone()),

@@ -96,6 +96,8 @@ fn denies_hold_in_every_spelling() {
         deny Grep {"pattern": "KEY", "glob": ".env*"}
         deny base64 < .env
         deny cat .e*
+        deny mv .env plain
+        deny mv config plain
         deny cat "$UNSET/.env"
         deny cd config && head secrets/*
         deny cp -r config /tmp/c

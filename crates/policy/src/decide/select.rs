@@ -59,7 +59,7 @@ impl Selector {
 
 /// Whether `effect` removes a tree that is not there, and that the action does not make either.
 fn is_aimed_at_nothing(effect: &Effect, subject: &Subject<'_>) -> bool {
-    let Kind::Delete { target, recursive: true } = &effect.kind else { return false };
+    let Kind::Delete { target, recursive: true, moved: false } = &effect.kind else { return false };
     let is_inside = |other: &str| path::within(&target.path, other).is_some();
     let mentions = |other: &&Effect| match &other.kind {
         Kind::Write { target, .. } => is_inside(&target.path),

@@ -90,7 +90,8 @@ pub(crate) enum Pattern {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Access {
     Read,
-    /// `Read` in a `deny`, which like the host's also keeps the file from being written.
+    /// `Read` in a `deny`, which like the host's also keeps the file from being written, or moved
+    /// to where it could be read.
     ReadOrWrite,
     Edit,
     Delete,
@@ -147,7 +148,9 @@ impl Pattern {
             },
             Self::Line(..) => vec![key(filed::ANY_PROGRAM, ""), key(filed::TOOL, "Bash")],
             Self::File(Access::Read, _) => kinds(&[filed::READ]),
-            Self::File(Access::ReadOrWrite, _) => kinds(&[filed::READ, filed::WRITE]),
+            Self::File(Access::ReadOrWrite, _) => {
+                kinds(&[filed::READ, filed::WRITE, filed::DELETE])
+            }
             Self::File(Access::Edit, _) => kinds(&[filed::WRITE, filed::DELETE]),
             Self::File(Access::Delete, _) => kinds(&[filed::DELETE]),
             Self::File(Access::Replace | Access::Chmod, _) => kinds(&[filed::WRITE]),

@@ -110,20 +110,26 @@ impl PathPattern {
     /// For a pattern that names a path itself, the deepest folder that it spells out.
     pub(crate) fn folder(&self, place: &Place) -> Option<String> {
         let (base, glob) = self.anchored(place);
-        let literal = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
         let is_fixed = self.extent == Extent::Itself && !glob.contains("**");
-        let folder = is_fixed.then(|| path::join(base, &literal.collect::<Vec<_>>().join("/")))?;
+        let folder = is_fixed.then(|| fixed_start(base, glob))?;
         self.matches(&folder, false, place).then_some(folder)
     }
 
     /// The pattern over absolute paths, for a search beneath `folder`.
-    pub(crate) fn absolute(&self, folder: &str, place: &Place) -> Option<String> {
+    pub(crate) fn absolute(&self, folder: &str, place: &Place) -> Vec<String> {
         let (mut base, glob) = self.anchored(place);
         if self.anchor == Anchor::Anywhere && path::within(base, folder).is_none() {
             base = folder;
         }
-        let related = path::within(base, folder).or_else(|| path::within(folder, base));
-        related.filter(|_| self.extent != Extent::Itself).map(|_| path::join(&escape(base), glob))
+        let is_related =
+            |own: &str| path::within(own, folder).or(path::within(folder, own)).is_some();
+        if self.extent == Extent::Itself || !is_related(base) {
+            return Vec::new();
+        }
+        // Each alternative by itself has a longer fixed start, which spares most of the search.
+        let mut globs = if self.is_fixed() { alternatives(glob) } else { vec![glob.to_owned()] };
+        globs.retain(|glob| is_related(&fixed_start(base, glob)));
+        globs.iter().map(|glob| path::join(&escape(base), glob)).collect()
     }
 
     fn anchored<'a>(&'a self, place: &'a Place) -> (&'a str, &'a str) {
@@ -146,6 +152,23 @@ impl PathPattern {
         let mut folders = folders.chain((!relative.is_empty()).then_some(""));
         (self.extent != Extent::Beneath || recursive) && is(relative)
             || self.extent != Extent::Itself && folders.any(is)
+    }
+}
+
+/// The deepest folder that `glob` spells out beneath `base`.
+fn fixed_start(base: &str, glob: &str) -> String {
+    let literal = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+    path::join(base, &literal.collect::<Vec<_>>().join("/"))
+}
+
+/// `glob` once for each choice in its first `{a,b}`, if that is a plain one.
+fn alternatives(glob: &str) -> Vec<String> {
+    let group = glob.split_once('{').and_then(|(head, rest)| Some((head, rest.split_once('}')?)));
+    match group {
+        Some((head, (choices, tail))) if !format!("{head}{choices}").contains(['{', '[', '\\']) => {
+            choices.split(',').map(|choice| format!("{head}{choice}{tail}")).collect()
+        }
+        _ => vec![glob.to_owned()],
     }
 }
 

@@ -227,7 +227,9 @@ impl<'a> Subject<'a> {
                         .iter()
                         .any(|own| matches!(own, Pattern::Command(own) if own.is_met_twice(run)))
             }
-            (Pattern::File(Access::Read, path), _) if matches!(effect.kind, Kind::Write { .. }) => {
+            (Pattern::File(Access::Read, path), _)
+                if matches!(effect.kind, Kind::Write { .. } | Kind::Delete { moved: true, .. }) =>
+            {
                 self.is_covered_by(&Pattern::File(Access::Edit, path.clone()), effect)
             }
             _ => self.is_covered_by(pattern, effect),
@@ -248,7 +250,7 @@ impl<'a> Subject<'a> {
                 Some(sweep) if read.exposes => (&read.target, sweep),
                 _ => return Ok(None),
             },
-            Kind::Delete { target, recursive: true }
+            Kind::Delete { target, recursive: true, .. }
             | Kind::Write { target, recursive: true, mode: WriteMode::Permissions } => {
                 (target, &everything)
             }
@@ -259,15 +261,22 @@ impl<'a> Subject<'a> {
         };
         // Packs leave it to the loss check to find what a delete takes with it.
         let searches = reach != Reach::Pack || matches!(effect.kind, Kind::Read(_));
+        let is_move = matches!(effect.kind, Kind::Delete { moved: true, .. });
         for folder in target.paths().filter(|folder| is_known(folder)) {
             let globs = |patterns: &[Pattern], searches: bool| -> Vec<String> {
                 let paths = patterns.iter().filter_map(|pattern| match pattern {
+                    // A name that is protected at any depth stays so when its folder moves.
+                    Pattern::File(Access::ReadOrWrite, Some(path))
+                        if is_move && !path.is_fixed() =>
+                    {
+                        None
+                    }
                     Pattern::File(access, Some(path)) if searches || path.is_fixed() => {
                         file_effect(*access, &effect.kind).map(|_| path)
                     }
                     _ => None,
                 });
-                paths.filter_map(|path| path.absolute(folder, self.action.place)).collect()
+                paths.flat_map(|path| path.absolute(folder, self.action.place)).collect()
             };
             let mut named = patterns.iter().filter_map(|pattern| match pattern {
                 Pattern::File(access, Some(path)) => {
@@ -317,7 +326,8 @@ fn file_effect(access: Access, kind: &Kind) -> Option<(&Target, bool)> {
         (Access::Read | Access::ReadOrWrite, Kind::Read(read)) => {
             Some((&read.target, read.sweep.is_some()))
         }
-        (Access::Edit | Access::Delete, Kind::Delete { target, recursive })
+        (Access::Edit | Access::Delete, Kind::Delete { target, recursive, .. })
+        | (Access::ReadOrWrite, Kind::Delete { target, recursive, moved: true })
         | (Access::Edit | Access::ReadOrWrite, Kind::Write { target, recursive, .. })
         | (Access::Replace, Kind::Write { target, recursive, mode: WriteMode::Replace })
         | (Access::Chmod, Kind::Write { target, recursive, mode: WriteMode::Permissions }) => {

@@ -116,6 +116,9 @@ impl<'a> Search<'a> {
 
 pub fn find(call: &mut Call) {
     let search = Search::parse(call);
+    if call.args.has("-delete") && search.starts.iter().any(|start| call.absolute(start) == "/") {
+        call.opaque(seamgate_effects::Opacity::Delete, "deletes from the whole file system");
+    }
     let runs = |action: &Action| action.name.starts_with("-exec") || action.name.starts_with("-ok");
     for action in search.actions.iter().filter(|action| action.name.starts_with("-f")) {
         call.write(action.words.first().map_or("", String::as_str), WriteMode::Replace);

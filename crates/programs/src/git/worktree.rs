@@ -220,9 +220,11 @@ pub fn linked(call: &mut Call, action: &str) {
             call.opaque(Opacity::Delete, "removes a work tree that is named only at run time");
         } else if let Some(found) = find_work_tree(call, dir.clone(), folder) {
             discard_tree(call, found, true);
-        } else {
-            // The same line may have added it, and moved files into it.
+        } else if call.is_folder(&dir) {
+            // The same line has added it, and may have moved files into it.
             call.delete(&dir, true);
+        } else {
+            call.opaque(Opacity::Delete, "removes by force a work tree that cannot be found");
         }
     }
 }

@@ -204,11 +204,7 @@ impl Shell<'_> {
                 None => self.opaque(Opacity::Delete, "what it deletes is known only when it runs"),
             }
         }
-        self.emit_delete(location.target(), recursive, stakes);
-    }
-
-    pub(super) fn emit_delete(&mut self, target: Target, recursive: bool, stakes: Vec<Stake>) {
-        self.emit(Kind::Delete { target, recursive }, stakes);
+        self.emit(Kind::Delete { target: location.target(), recursive, moved: false }, stakes);
     }
 
     fn remove(

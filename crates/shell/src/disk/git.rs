@@ -191,11 +191,16 @@ impl Shell<'_> {
                 );
                 let safe = kept.iter().flat_map(|save| &save.paths).chain(&safe);
                 let safe: Vec<&str> = safe.filter_map(|own| path::within(&root, own)).collect();
+                let is_safe = |spec: &String| {
+                    let named = path::join(&dir, spec);
+                    path::within(&root, &named).is_some_and(|own| safe.contains(&own))
+                };
+                let is_all_safe = !pathspecs.is_empty() && pathspecs.iter().all(is_safe);
                 if pathspecs.is_empty() && !safe.is_empty() {
                     pathspecs.push(":/".to_owned());
                 }
                 pathspecs.extend(safe.iter().map(|own| format!(":(top,literal,exclude){own}")));
-                !safe.contains(&"")
+                !is_all_safe && !safe.contains(&"")
             }
             Stake::Untracked { pathspecs, ignored, exclude, .. } => {
                 let here = [".".to_owned()];

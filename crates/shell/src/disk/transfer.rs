@@ -42,7 +42,11 @@ impl Shell<'_> {
         let view = self.view(state);
         let kind = view.kind(&source.real);
         if how.moves {
-            self.emit_delete(source.target(), kind != Some(EntryKind::File), Vec::new());
+            let (target, recursive) = (source.target(), kind != Some(EntryKind::File));
+            self.emit(
+                seamgate_effects::Kind::Delete { target, recursive, moved: true },
+                Vec::new(),
+            );
         }
         let view = self.view(state);
         let has_folder = path::parent(&target.real)
