@@ -51,16 +51,17 @@ fn is_installed(file: &str) -> bool {
     found.is_ok_and(|found| found.stdout.starts_with(b"/"))
 }
 
-/// Puts the functions that a hook runs side by side, so that few pages are faulted in.
+/// Puts the functions that a hook runs side by side, and then the gateway's, so
+/// that few pages are faulted in.
 fn gather_hot_functions(folder: &Path) -> io::Result<()> {
     let names = fs::read_to_string("hot-functions.txt")?;
-    let names = names.lines().filter(|line| !line.starts_with('#'));
-    let sections: String = names.map(|name| format!(" .text.{name}")).collect();
+    let groups = names.split("\n\n").map(|group| {
+        let names = group.lines().filter(|line| !line.starts_with('#'));
+        format!("*({})\n", names.map(|name| format!(" .text.{name}")).collect::<String>())
+    });
+    let sections: String = groups.collect();
     let script = folder.join("hot.ld");
-    fs::write(
-        &script,
-        format!("SECTIONS {{ .text.hook : {{ *({sections}) }} }} INSERT AFTER .text;"),
-    )?;
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{ {sections} }} }} INSERT AFTER .text;"))?;
     link_argument(&format!("-T{}", script.display()));
     Ok(())
 }

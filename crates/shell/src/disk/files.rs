@@ -1,7 +1,7 @@
 //! Reads, writes and deletes.
 
 use seamgate_effects::{
-    EntryKind, Facts, Kind, Opacity, Read, Stake, Sweep, Target, UNKNOWN, WriteMode, is_known, path,
+    EntryKind, Facts, Kind, Opacity, Read, Stake, Sweep, UNKNOWN, WriteMode, is_known, path,
 };
 
 use super::overlay::{File, Found, Node};
