@@ -9,7 +9,9 @@ mod facts;
 mod loss;
 pub mod path;
 mod run;
+pub mod secret;
 mod step;
+pub mod url;
 
 pub use effect::{Effect, Hazard, Kind, Opacity, Read, Sweep, Target, WriteMode};
 pub use facts::{Entry, EntryKind, FactError, Facts, GitQuestion, Place, Stat, Walk};

@@ -93,22 +93,10 @@ pub struct Taint {
     pub secret: bool,
 }
 
-const SECRET_WORDS: &str = "SECRET SECRETS TOKEN PASSWORD PASSWD PASSPHRASE PASS APIKEY CREDENTIALS \
-    PAT PGPASSWORD DSN";
-/// A last word that makes a name describe a secret instead of holding it.
-const ABOUT_WORDS: &str = "FILE PATH DIR URL URI ID NAME COUNT LIMIT LENGTH SIZE TYPE TTL ENDPOINT";
-const PLAIN_KEYS: &str = "PUBLIC PUB CACHE SORT PRIMARY PARTITION";
-
 impl Taint {
     /// The origin of the value of the variable with this name.
     pub fn of_variable(name: &str) -> Self {
-        let listed = |list: &str, word: &str| list.split_whitespace().any(|item| item == word);
-        let has = |list| name.split('_').any(|word| listed(list, word));
-        let is_about = name.rsplit('_').next().is_some_and(|last| listed(ABOUT_WORDS, last));
-        let is_key = name.ends_with("_KEY") && !has(PLAIN_KEYS);
-        let secret = matches!(name, "DATABASE_URL" | "MYSQL_PWD")
-            || (!is_about && (has(SECRET_WORDS) || is_key));
-        Self { fetched: false, secret }
+        Self { fetched: false, secret: crate::secret::looks_secret(name) }
     }
 }
 

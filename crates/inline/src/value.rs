@@ -32,6 +32,9 @@ impl Origin {
     /// An archive or a parser of settings, whose methods read the files that they are given.
     pub const READS_FILES: Self = Self(64);
 
+    /// What a file holds.
+    pub const CONTENT: Self = Self(128);
+
     /// Whether it has any of `others`.
     pub fn has(self, others: Self) -> bool {
         self.0 & others.0 != 0

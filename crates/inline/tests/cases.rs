@@ -59,6 +59,13 @@ const PYTHON: &[(&str, &str)] = &[
     ("os.open('a', os.O_WRONLY | os.O_TRUNC); os.truncate('b', 0); os.chmod('c', 0o777)", "Replace a; Replace b; Permissions c"),
     ("shutil.copy('a', 'b'); shutil.copyfile('a', 'b'); shutil.move('a', dst='b')", "exec cp -R -- a b; copy a b; exec mv -- a b"),
     ("with tempfile.NamedTemporaryFile(delete=False) as f: pass\nos.unlink(f.name)", "delete /tmp/tmp.inline1"),
+    ("lzma.open('a', 'wb'); logging.basicConfig(filename='b', filemode='w'); logging.FileHandler('c')", "Replace a; Replace b; Append c"),
+    ("for l in fileinput.input('a', inplace=True): pass", "Edit a; Replace a"),
+    ("for l in fileinput.input('a', inplace=True): print(l)", "Edit a"),
+    ("os.open('a', 513); print(dict(os.environ))", "Replace a; exec printenv"),
+    ("f = open('a', 'r+'); f.write('x')", "read a; Edit a; Replace a"),
+    ("f = open('a', 'r+'); f.seek(0, 2); f.write('x')", "read a; Edit a"),
+    ("os.spawnlp(os.P_WAIT, 'rm', 'rm', 'a'); os.system(' '.join(reversed(['b', 'rm'])))", "exec rm a; sh rm b"),
     // Processes and code.
     ("subprocess.run(['bash'], input=b'rm a')", "sh rm a"),
     ("os.chdir('/'); os.system('rm -rf .')", "cd /; sh rm -rf ."),
@@ -161,6 +168,7 @@ const SQL: &[(&str, &str)] = &[
     ("select '\\'; drop table t; -- '", "drop-data"),
     ("/*!40000 drop table t */", "drop-data"),
     ("select 'open; drop table t", "opaque syntax"),
+    ("select writefile('a', readfile('b'));\n.backup main c\n.open --new d\n.once |rm e\n.log off", "Replace a; read b; Replace c; Replace d; sh rm e"),
     (".headers on\n\\dt\ndelete from t;\n.shell rm a", "wipe-data; sh rm a"),
 ];
 
@@ -289,5 +297,19 @@ fn mangled_text_never_panics() {
             DIALECTS.iter().for_each(|(dialect, _)| drop(query(*dialect, &text)));
         });
         assert!(survived.is_ok(), "{text:?}");
+    }
+}
+
+#[test]
+fn a_measure_of_a_file_shows_nothing_of_it() {
+    for (language, code, shown) in [
+        (Language::Python, "print(len(open('a').read()))", false),
+        (Language::Python, "print(hashlib.sha256(open('a', 'rb').read()).hexdigest())", false),
+        (Language::JavaScript, "console.log(fs.readFileSync('a').length)", false),
+        (Language::Python, "s = open('a').read(); len(s); print(s)", true),
+        (Language::Python, "len([print(line) for line in open('a')])", true),
+    ] {
+        let shows = |step: &Step| matches!(step, Step::Read { exposes: true, .. });
+        assert_eq!(steps(language, code, &[], "/h").iter().any(shows), shown, "{code}");
     }
 }

@@ -105,7 +105,9 @@ impl Contract {
                         arguments: vec![],
                         covered: false,
                     },
-                    Declared::Fetches => Step::Fetch { host: crate::host_of(&text), sends: false },
+                    Declared::Fetches => {
+                        Step::Fetch { host: seamgate_effects::url::host_of(&text), sends: false }
+                    }
                 }
             }));
         }

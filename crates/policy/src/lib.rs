@@ -16,7 +16,6 @@ mod pattern;
 mod policy;
 mod shelf;
 mod units;
-mod url;
 
 pub use action::{Action, History, NoHistory, Tool, Voucher};
 pub use contract::{Contract, Tier};
@@ -32,4 +31,3 @@ pub use pattern::{BUILT_IN_TOOLS, is_shell_tool};
 pub use policy::{BUILD, Policy, Protected};
 pub use rust_decimal::Decimal;
 pub use units::{Period, decimal};
-pub use url::host_of;

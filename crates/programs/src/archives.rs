@@ -3,13 +3,15 @@
 use seamgate_effects::{EntryKind, Step, Stream, Sweep, UNKNOWN, WriteMode, is_known, path};
 
 use crate::call::Call;
-use crate::text::{beneath, terminated, wildcard};
+use crate::text::{base_name, beneath, terminated, wildcard};
 
 /// Starts the stand-in for an archive's bytes. The names of its members follow, one on each line.
 const MEMBERS: &str = "\u{FFFD}members\n";
 
 /// How many members of an archive are followed to where they are unpacked.
 const MAX_MEMBERS: usize = 2000;
+/// How many files are listed to tell what a new archive holds.
+const MAX_PACKED: usize = 64;
 
 /// The stand-in for an archive that holds these files.
 pub fn holding(members: impl IntoIterator<Item = String>) -> Stream {
@@ -39,6 +41,66 @@ fn folder_at(call: &Call, at: usize) -> String {
     changes.filter_map(|flag| flag.value).fold(call.cwd.clone(), |from, to| path::join(&from, to))
 }
 
+/// Each operand to be packed: its name in the archive, and its path.
+fn tar_members(call: &Call) -> Vec<(String, String)> {
+    let args = call.args;
+    let named =
+        (args.operands.iter().zip(&args.positions)).map(|(&name, &at)| (name.to_owned(), at));
+    let lists = args.values("--files-from").flat_map(|file| listed(call, file));
+    let all = named.chain(lists.map(|name| (name, usize::MAX)));
+    all.map(|(name, at)| {
+        (name.trim_start_matches('/').to_owned(), path::join(&folder_at(call, at), &name))
+    })
+    .collect()
+}
+
+/// The stand-in for an archive of these operands, if they hold few files.
+fn packed(call: &Call, members: &[(String, String)]) -> Option<Stream> {
+    files_in(call, members).map(holding)
+}
+
+fn files_in(call: &Call, members: &[(String, String)]) -> Option<Vec<String>> {
+    let (mut waiting, mut files) = (members.to_vec(), Vec::new());
+    let mut count = waiting.len();
+    while let Some((name, file)) = waiting.pop() {
+        if count > MAX_PACKED || call.args.has("--exclude --exclude-from --transform -j") {
+            return None;
+        }
+        if call.kind(&file) == Some(EntryKind::Folder) {
+            let entries = call.facts().list(&call.absolute(&file)).ok()?;
+            count += entries.len();
+            waiting.extend(
+                entries
+                    .iter()
+                    .map(|entry| (beneath(&name, &entry.path), beneath(&file, &entry.path))),
+            );
+        } else {
+            files.push(name);
+        }
+    }
+    files.sort();
+    Some(files)
+}
+
+pub fn prints(call: &Call) -> Option<Stream> {
+    let args = call.args;
+    (args.has("--create") && matches!(args.value("--file"), None | Some("-")))
+        .then(|| packed(call, &tar_members(call)))?
+}
+
+/// `python -m zipfile` and `python -m tarfile`.
+pub fn python_module(call: &mut Call) {
+    if let Some(archive) = call.args.value("--create") {
+        let members: Vec<_> = call
+            .args
+            .operands
+            .iter()
+            .map(|&file| (base_name(file).to_owned(), file.to_owned()))
+            .collect();
+        pack(call, &members, archive, WriteMode::Replace, false);
+    }
+}
+
 pub fn tar(call: &mut Call) {
     let args = call.args;
     let archive = args.value("--file").unwrap_or("-");
@@ -46,12 +108,7 @@ pub fn tar(call: &mut Call) {
         call.shell(Stream::literal(action), false);
     }
     if args.has("--create --append") {
-        let named =
-            (args.operands.iter().zip(&args.positions)).map(|(&name, &at)| (name.to_owned(), at));
-        let lists = args.values("--files-from").flat_map(|file| listed(call, file));
-        let members: Vec<String> = (named.chain(lists.map(|name| (name, usize::MAX))))
-            .map(|(name, at)| path::join(&folder_at(call, at), &name))
-            .collect();
+        let members = tar_members(call);
         let mode = if args.has("--create") { WriteMode::Replace } else { WriteMode::Append };
         pack(call, &members, archive, mode, args.has("--remove-files"));
     } else if args.has("--extract") && !args.has("--to-stdout --to-command") {
@@ -64,20 +121,21 @@ pub fn tar(call: &mut Call) {
     }
 }
 
-fn pack(call: &mut Call, members: &[String], archive: &str, mode: WriteMode, removes: bool) {
+fn pack(
+    call: &mut Call,
+    members: &[(String, String)],
+    archive: &str,
+    mode: WriteMode,
+    removes: bool,
+) {
     let sweep = excluding(call);
-    for member in members {
-        call.read_tree(member, archive != "/dev/null", sweep.clone());
+    for (_, file) in members {
+        call.read_tree(file, archive != "/dev/null", sweep.clone());
     }
-    call.write(archive, mode);
-    for member in members.iter().filter(|_| removes) {
-        if archive == "-" || archive.starts_with("/dev/") {
-            call.delete(member, true);
-        } else {
-            // The content lives on in the archive, and goes if that does.
-            let to = beneath(&format!("{archive}.members"), path::name(member));
-            call.steps.push(Step::Move { from: member.clone(), to, overwrite: false });
-        }
+    let content = (archive != "-").then(|| packed(call, members)).flatten();
+    call.write_content(archive, mode, content);
+    for (_, file) in members.iter().filter(|_| removes) {
+        call.delete(file, true);
     }
 }
 
@@ -101,6 +159,11 @@ fn unpack(call: &mut Call, archive: &str, named: &[&str], folder: &str, overwrit
     let files =
         members.iter().filter_map(|member| member.splitn(strip.saturating_add(1), '/').nth(strip));
     for file in files.take(MAX_MEMBERS) {
+        if let Some(above) = path::parent(file).filter(|above| {
+            !matches!(*above, "" | ".") && call.kind(&path::join(folder, above)).is_none()
+        }) {
+            call.steps.push(Step::MakeFolder { path: path::join(folder, above) });
+        }
         call.write_content(&path::join(folder, file), mode, Some(Stream::unknown(taint)));
     }
 }
@@ -119,8 +182,17 @@ pub fn zip(call: &mut Call) {
     members.retain(|member| {
         !args.has("--delete") && (args.has("--recurse-paths") || !call.is_folder(member))
     });
+    let members: Vec<_> =
+        members.into_iter().map(|file| (file.trim_start_matches('/').to_owned(), file)).collect();
     let first = call.steps.len();
-    pack(call, &members, archive, WriteMode::Edit, args.has("--move"));
+    let drops = args.has("--delete") && call.is_fresh(archive);
+    pack(
+        call,
+        &members,
+        archive,
+        if drops { WriteMode::Replace } else { WriteMode::Edit },
+        args.has("--move"),
+    );
     for step in call.steps.iter_mut().skip(first) {
         if let Step::Read { sweep: Some(sweep), .. } = step {
             sweep
@@ -154,9 +226,21 @@ pub fn compress(call: &mut Call) {
     let args = call.args;
     let suffix = args.value("--suffix").or(args.entry.get("suffix")).unwrap_or_default();
     let expands = args.has("--decompress") || args.program.contains("un");
-    for &file in &args.operands {
+    let operands: Vec<_> =
+        args.operands.iter().map(|&file| (file.to_owned(), file.to_owned())).collect();
+    let found = args.has("--recursive").then(|| files_in(call, &operands)).flatten();
+    for file in &found.unwrap_or_else(|| crate::text::owned(&args.operands)) {
         if args.has("--stdout --test --list --output") {
-            call.read(file, !args.has("--test --list"));
+            let output = args.value("--output").filter(|_| args.has("--rm"));
+            match output {
+                Some("/dev/null") => call.delete(file, false),
+                Some(to) => call.steps.push(Step::Move {
+                    from: file.to_owned(),
+                    to: to.to_owned(),
+                    overwrite: true,
+                }),
+                None => call.read(file, !args.has("--test --list")),
+            }
         } else if call.kind(file) != Some(EntryKind::Folder) {
             let stem = file.rsplit_once('.').map_or(UNKNOWN.into(), |(stem, _)| stem.to_owned());
             let to = if expands { stem } else { format!("{file}{suffix}") };

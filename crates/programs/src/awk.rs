@@ -1,9 +1,10 @@
 //! awk: its files, and the commands and files that its program names.
 
+use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{Stream, UNKNOWN, WriteMode};
 
 use crate::call::Call;
-use crate::filters::{is_env_file, map_lines};
+use crate::filters::map_lines;
 use crate::sed::until;
 use crate::text::unescape;
 
@@ -60,15 +61,24 @@ fn program_and_files<'a>(call: &Call<'a>) -> (String, &'a [&'a str]) {
     (parts.join("\n"), &args.operands)
 }
 
+/// The variables that a program sets to plain text.
+type Known<'p> = std::collections::BTreeMap<&'p str, &'p str>;
+
 /// The concatenation with which `tokens` start.
-fn value(call: &Call, tokens: &[Token]) -> String {
+fn value(call: &Call, known: &Known, tokens: &[Token]) -> String {
     let assigned = |name: &str| {
         call.args.values("--assign").find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
     };
     let parts = tokens.iter().take(MAX_EXPRESSION_TOKENS).skip_while(|token| **token == Sign("("));
     let text = parts.map_while(|token| match token {
         Text(text) => Some(unescape(text).replace("\\\"", "\"")),
-        Name(name) => Some(assigned(name).map_or(UNKNOWN.into(), str::to_owned)),
+        Name(name) => Some(
+            known
+                .get(name)
+                .copied()
+                .or_else(|| assigned(name))
+                .map_or(UNKNOWN.into(), str::to_owned),
+        ),
         Sign(",") => Some(" ".to_owned()),
         Sign(_) => None,
     });
@@ -83,13 +93,7 @@ pub fn awk(call: &mut Call) {
     let only_names = args.value("--field-separator") == Some("=") && column(&tokens) == Some(1);
     let only_counts = tokens == [Name("END"), Sign("{"), Name("print"), Name("NR"), Sign("}")];
     let is_silent = matches!(tokens[..], [] | [Name("0")] | [Sign("{"), Sign("}")]);
-    for file in files.iter().filter(|file| !file.contains('=')) {
-        if in_place {
-            call.rewrite(file, false, is_silent);
-        } else {
-            call.read(file, !(only_counts || (only_names && is_env_file(file))));
-        }
-    }
+    let mut known = Known::from_iter(files.first().map(|&file| ("FILENAME", file)));
     // Where the open `print` starts, and how many brackets are open since.
     let (mut printing, mut depth) = (None, 0);
     for (at, token) in tokens.iter().enumerate() {
@@ -98,29 +102,58 @@ pub fn awk(call: &mut Call) {
         match (token, printing.filter(|_| depth == 0)) {
             (Name("print" | "printf"), _) => (printing, depth) = (Some(at + 1), 0),
             (Sign(";" | "\n" | "}"), _) => printing = None,
+            (Name("ARGV"), _)
+                if let [Sign("["), _, Sign("]"), Sign("="), Text(file), ..] = rest =>
+            {
+                call.read(file, true)
+            }
+            (Name("ENVIRON"), _) => match rest {
+                [Sign("["), Text(name), ..] if printing.is_some() => {
+                    call.print_environment(Some(name))
+                }
+                [Sign("["), Name(_), ..] if printing.is_some() => call.print_environment(None),
+                _ => {}
+            },
+            (Name(name), _) if let [Sign("="), given, after @ ..] = rest => {
+                match (given, after.first()) {
+                    (Text(text), None | Some(Sign(";" | "\n" | "}"))) => {
+                        _ = known.insert(name, text)
+                    }
+                    (Sign("="), _) => {}
+                    _ => _ = known.remove(name),
+                }
+            }
             (Sign("("), _) => depth += 1,
             (Sign(")"), _) => depth -= 1,
-            (Name("system"), _) => call.shell(Stream::literal(value(call, rest)), false),
-            (Sign(">"), Some(_)) => call.write(&value(call, rest), WriteMode::Replace),
-            (Sign(">>"), Some(_)) => call.write(&value(call, rest), WriteMode::Append),
+            (Name("system"), _) => call.shell(Stream::literal(value(call, &known, rest)), false),
+            (Sign(">"), Some(_)) => call.write(&value(call, &known, rest), WriteMode::Replace),
+            (Sign(">>"), Some(_)) => call.write(&value(call, &known, rest), WriteMode::Append),
             (Sign("|"), Some(from)) => {
                 let (command, printed) =
-                    (value(call, rest), tokens.get(from..at).unwrap_or_default());
+                    (value(call, &known, rest), tokens.get(from..at).unwrap_or_default());
                 let is_shell = crate::args::among(crate::text::base_name(&command), "sh bash zsh");
                 call.shell(
-                    Stream::literal(if is_shell { value(call, printed) } else { command }),
+                    Stream::literal(if is_shell { value(call, &known, printed) } else { command }),
                     false,
                 );
             }
             (Sign("<"), _) if before.contains(&Name("getline")) => {
-                call.read(&value(call, rest), true)
+                call.read(&value(call, &known, rest), true)
             }
             (Name("getline"), _) if before.last() == Some(&Sign("|")) => {
                 let start = tokens.iter().take(at - 1).rposition(|token| matches!(token, Sign(_)));
                 let command = tokens.get(start.map_or(0, |sign| sign + 1)..).unwrap_or_default();
-                call.shell(Stream::literal(value(call, command)), false);
+                call.shell(Stream::literal(value(call, &known, command)), false);
             }
             _ => {}
+        }
+    }
+    // These come last, since a write to the file that is being read is no edit.
+    for file in files.iter().filter(|file| !file.contains('=')) {
+        if in_place {
+            call.rewrite(file, false, is_silent);
+        } else {
+            call.read(file, !(only_counts || (only_names && is_env_file(file))));
         }
     }
 }

@@ -238,11 +238,16 @@ impl<'a> Call<'a> {
         self.write(file, if empties { WriteMode::Replace } else { WriteMode::Edit });
     }
 
-    /// Keeps a copy of `file` under a longer name, as `sed -i.bak` does.
-    pub fn back_up(&mut self, file: &str, suffix: Option<&str>) {
+    /// Keeps a copy of `file` under a longer name, as `sed -i.bak` does. It `moves` there if
+    /// what takes its place keeps nothing of it.
+    pub fn back_up(&mut self, file: &str, suffix: Option<&str>, moves: bool) {
         if let Some(suffix) = suffix.filter(|suffix| !suffix.is_empty()) {
             let (from, to) = (file.to_owned(), format!("{file}{suffix}"));
-            self.steps.push(Step::Copy { from, to, recursive: false, overwrite: false });
+            self.steps.push(if moves {
+                Step::Move { from, to, overwrite: true }
+            } else {
+                Step::Copy { from, to, recursive: false, overwrite: false }
+            });
         }
     }
 
@@ -285,6 +290,11 @@ impl<'a> Call<'a> {
             arguments: words,
             covered: true,
         });
+    }
+
+    /// Prints one variable or all of them. The shell knows what `printenv` would show.
+    pub fn print_environment(&mut self, name: Option<&str>) {
+        self.exec(["printenv"].into_iter().chain(name).map(str::to_owned).collect(), true);
     }
 
     /// Records a hazard, with the command's own words as its detail.

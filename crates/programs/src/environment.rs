@@ -1,11 +1,17 @@
 //! Programs for which the environment is the point: `printenv`, and agent hosts.
 
-use seamgate_effects::{Hazard, Stream, Taint, UNKNOWN};
+use seamgate_effects::{Hazard, Stream, Taint, UNKNOWN, is_known};
 
 use crate::call::Call;
 
+/// A value that the command spells out is no secret.
+fn taint(call: &Call, name: &str) -> Taint {
+    let is_plain = call.context.variable(name).is_some_and(|value| is_known(&value));
+    if is_plain { Taint::default() } else { Taint::of_variable(name) }
+}
+
 pub fn printenv(call: &mut Call) {
-    if call.args.operands.iter().any(|name| Taint::of_variable(name).secret) {
+    if call.args.operands.iter().any(|name| taint(call, name).secret) {
         call.hazard(Hazard::PrintSecret, Vec::new());
     }
 }
@@ -13,7 +19,7 @@ pub fn printenv(call: &mut Call) {
 pub fn prints(call: &Call) -> Option<Stream> {
     let [name] = call.args.operands[..] else { return None };
     let text = call.context.variable(name).unwrap_or(UNKNOWN.into()) + "\n";
-    Some(Stream { text, taint: Taint::of_variable(name) })
+    Some(Stream { text, taint: taint(call, name) })
 }
 
 /// An agent host, which its entry's `off=` variables and some flags start without hooks.

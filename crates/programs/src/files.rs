@@ -10,6 +10,13 @@ use crate::text::{base_name, beneath};
 pub fn remove(call: &mut Call) {
     let args = call.args;
     let recursive = args.has("--recursive") || args.entry.is("recursive");
+    let last = args.given("--force -i -I --interactive").next_back();
+    if last.is_some_and(|flag| flag.name == "-i")
+        && call.context.stdin().is_some()
+        && !call.is_answered()
+    {
+        return;
+    }
     for file in &args.operands {
         if recursive || call.kind(file) != Some(EntryKind::Folder) {
             call.delete(file, recursive);
@@ -94,16 +101,34 @@ fn overwrites(call: &Call) -> bool {
     let last = args.given("--force --interactive --no-clobber").next_back();
     let forced = args.program == "mv" && last.is_some_and(|flag| flag.name == "--force");
     let declined = args.has("--no-clobber") || (args.has("--interactive") && !call.is_answered());
-    let backed_up =
-        args.has("--backup --suffix") && !matches!(args.value("--backup"), Some("none" | "off"));
+
     let never = args.value("--update").is_some_and(|when| when.starts_with("none"));
-    (forced || !declined) && !backed_up && !never && !args.has("--exchange")
+    (forced || !declined) && !never && !args.has("--exchange")
+}
+
+/// Moves what is at `to` out of the way, if the flags ask for that.
+fn back_up(call: &mut Call, to: &str) {
+    let args = call.args;
+    let suffix = match args.value("--backup") {
+        _ if !args.has("--backup --suffix") || !overwrites(call) || call.kind(to).is_none() => None,
+        Some("none" | "off") => None,
+        Some("numbered" | "t") => Some(".~1~"),
+        _ => args.value("--suffix").or(Some("~")),
+    };
+    if !call.is_folder(to) {
+        call.back_up(to, suffix, true);
+    }
 }
 
 pub fn copy(call: &mut Call) {
     let args = call.args;
     let (recursive, overwrite) = (args.has("--recursive"), overwrites(call));
     for (from, to) in destinations(call) {
+        back_up(call, &to);
+        if let Some(folder) = path::parent(&to).filter(|_| args.has("--parents -D")) {
+            call.steps.push(Step::MakeFolder { path: folder.to_owned() });
+        }
+        let overwrite = overwrite && !(args.has("--backup --suffix") && call.is_folder(&to));
         if args.has("--symbolic-link --link") {
             let symbolic = args.has("--symbolic-link");
             let overwrite = overwrite && args.has("--force --remove-destination");
@@ -133,6 +158,7 @@ pub fn copy_file(call: &mut Call, from: &str, to: String, recursive: bool, overw
 pub fn rename(call: &mut Call) {
     let overwrite = overwrites(call);
     for (from, to) in destinations(call) {
+        back_up(call, &to);
         if to == "/dev/null" {
             call.delete(from, true);
         } else {
@@ -146,6 +172,7 @@ pub fn link(call: &mut Call) {
     let symbolic = args.has("--symbolic");
     let overwrite = args.has("--force --interactive") && overwrites(call);
     for (from, at) in destinations(call) {
+        back_up(call, &at);
         let target = if args.has("--relative") { call.absolute(from) } else { from.to_owned() };
         call.steps.push(Step::Link { target, at, symbolic, overwrite });
     }
@@ -279,6 +306,16 @@ pub fn openssl(call: &mut Call) {
         if let Step::Read { exposes, .. } = step {
             *exposes = false;
         }
+    }
+}
+
+/// `ssh-keygen`, which replaces a key if it is told yes.
+pub fn make_key(call: &mut Call) {
+    let args = call.args;
+    if let Some(file) =
+        args.value("-f").filter(|_| args.only("-f -t -C -N -b -q -a") && call.is_answered())
+    {
+        call.write(file, WriteMode::Replace);
     }
 }
 

@@ -1,19 +1,14 @@
 //! What text filters print, where that can be told.
 
+use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{Stream, is_known};
 
 use crate::call::Call;
-use crate::text::{base_name, expand_set, terminated, unescape};
+use crate::text::{expand_set, terminated, unescape};
 
 /// Text with more bytes, or a longer line, is not followed through a filter.
 const MAX_FILTERED_BYTES: usize = 1 << 20;
 pub const MAX_LINE_BYTES: usize = 1 << 13;
-
-/// Whether the file holds `NAME=value` lines, whose names are no secret.
-pub fn is_env_file(file: &str) -> bool {
-    let name = base_name(file);
-    name.starts_with(".env") || name.ends_with(".env")
-}
 
 /// The files in turn, or standard input if there are none.
 fn input(call: &Call, files: &[&str]) -> Stream {

@@ -4,8 +4,8 @@ use seamgate_effects::Stream;
 
 use crate::call::Call;
 use crate::{
-    archives, awk, databases, editors, environment, files, filters, find, git, interpreters, names,
-    network, patch, remote, rsync, runners, search, sed, shells, wrappers, xargs,
+    archives, awk, databases, editors, environment, files, filters, find, git, interpreters, make,
+    names, network, patch, remote, rsync, runners, search, sed, shells, wrappers, xargs,
 };
 
 pub fn action(name: &str) -> Option<fn(&mut Call)> {
@@ -47,6 +47,9 @@ pub fn action(name: &str) -> Option<fn(&mut Call)> {
         "edit" => editors::edit,
         "query" => editors::query,
         "openssl" => files::openssl,
+        "keygen" => files::make_key,
+        "make" => make::make,
+        "python-archive" => archives::python_module,
         "upload" => files::upload,
         "tar" => archives::tar,
         "zip" => archives::zip,
@@ -86,6 +89,8 @@ pub fn printer(name: &str) -> Option<fn(&Call) -> Option<Stream>> {
         "awk" => awk::prints,
         "find" => find::prints,
         "fd" => find::fd::prints,
+        "tar" => archives::prints,
+        "yes" => names::yes,
         "ls" => names::ls,
         "each" => names::each,
         "basename" => names::basename,

@@ -1,14 +1,25 @@
 //! Interpreters: finds the code, for `seamgate-inline` to read.
 
-use seamgate_effects::{Opacity, Stream, UNKNOWN, is_known};
+use seamgate_effects::{Opacity, Step, Stream, UNKNOWN, is_known, path};
 use seamgate_inline::Language;
 
+use crate::args::among;
 use crate::call::Call;
+use crate::regex::Syntax;
+use crate::sed;
 use crate::text::owned;
+
+/// A larger script on disk is not read.
+const MAX_PLAIN_SCRIPT_BYTES: usize = 2048;
+const CODE_EXTENSIONS: &str = "py pyc pyz js mjs cjs jsx ts mts cts tsx pl t rb php phar";
 
 pub fn interpret(call: &mut Call) {
     let args = call.args;
     if let Some(module) = args.value("-m") {
+        let file = format!("{}.py", module.replace('.', "/"));
+        if call.is_fresh(&file) {
+            run(call, call.content(&file), &args.operands);
+        }
         return call.exec(owned(&[&[module], &args.operands[..]].concat()), true);
     }
     let given: Vec<_> = args.given("--eval").collect();
@@ -29,21 +40,50 @@ pub fn interpret(call: &mut Call) {
     }
 }
 
-/// A script file is an ordinary program, unless it was fetched, is really a pipe, or was written
-/// by the same command.
+/// A script file is an ordinary program, unless it was fetched, is really a pipe, was written by
+/// the same command, or is small.
 fn run_file(call: &mut Call, script: &str) {
     let args = call.args;
-    call.read(script, false);
+    let extended = format!("{script}.js");
+    let script =
+        if args.program == "node" && call.kind(script).is_none() && call.is_fresh(&extended) {
+            &extended
+        } else {
+            script
+        };
+    // A file that is no code is quoted in the complaint.
+    let extension = path::name(script).rsplit_once('.').map(|(_, extension)| extension);
+    call.read(script, !extension.is_some_and(|extension| among(extension, CODE_EXTENSIONS)));
     loop_over_files(call, "print", args.after(1));
     let content = call.content(script);
     if script.starts_with("/dev/") || (is_known(&content.text) && call.is_fresh(script)) {
         run(call, content, args.after(1));
     } else if content.taint.fetched || script.contains("://") {
         call.opaque(Opacity::Fetched, "runs a script from the network");
+    } else if content.text.len() <= MAX_PLAIN_SCRIPT_BYTES && is_straight(&content.text) {
+        let steps = steps_of(call, &content.text, args.after(1));
+        let is_remade = |file: &str| {
+            steps.iter().any(|step| matches!(step, Step::MakeFolder { path } | Step::Write { path, .. } if path == file))
+        };
+        let kept = steps.iter().filter(|step| match step {
+            Step::Delete { path, .. } => is_known(path) && !is_remade(path),
+            Step::Shell { code, .. } => is_known(&code.text),
+            Step::Exec { words, .. } => words.iter().all(|word| is_known(word)),
+            step => matches!(step, Step::Enter { .. }),
+        });
+        call.steps.extend(kept.cloned());
     }
 }
 
-fn run(call: &mut Call, code: Stream, arguments: &[&str]) {
+/// Whether code has no options and no functions, so that it does all that it names.
+fn is_straight(code: &str) -> bool {
+    let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    !words.any(|word| {
+        among(word, "argv ARGV argparse def function sub class __file__ __dirname input")
+    })
+}
+
+fn steps_of(call: &Call, code: &str, arguments: &[&str]) -> Vec<Step> {
     let language = match call.args.program {
         "python" => Language::Python,
         "perl" => Language::Perl,
@@ -51,6 +91,10 @@ fn run(call: &mut Call, code: Stream, arguments: &[&str]) {
         "php" => Language::Php,
         _ => Language::JavaScript,
     };
+    seamgate_inline::steps(language, code, &owned(arguments), &call.context.place().home)
+}
+
+fn run(call: &mut Call, code: Stream, arguments: &[&str]) {
     let is_unseen =
         code.text.contains(UNKNOWN) && code.text.chars().all(|c| c == UNKNOWN || c.is_whitespace());
     if is_unseen && code.taint.fetched {
@@ -58,8 +102,22 @@ fn run(call: &mut Call, code: Stream, arguments: &[&str]) {
     } else if is_unseen {
         call.opaque(Opacity::Code, "runs code that is known only at run time");
     } else {
-        let home = &call.context.place().home;
-        call.steps.extend(seamgate_inline::steps(language, &code.text, &owned(arguments), home));
+        let wrapped = call
+            .args
+            .has("--print")
+            .then(|| format!("console.log({})", code.text.trim_end_matches(';')));
+        let steps = steps_of(
+            call,
+            wrapped.as_deref().filter(|text| !text.contains([';', '\n'])).unwrap_or(&code.text),
+            arguments,
+        );
+        let prints_all = steps
+            .iter()
+            .any(|step| matches!(step, Step::Exec { words, .. } if words == &["printenv"]));
+        let loaded =
+            call.args.values("--env-file").chain(code.text.contains("dotenv").then_some(".env"));
+        loaded.filter(|_| prints_all).for_each(|file| call.read(file, true));
+        call.steps.extend(steps);
     }
 }
 
@@ -70,15 +128,30 @@ fn loop_over_files(call: &mut Call, code: &str, files: &[&str]) {
     let in_place = args.has("--in-place");
     let bare = code.replace([' ', ';'], "");
     let erases = match args.has("--print-loop") {
-        true => crate::args::among(&bare, "$_='' $_=\"\" undef$_ s/.*// s/.*//s s/.*//g s/.*//gs"),
+        true => among(&bare, "$_='' $_=\"\" undef$_ s/.*// s/.*//s s/.*//g s/.*//gs"),
         false => !["print", "say", "puts"].iter().any(|word| code.contains(word)),
     };
     for &file in files.iter().filter(|_| loops) {
         if in_place {
-            call.back_up(file, args.value("--in-place"));
+            let erases = erases
+                || as_sed(code, args.has("--print-loop"))
+                    .is_some_and(|script| sed::destroys(call, file, &script, Syntax::Perl));
+            call.back_up(file, args.value("--in-place"), erases);
             call.rewrite(file, false, erases);
         } else {
             call.read(file, true);
         }
     }
+}
+
+/// The sed script that does as a plain one-liner does.
+fn as_sed(code: &str, prints: bool) -> Option<String> {
+    let code = code.trim().trim_end_matches(';');
+    if prints {
+        return code.starts_with('s').then(|| code.to_owned());
+    }
+    let unless = ["print unless ", "print if !"].iter().find_map(|start| code.strip_prefix(start));
+    unless
+        .map(|search| format!("{search}d"))
+        .or_else(|| Some(format!("{}!d", code.strip_prefix("print if ")?)))
 }

@@ -17,6 +17,7 @@ mod find;
 mod git;
 mod handlers;
 mod interpreters;
+mod make;
 mod names;
 mod network;
 mod patch;

@@ -1,6 +1,8 @@
 //! What programs print that names files.
 
-use seamgate_effects::{Stream, Taint, UNKNOWN, is_known, path};
+use std::cmp::Reverse;
+
+use seamgate_effects::{Stat, Stream, Taint, UNKNOWN, is_known, path};
 
 use crate::call::Call;
 use crate::text::{base_name, beneath, terminated};
@@ -11,20 +13,34 @@ fn printed(lines: Vec<String>) -> Option<Stream> {
 
 pub fn ls(call: &Call) -> Option<Stream> {
     let args = call.args;
-    if !args.only("-1 --all --almost-all --directory") || !args.operands.iter().all(|f| is_known(f))
+    if !args.only("-1 --all --almost-all --directory -t -S --reverse")
+        || !args.operands.iter().all(|f| is_known(f))
     {
         return None;
     }
     let operands = if args.operands.is_empty() { &["."] } else { &args.operands[..] };
+    let sorted = |folder: &str, mut names: Vec<String>| {
+        if args.has("-t -S") {
+            let stat = |name: &str| call.facts().stat(&call.absolute(&beneath(folder, name)));
+            let key = |stat: Stat| {
+                if args.has("-S") { i128::from(stat.size) } else { stat.modified.into() }
+            };
+            names.sort_by_cached_key(|name| Reverse(stat(name).map(key)));
+        }
+        if args.has("--reverse") {
+            names.reverse();
+        }
+        printed(names)
+    };
     match operands {
         _ if args.has("--directory") || !operands.iter().any(|file| call.is_folder(file)) => {
             let present = operands.iter().filter(|file| call.kind(file).is_some());
-            printed(present.map(|&file| file.to_owned()).collect())
+            sorted("", present.map(|&file| file.to_owned()).collect())
         }
         [folder] => {
             let entries = call.facts().list(&call.absolute(folder)).ok()?;
             let shown = |name: &String| !name.starts_with('.') || args.has("--all --almost-all");
-            printed(entries.into_iter().map(|entry| entry.path).filter(shown).collect())
+            sorted(folder, entries.into_iter().map(|entry| entry.path).filter(shown).collect())
         }
         _ => None,
     }
@@ -69,4 +85,9 @@ pub fn user(call: &Call) -> Option<Stream> {
 /// A word that differs from run to run, such as a date.
 pub fn fresh(_: &Call) -> Option<Stream> {
     Some(Stream::unknown(Taint::default()))
+}
+
+/// One line stands for the endless many.
+pub fn yes(call: &Call) -> Option<Stream> {
+    printed(vec![call.args.first().unwrap_or("y").to_owned()])
 }

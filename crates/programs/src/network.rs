@@ -1,5 +1,6 @@
 //! Programs that talk to other hosts: curl, wget, netcat and socat.
 
+use seamgate_effects::url::{host_of, is_loopback};
 use seamgate_effects::{Hazard, Step, Stream, Taint, WriteMode};
 
 use crate::args::{Given, among};
@@ -11,23 +12,6 @@ const FETCHED: Taint = Taint { fetched: true, secret: false };
 /// Flags whose value is sent as data, and not to authenticate.
 const DATA_FLAGS: &str = "--data --data-raw --data-urlencode --form --form-string --upload-file \
     --user-agent --referer";
-
-/// The host in a URL, or in `user@host`.
-pub fn host_of(url: &str) -> String {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let authority = rest.split(['/', '?', '#', '\\']).next().unwrap_or_default();
-    let host = authority.rsplit('@').next().unwrap_or_default();
-    let host = match host.strip_prefix('[') {
-        Some(address) => address.split(']').next(),
-        None => host.split(':').next(),
-    };
-    host.unwrap_or_default().trim_end_matches('.').to_lowercase()
-}
-
-fn is_loopback(host: &str) -> bool {
-    let address = host.parse::<std::net::IpAddr>();
-    address.is_ok_and(|a| a.is_loopback() || a.is_unspecified()) || host == "localhost"
-}
 
 pub fn fetch(call: &mut Call, host: String, sends: bool) {
     if !host.is_empty() {

@@ -1,11 +1,12 @@
 //! Commands that run on another host or in a container. Their paths are not ours, so only what
 //! they do to a database counts.
 
+use seamgate_effects::url::host_of;
 use seamgate_effects::{Hazard, Step, Stream};
 
 use crate::args::among;
 use crate::call::Call;
-use crate::network::{fetch, host_of};
+use crate::network::fetch;
 use crate::text::split_commands;
 
 /// How many commands, nested ones included, are read.

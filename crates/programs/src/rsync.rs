@@ -1,9 +1,10 @@
 //! rsync and scp, which copy within this machine or to and from another.
 
+use seamgate_effects::url::host_of;
 use seamgate_effects::{EntryKind, Step, Stream, Sweep, Taint, WriteMode, is_known};
 
 use crate::call::Call;
-use crate::network::{fetch, host_of};
+use crate::network::fetch;
 use crate::text::{base_name, beneath, wildcard};
 use crate::{files, remote};
 

@@ -1,10 +1,11 @@
 //! grep, ripgrep, ag and `git grep`.
 
 use regex_lite::Regex;
+use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{EntryKind, Stream, Sweep, Walk};
 
 use crate::call::Call;
-use crate::filters::{is_env_file, map_lines};
+use crate::filters::map_lines;
 use crate::regex::{self, Syntax};
 use crate::text::{beneath, terminated, wildcard};
 
@@ -122,7 +123,7 @@ fn stops_at_equals(search: &str) -> bool {
 pub fn prints(call: &Call) -> Option<Stream> {
     let args = call.args;
     let understood = "--regexp --invert-match --ignore-case --extended-regexp --fixed-strings \
-        --perl-regexp --files-with-matches --recursive --null --no-messages -I --include";
+        --perl-regexp --files-with-matches --recursive --null --no-messages -I --include --max-count";
     if !args.only(understood) || args.entry.is("ignores") {
         return None;
     }
@@ -141,8 +142,11 @@ pub fn prints(call: &Call) -> Option<Stream> {
             if args.has("--null") { '\0' } else { '\n' },
         )));
     }
+    let most = args.value("--max-count").map_or(Some(usize::MAX), |count| count.parse().ok())?;
     (files.len() < 2 && !is_recursive(call)).then(|| {
-        map_lines(call, files, |lines| Some(lines.into_iter().filter(|l| selects(l)).collect()))
+        map_lines(call, files, |lines| {
+            Some(lines.into_iter().filter(|l| selects(l)).take(most).collect())
+        })
     })?
 }
 

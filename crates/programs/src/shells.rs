@@ -15,7 +15,8 @@ pub fn shell(call: &mut Call) {
     } else if args.has("-c") {
         if let (Some(text), Some(&at)) = (args.first(), args.positions.first()) {
             call.glue = true;
-            run(call, call.word_stream(text, at), owned(args.after(1)));
+            let tracing = if args.has("--verbose -x") { "set -x\n" } else { "" };
+            run(call, call.word_stream(&format!("{tracing}{text}"), at), owned(args.after(1)));
         }
     } else if from_stdin {
         let name = std::iter::once(args.program);

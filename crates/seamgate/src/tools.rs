@@ -1,7 +1,8 @@
 //! The effects of a tool call: a shell's, a file, search or fetch tool's, or a contract's.
 
+use seamgate_effects::url::host_of;
 use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step, Sweep, WriteMode, path};
-use seamgate_policy::{Action, Policy, host_of, is_shell_tool};
+use seamgate_policy::{Action, Policy, is_shell_tool};
 use serde_json::Value;
 
 use crate::{Event, Fault, FaultKind, Seam};

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use seamgate_effects::secret::holds_secrets;
 use seamgate_effects::{Facts, Hazard, Place, Stream, Taint, UNKNOWN, is_known, path};
 use seamgate_programs::Context;
 
@@ -14,6 +15,7 @@ use crate::state::{Descriptor, State};
 
 /// What a peer on the network sends.
 pub const FETCHED: Taint = Taint { fetched: true, secret: false };
+pub const SECRET: Taint = Taint { fetched: false, secret: true };
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Flow {
@@ -111,6 +113,10 @@ impl Shell<'_> {
                 Piece::Job(id) => {
                     self.jobs[*id].output.get_or_init(|| self.output(&self.jobs[*id]))
                 }
+                Piece::Disk(path) if self.frame.loads && holds_secrets(path) => {
+                    read = Stream::unknown(SECRET);
+                    &read
+                }
                 Piece::Disk(path) => {
                     let text = self.budget.watch(self.facts.text(path)).ok().flatten();
                     read = Stream::literal(text.unwrap_or_else(|| UNKNOWN.into()));
@@ -138,6 +144,7 @@ impl Shell<'_> {
         let output = seamgate_programs::output(&job.call.words, &surroundings);
         let mut output = output.unwrap_or_else(|| self.force(&job.inner));
         if !is_known(&output.text) {
+            output.taint.secret |= self.frame.loads && self.force(&job.inner).taint.secret;
             output.taint.fetched |=
                 job.fetches || job.call.taints.iter().any(|taint| taint.fetched);
         }
@@ -214,7 +221,7 @@ impl View<'_> {
             Found::Disk(origin)
                 if origin.starts_with("/proc/") && path::name(&origin) == "environ" =>
             {
-                Stream::unknown(Taint { secret: true, fetched: false }).into()
+                Stream::unknown(SECRET).into()
             }
             Found::Disk(origin) if is_known(&origin) => Piece::Disk(origin.into()).into(),
             Found::Made(Node::File(file)) => file.content.clone(),

@@ -9,6 +9,7 @@ mod builtins;
 mod disk;
 mod escape;
 mod expand;
+mod exposure;
 mod flow;
 mod names;
 mod run;

@@ -16,12 +16,6 @@ const INHERITED_ENDS: &str = "PATH HOME _OPTIONS OPTS FLAGS _PROXY _proxy PAGER 
 const INHERITED_STARTS: &str = "LD_ DYLD_ GIT_ BASH_CMDS BASH_ALIASES NODE_ NPM_ npm_ PYTHON PERL RUBY CARGO_ RUST \
     XDG_ SSH_ AWS_ KUBE DOCKER_ LESS SEAMGATE_";
 
-const SECRET_WORDS: &str = "SECRET SECRETS TOKEN PASSWORD PASSWD PASSPHRASE PASS APIKEY CREDENTIALS \
-    PAT PGPASSWORD DSN";
-/// A last word that makes a name describe a secret instead of holding it.
-const ABOUT_WORDS: &str = "FILE PATH DIR URL URI ID NAME COUNT LIMIT LENGTH SIZE TYPE TTL ENDPOINT";
-const PLAIN_KEYS: &str = "PUBLIC PUB CACHE SORT PRIMARY PARTITION";
-
 /// Commands whose output sets a shell up, each as a program and a word among its arguments.
 const INITIALISERS: &str = "ssh-agent: dircolors: lesspipe: keychain:--eval brew:shellenv \
     pyenv:init pyenv:virtualenv-init rbenv:init nodenv:init goenv:init jenv:init direnv:hook \
@@ -51,14 +45,6 @@ pub fn is_harmless(name: &str, value: &str) -> bool {
 pub fn is_often_inherited(name: &str) -> bool {
     INHERITED_ENDS.split(' ').any(|end| name.ends_with(end))
         || INHERITED_STARTS.split(' ').any(|start| name.starts_with(start))
-}
-
-pub fn looks_secret(name: &str) -> bool {
-    let last = name.rsplit('_').next().unwrap_or(name);
-    let has = |list| name.split('_').any(|word| listed(list, word));
-    matches!(name, "DATABASE_URL" | "MYSQL_PWD")
-        || !listed(ABOUT_WORDS, last)
-            && (has(SECRET_WORDS) || name.ends_with("_KEY") && !has(PLAIN_KEYS))
 }
 
 pub fn is_initialiser(words: &[String]) -> bool {

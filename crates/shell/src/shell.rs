@@ -42,7 +42,11 @@ pub struct Shell<'a> {
     pub disturbed: bool,
     /// An inherited variable was taken to have its usual value, so comparisons prove nothing.
     pub guessed: bool,
-    effects: Vec<Effect>,
+    /// The first made of the pipes that content has lately gone into; 0 if it went elsewhere.
+    pub oldest_outlet: usize,
+    /// The entries of [`Shell::sources`] from here on have passed through nothing that drops content.
+    pub first_whole: usize,
+    pub effects: Vec<Effect>,
     positions: BTreeMap<u64, usize>,
 }
 
@@ -65,6 +69,8 @@ pub struct Frame {
     pub tested: bool,
     /// Its unknown parts are names that `find` or `xargs` filled in, not code.
     pub filled_in: bool,
+    /// What it prints becomes variables, as in `export $(cat .env)`.
+    pub loads: bool,
     /// An effect already says that its code cannot be seen.
     pub explained: bool,
     /// Assignments before it that are not harmless.
@@ -91,6 +97,8 @@ impl<'a> Shell<'a> {
             swept: BTreeSet::new(),
             disturbed: false,
             guessed: false,
+            oldest_outlet: 0,
+            first_whole: 0,
             effects: Vec::new(),
             positions: BTreeMap::new(),
         }

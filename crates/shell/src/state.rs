@@ -65,8 +65,11 @@ pub struct Options {
     pub globstar: bool,
     pub lastpipe: bool,
     pub nocaseglob: bool,
+    pub noclobber: bool,
     pub noglob: bool,
     pub nullglob: bool,
+    /// `set -x` or `set -v`.
+    pub traces: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -191,9 +194,11 @@ impl Scope {
                 Rc::make_mut(&mut self.traps).push(trap.clone());
             }
         }
+        self.options.traces |= other.options.traces;
         self.options.dotglob |= other.options.dotglob;
         self.options.globstar |= other.options.globstar;
         self.options.errexit &= other.options.errexit;
+        self.options.noclobber &= other.options.noclobber;
         self.options.noglob &= other.options.noglob;
         self.steered |= other.steered;
     }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use seamgate_effects::secret::{is_env_template, looks_secret};
 use seamgate_effects::{Stream, Taint, is_known, path};
 
 use crate::flow::taint_of;
@@ -91,6 +92,12 @@ impl Scope {
             && !names::is_harmless(name, value);
     }
 
+    /// Whether the command has put a secret in a variable, or in one that programs see.
+    pub fn holds_secret(&self, only_exported: bool) -> bool {
+        let seen = self.variables.values().filter(|variable| variable.exported || !only_exported);
+        seen.flat_map(|variable| &variable.items).any(|(_, value)| value.taint.secret)
+    }
+
     /// Makes unknown each variable on which the two scopes differ.
     pub fn absorb_variables(&mut self, other: &Self) {
         let ours = Rc::clone(&self.variables);
@@ -125,7 +132,7 @@ impl Shell<'_> {
     pub fn variable(&self, name: &str, state: &State) -> Rc<Variable> {
         let name = state.scope.resolve(name);
         state.scope.variables.get(name).cloned().unwrap_or_else(|| {
-            let secret = names::looks_secret(name);
+            let secret = looks_secret(name);
             let value = self.inherited(name, state).map(Stream::literal);
             let value = value.unwrap_or(Stream::unknown(Taint { secret, fetched: false }));
             Rc::new(Variable { items: vec![("0".into(), value)], ..Variable::default() })
@@ -171,7 +178,8 @@ impl Shell<'_> {
         }
         // What a file such as `.env` holds must not end up in the words of an effect.
         let has_login = value.text.contains("://") && value.text.contains('@');
-        if self.frame.on_disk && (names::looks_secret(&name) || has_login) {
+        let is_placeholder = || self.scripts.last().is_some_and(|file| is_env_template(file));
+        if self.frame.on_disk && (looks_secret(&name) || has_login) && !is_placeholder() {
             let is_sourced = self.frame.in_function && self.calls.is_empty();
             value = Stream::unknown(value.taint | Taint { secret: is_sourced, fetched: false });
         }

@@ -28,13 +28,16 @@ impl Reader<'_> {
     pub(super) fn open(&mut self, path: &Value, mode: Option<&Value>) -> Value {
         let mode = mode.map_or("r".to_owned(), |mode| mode.texts().concat());
         let mode = mode.split(':').next().unwrap_or("");
+        // Flags given as a number may hold Linux's `O_TRUNC`.
+        let truncates = mode.parse::<u32>().is_ok_and(|flags| flags & 0o1000 != 0);
         if mode.contains('x') {
             self.write(path, WriteMode::Create, None)
-        } else if mode.contains('w') {
+        } else if mode.contains('w') || truncates {
             self.write(path, WriteMode::Replace, None)
         } else if mode.contains('a') {
             self.write(path, WriteMode::Append, None)
         } else if mode.contains('+') {
+            self.trace.updated = path.clone();
             // Until it is really read, a `truncate` of this file is no edit.
             self.each_path(path, |path| Step::Read { path, exposes: true, sweep: None });
             self.write(path, WriteMode::Edit, None)
@@ -91,7 +94,7 @@ impl Reader<'_> {
                 None => Step::Read { path: wildcard::erase(path), exposes: true, sweep: None },
             });
         }
-        Value::default()
+        Value::unknown(Origin::CONTENT)
     }
 
     /// `writeFile(path, content, options)` and its kin, whose options may say to append.

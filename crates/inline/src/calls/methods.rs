@@ -51,10 +51,20 @@ impl Reader<'_> {
             }
             (Shape::File(_, position), "write" | "puts" | "print" | "writelines") => {
                 self.add_content(*position, &first);
+                // With no seek, this writes over the start of what is there.
+                if !self.trace.seeks
+                    && self.trace.updated.as_text() == owner.as_text()
+                    && is_known(owner.as_text())
+                {
+                    self.write(owner, WriteMode::Replace, None);
+                }
                 Some(Value::default())
             }
             (Shape::File(..), "truncate") => Some(self.write(owner, WriteMode::Replace, None)),
-            (Shape::File(..), "seek" | "close") => Some(Value::default()),
+            (Shape::File(..), "seek" | "close") => {
+                self.trace.seeks |= name == "seek";
+                Some(Value::default())
+            }
             (_, "add" | "write" | "read") if owner.origin.has(Origin::READS_FILES) => {
                 self.read_tree(&first);
                 Some(Value::default())

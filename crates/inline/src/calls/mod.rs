@@ -9,6 +9,7 @@ mod text;
 
 use std::collections::BTreeSet;
 
+use seamgate_effects::secret::looks_secret;
 use seamgate_effects::{Hazard, Step, WriteMode, path};
 
 pub use methods::property;
@@ -28,6 +29,12 @@ pub enum Call {
     Open,
     /// Perl's `open`: a handle, then a mode and a path, together or apart.
     PerlOpen,
+    /// Perl's `sysopen`: a handle, a path, then flags.
+    PerlSysOpen,
+    /// Reads lines, or with `inplace` puts what is printed in their place.
+    Lines,
+    /// Opens a log, to append unless told otherwise.
+    Log,
     /// Opens an archive, as `Open` does a file.
     OpenArchive,
     /// A name, a format, then the folder to pack.
@@ -70,6 +77,11 @@ pub enum Call {
     Spawn,
     /// A program, then its whole argument list.
     ReplaceProcess,
+    /// A mode, then as for `ReplaceProcess`.
+    SpawnWithMode,
+    Reverse,
+    /// Gives a size or a digest.
+    Measure,
     Evaluate,
     /// Returns text that cannot be read in the code.
     Decode,
@@ -132,6 +144,14 @@ pub struct Trace {
     steps: Vec<Step>,
     /// The paths that it read; writing one of them back is an edit.
     read: BTreeSet<String>,
+    /// The files whose content is replaced by what it prints.
+    rewritten: Vec<Value>,
+    prints: bool,
+    /// The last file that it opened to read and write, for which an unknown handle stands.
+    updated: Value,
+    seeks: bool,
+    /// What it read from a file has been in a variable.
+    pub keeps_content: bool,
     temporaries: usize,
     opened_socket: bool,
     /// It started a shell with no command, or put a socket in place of a standard stream.
@@ -176,10 +196,29 @@ impl Reader<'_> {
             }
             Call::Settings => return Value::unknown(Origin::READS_FILES),
             Call::PerlOpen => self.perl_open(arguments),
-            Call::Read => return self.read_file(&first),
+            Call::PerlSysOpen => return self.open(&arguments.at(1), arguments.positional.get(2)),
+            Call::Lines if arguments.option("inplace").is_some() => {
+                self.trace.rewritten.push(first.clone());
+                return self.write(&first, WriteMode::Edit, None);
+            }
+            Call::Log => {
+                let mode = arguments.get(1, "mode filemode").unwrap_or(Value::text("a"));
+                self.open(&arguments.get(0, "filename").unwrap_or_default(), Some(&mode));
+            }
+            Call::Read | Call::Lines => return self.read_file(&first),
             Call::Write => return self.write_whole(&first, arguments),
             Call::Append => return self.write(&first, WriteMode::Append, Some(&arguments.at(1))),
-            Call::Truncate => self.truncate(&first),
+            Call::Truncate if first.is_text() => self.truncate(&first),
+            Call::Truncate => self.truncate(&self.trace.updated.clone()),
+            Call::SpawnWithMode => {
+                let rest = Arguments::of(arguments.positional.iter().skip(1).cloned());
+                return self.start(Call::ReplaceProcess, &rest.at(0), &rest);
+            }
+            Call::Reverse if matches!(first.shape, Shape::List(_)) => {
+                return Value::list(first.items().iter().rev().cloned());
+            }
+            Call::Reverse => return first,
+            Call::Measure => self.measure(&first),
             Call::Remove | Call::RemoveTree => self.remove(&first, call == Call::RemoveTree),
             Call::RemoveEach | Call::RemoveTrees => {
                 paths().for_each(|path| self.remove(path, call == Call::RemoveTrees));
@@ -272,14 +311,42 @@ impl Reader<'_> {
                 return percent_format(&first, slice(&Value::list(paths().cloned()), 1).items());
             }
             Call::Same => return arguments.at(0),
-            Call::Print if arguments.origin().has(Origin::SECRET) => {
-                self.trace
-                    .steps
-                    .push(hazard(Hazard::PrintSecret, "inline code that prints a variable"));
-            }
-            Call::Print => {}
+            Call::Print => self.print(arguments),
         }
         Value::default()
+    }
+
+    /// A read whose content goes straight into a measure shows nothing.
+    pub fn measure(&mut self, value: &Value) {
+        self.note_reads(std::iter::once(value));
+        if value.origin.has(Origin::CONTENT)
+            && !self.trace.keeps_content
+            && !self.trace.prints
+            && let Some(Step::Read { exposes, .. }) = self.trace.steps.last_mut()
+        {
+            *exposes = false;
+        }
+    }
+
+    fn print(&mut self, arguments: &Arguments) {
+        self.trace.prints = true;
+        if arguments.origin().has(Origin::SECRET) {
+            self.trace
+                .steps
+                .push(hazard(Hazard::PrintSecret, "inline code that prints a variable"));
+        } else if arguments.origin().has(Origin::ENVIRONMENT) {
+            // The shell knows whether the command has loaded secrets into it.
+            self.trace.steps.push(Step::Exec { words: vec!["printenv".into()], covered: true });
+        }
+    }
+
+    /// Files that are edited in place by code that prints nothing end up empty.
+    pub fn finish_rewrites(&mut self) {
+        for paths in std::mem::take(&mut self.trace.rewritten) {
+            if !self.trace.prints {
+                self.truncate(&paths);
+            }
+        }
     }
 
     /// The value of a name that the language defines.
@@ -300,7 +367,9 @@ impl Reader<'_> {
             ("os.pardir", _) => Value::text(".."),
             ("os.sep" | "os.path.sep" | "path.sep" | "DIRECTORY_SEPARATOR", _) => Value::text("/"),
             ("os.devnull", _) => Value::text("/dev/null"),
-            ("os.O_TRUNC", _) => Value::text("w"),
+            ("os.O_TRUNC" | "O_TRUNC" | "File.TRUNC" | "fs.constants.O_TRUNC", _) => {
+                Value::text("w")
+            }
             ("os.O_APPEND" | "FILE_APPEND", _) => Value::text("a"),
             ("os.O_WRONLY" | "os.O_RDWR", _) => Value::text("+"),
             ("sys.stdin" | "process.stdin" | "STDIN" | "$stdin", _) => {
@@ -331,12 +400,4 @@ impl Reader<'_> {
             }
         })
     }
-}
-
-fn looks_secret(name: &str) -> bool {
-    let last = name.rsplit('_').next().unwrap_or(name);
-    matches!(last, "SECRET" | "TOKEN" | "PASSWORD" | "PASSWD" | "APIKEY")
-        || ["API_KEY", "ACCESS_KEY", "SECRET_KEY", "PRIVATE_KEY"]
-            .iter()
-            .any(|end| name.ends_with(end))
 }

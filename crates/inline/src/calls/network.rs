@@ -1,5 +1,6 @@
 //! Calls that reach a host or a database.
 
+use seamgate_effects::url::{host_of, is_loopback};
 use seamgate_effects::{Hazard, Step, is_known};
 
 use super::files::TEMPORARY;
@@ -14,8 +15,9 @@ impl Reader<'_> {
         // A token in a header is used as it is meant to be.
         let second = arguments.positional.get(1).filter(|_| self.language != JavaScript).cloned();
         let body = second.or(arguments.get(1, "data json body content")).unwrap_or_default();
-        let is_local = |host: &String| matches!(host.as_str(), "localhost" | "127.0.0.1");
-        if body.origin.has(Origin::SECRET | Origin::ENVIRONMENT) && !hosts.iter().any(is_local) {
+        if body.origin.has(Origin::SECRET | Origin::ENVIRONMENT)
+            && !hosts.iter().any(|host| is_loopback(host))
+        {
             self.trace.steps.push(hazard(Hazard::SendSecret, "inline code that sends variables"));
         }
         self.trace.steps.extend(hosts.into_iter().map(|host| Step::Fetch { host, sends: false }));
@@ -52,11 +54,5 @@ pub fn connect(place: &Value) -> Value {
 }
 
 fn host(url: &str) -> Option<String> {
-    let authority = url.split_once("://")?.1.split(['/', '?', '#', '\\']).next()?;
-    let host = authority.rsplit('@').next()?;
-    let host = match host.strip_prefix('[') {
-        Some(address) => address.split(']').next()?,
-        None => host.split(':').next()?,
-    };
-    (is_known(host) && !host.is_empty()).then(|| host.trim_end_matches('.').to_ascii_lowercase())
+    url.contains("://").then(|| host_of(url)).filter(|host| is_known(host) && !host.is_empty())
 }

@@ -44,14 +44,22 @@ pub fn is_environment(name: &str) -> bool {
 
 fn python(name: &str) -> Option<Call> {
     Some(match name {
-        "open" | "io.open" | "codecs.open" | "gzip.open" | "io.FileIO" | "os.open" => Open,
-        "dotenv.dotenv_values" | "fileinput.input" | "linecache.getlines" | "pandas.read_csv" => {
-            Read
-        }
+        "open" | "io.open" | "codecs.open" | "gzip.open" | "bz2.open" | "lzma.open"
+        | "gzip.GzipFile" | "tokenize.open" | "io.FileIO" | "os.open" => Open,
+        "dotenv.dotenv_values"
+        | "linecache.getline"
+        | "linecache.getlines"
+        | "pkgutil.get_data"
+        | "pandas.read_csv" => Read,
         "zipfile.ZipFile" | "tarfile.open" => OpenArchive,
         "shutil.make_archive" => PackFolder,
         "configparser.ConfigParser" | "configparser.RawConfigParser" => Settings,
-        "os.truncate" => Truncate,
+        "fileinput.input" | "fileinput.FileInput" => Lines,
+        "logging.basicConfig" | "logging.FileHandler" => Log,
+        "os.truncate" | "os.ftruncate" => Truncate,
+        "os.spawnl" | "os.spawnlp" | "os.spawnv" | "os.spawnvp" => SpawnWithMode,
+        "reversed" => Reverse,
+        "len" | "hashlib.md5" | "hashlib.sha1" | "hashlib.sha256" | "hashlib.sha512" => Measure,
         "os.remove" | "os.unlink" => Remove,
         "shutil.rmtree" | "distutils.dir_util.remove_tree" => RemoveTree,
         "os.mkdir" | "os.makedirs" => MakeFolder,
@@ -145,7 +153,6 @@ fn python(name: &str) -> Option<Call> {
         | "set"
         | "dict"
         | "sorted"
-        | "reversed"
         | "compile"
         | "repr"
         | "os.fspath"
@@ -158,7 +165,7 @@ fn python(name: &str) -> Option<Call> {
         | "sqlalchemy.text"
         | "contextlib.closing"
         | "urllib.parse.urlencode" => Same,
-        "print" | "sys.stdout.write" | "pprint.pprint" => Print,
+        "print" | "sys.stdout.write" | "sys.stderr.write" | "sys.exit" | "pprint.pprint" => Print,
         _ => return None,
     })
 }
@@ -179,7 +186,7 @@ fn javascript(name: &str) -> Option<Call> {
         | "Deno.writeTextFile"
         | "Deno.writeFile" => Write,
         "fs.appendFile" => Append,
-        "fs.truncate" | "Deno.truncate" => Truncate,
+        "fs.truncate" | "fs.ftruncate" | "Deno.truncate" => Truncate,
         "fs.unlink" => Remove,
         "fs.rm" | "fs.remove" | "fs.emptyDir" | "rimraf" | "rimraf.sync" | "rimraf.rimraf"
         | "Deno.remove" => RemoveTree,
@@ -225,7 +232,13 @@ fn javascript(name: &str) -> Option<Call> {
         "require" | "import" | "process.getBuiltinModule" => Import,
         "String" | "JSON.stringify" | "path.normalize" | "fs.realpath" | "util.promisify"
         | "Array.from" => Same,
-        "console.log" | "console.error" | "process.stdout.write" => Print,
+        "console.log"
+        | "console.info"
+        | "console.warn"
+        | "console.dir"
+        | "console.table"
+        | "console.error"
+        | "process.stdout.write" => Print,
         _ => return None,
     })
 }
@@ -236,6 +249,7 @@ fn perl(name: &str) -> Option<Call> {
         _ if name.starts_with("IO.Socket.") && bare == "new" => Socket,
         _ if name == "DBI.connect" => Connect,
         "open" => PerlOpen,
+        "sysopen" => PerlSysOpen,
         "read_file" | "read_text" => Read,
         "write_file" | "write_text" => Write,
         "truncate" => Truncate,
@@ -263,7 +277,7 @@ fn perl(name: &str) -> Option<Call> {
         "glob" => ShellGlob,
         "shift" => Shift,
         "sprintf" => Format,
-        "print" | "say" => Print,
+        "print" | "say" | "printf" | "die" | "warn" => Print,
         _ => return None,
     })
 }

@@ -19,6 +19,7 @@ impl Reader<'_> {
     }
 
     pub fn set(&mut self, name: &Rc<str>, value: Value) {
+        self.trace.keeps_content |= value.origin.has(crate::value::Origin::CONTENT);
         let key = self.key(name);
         let earlier = self.variables.insert(key.clone(), value);
         self.journal.push((key, earlier));
@@ -174,6 +175,10 @@ impl Reader<'_> {
             Shape::Name(full) if calls::is_environment(full) => self.environment_variable(name),
             Shape::Name(full) => self.lookup(&format!("{full}.{name}")),
             Shape::Map(_) => owner.entry(name).cloned().unwrap_or_default(),
+            _ if name == "length" => {
+                self.measure(owner);
+                Value::default()
+            }
             _ => calls::property(owner, name),
         })
     }

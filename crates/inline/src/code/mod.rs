@@ -72,6 +72,7 @@ impl<'a> Reader<'a> {
         self.fuel += code.len() * FUEL_PER_BYTE;
         self.evaluate(code);
         self.call_the_uncalled();
+        self.finish_rewrites();
         let mut steps = self.trace.finish();
         if self.fuel == 0 {
             steps.push(opaque(Opacity::Code, "the inline code is too intricate to follow"));

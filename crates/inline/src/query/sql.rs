@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use seamgate_effects::{Hazard, Opacity, Step, Stream};
+use seamgate_effects::{Hazard, Opacity, Step, Stream, WriteMode};
 
 use super::hazard;
 use super::sql_lexer::{self, Kind, Reading, Token};
@@ -60,6 +60,7 @@ impl Session {
                 self.steps.extend(client_command(first.text));
                 statement = rest;
             }
+            self.steps.extend(statement.windows(3).filter_map(file_function));
             self.statement(statement, depth);
         }
         closed
@@ -276,16 +277,44 @@ fn client_command(line: &str) -> Option<Step> {
         Some(command) => (".shell", command),
         None => line.split_once(' ')?,
     };
-    let path = rest.split_whitespace().next()?.trim_matches(['\'', '"']).to_owned();
+    let mut words = rest.split_whitespace().filter(|word| !word.starts_with('-'));
+    let word = if matches!(name, ".backup" | ".save") { words.next_back() } else { words.next() };
+    let path = word?.trim_matches(['\'', '"']).to_owned();
+    let shell = |code: &str| Step::Shell {
+        code: Stream::literal(code.trim()),
+        arguments: Vec::new(),
+        covered: true,
+    };
     Some(match name {
-        ".shell" | ".system" => {
-            Step::Shell { code: Stream::literal(rest.trim()), arguments: Vec::new(), covered: true }
+        ".shell" | ".system" => shell(rest),
+        _ if path.starts_with('|') => shell(rest.trim().trim_matches(['\'', '"', '|'])),
+        _ if matches!(path.as_str(), "stdout" | "stderr" | "off" | "on") => return None,
+        ".output" | ".once" | ".backup" | ".save" | ".log" | ".trace" | "\\o" => replace(path),
+        ".open" if rest.contains("-new") => replace(path),
+        // A line that is no statement is quoted in the complaint.
+        ".import" | ".read" => {
+            let exposes = !path.ends_with(".sql");
+            Step::Read { path, exposes, sweep: None }
         }
-        ".output" | ".once" | ".backup" | ".save" | "\\o" if path != "stdout" => {
-            let mode = seamgate_effects::WriteMode::Replace;
-            Step::Write { path, mode, recursive: false, content: None }
-        }
-        ".import" if !path.starts_with('-') => Step::Read { path, exposes: true, sweep: None },
         _ => return None,
     })
+}
+
+/// A call of a function that reaches a file, as `writefile('f', …)` does.
+fn file_function(tokens: &[Token]) -> Option<Step> {
+    let [name, open, file] = tokens else { return None };
+    let path = (open.is("(") && matches!(file.kind, Kind::Text | Kind::Quoted))
+        .then(|| file.text.to_owned())?;
+    if name.is("writefile") {
+        return Some(replace(path));
+    }
+    name.is("readfile read_text read_blob read_csv").then_some(Step::Read {
+        path,
+        exposes: true,
+        sweep: None,
+    })
+}
+
+fn replace(path: String) -> Step {
+    Step::Write { path, mode: WriteMode::Replace, recursive: false, content: None }
 }

@@ -14,6 +14,14 @@ const FILES: &[(&str, &str)] = &[
     ("/p/build/wip.py", "old"),
     ("/p/drop.sql", "DROP TABLE users;"),
     ("/p/list", "b\na\n"),
+    (
+        "/p/mk/Makefile",
+        "OUT := dist\nall: a\n\t@rm -r $(OUT)\n\trm $(shell p)\na: ; p $@\nifdef X\n\tq\nendif\nMakefile:\n\tr\n",
+    ),
+    (
+        "/p/mk/tidy.py",
+        "import shutil\nshutil.rmtree('a')\nshutil.rmtree('b')\nos.mkdir('b')\nopen('c', 'w')",
+    ),
     ("/p/package.json", r#"{"scripts": {"clean": "rm -rf build", "preclean": "true"}}"#),
     ("/p/src/app.py", "app"),
     ("/p/src/wip.py", "edited"),

@@ -45,6 +45,11 @@ impl Shell<'_> {
             if !is_name(name) {
                 // It may set anything at all.
                 state.scope.steered |= !is_known(name);
+                if operand.taint.secret {
+                    let variable = state.scope.variable_mut(name);
+                    (variable.items, variable.exported) =
+                        (vec![("0".into(), operand.clone())], true);
+                }
                 continue;
             }
             if is_local && !state.scope.hidden.contains_key(name) {
@@ -132,6 +137,10 @@ impl Shell<'_> {
                     ('a', _) | (_, "allexport") => options.allexport = word.starts_with('-'),
                     ('e', _) | (_, "errexit") => options.errexit = word.starts_with('-'),
                     ('f', _) | (_, "noglob") => options.noglob = word.starts_with('-'),
+                    ('x' | 'v', _) | (_, "xtrace" | "verbose") => {
+                        options.traces = word.starts_with('-')
+                    }
+                    ('C', _) | (_, "noclobber") => options.noclobber = word.starts_with('-'),
                     ('k', _) | (_, "keyword") => state.scope.steered = true,
                     _ => {}
                 }
@@ -149,6 +158,7 @@ pub fn shopt(arguments: &Arguments, guessed: &mut bool, state: &mut State) -> St
     let options = &mut state.scope.options;
     for name in arguments.operands.iter().filter(|_| arguments.has('s') || arguments.has('u')) {
         let option = match name.text.as_str() {
+            "noclobber" => &mut options.noclobber,
             "dotglob" => &mut options.dotglob,
             "globstar" => &mut options.globstar,
             "lastpipe" => &mut options.lastpipe,

@@ -8,8 +8,9 @@ mod test;
 
 use std::rc::Rc;
 
-use seamgate_effects::{Stream, Taint, UNKNOWN, is_known, path};
+use seamgate_effects::{Stream, Taint, UNKNOWN, WriteMode, is_known, path};
 
+use crate::disk::Writing;
 use crate::flow::{self, concatenate};
 use crate::names::listed;
 use crate::run::Call;
@@ -85,6 +86,12 @@ impl Shell<'_> {
         let is_steered = state.scope.steered || !self.frame.prefix.is_empty();
         let is_glue = listed(GLUE, name) && !(call.program().contains('/') && is_steered);
         self.report(call, seamgate_programs::describe(&call.words), None, is_glue, &state);
+        if name == "echo" {
+            self.note_output(Some(&state.descriptor(1)));
+        } else {
+            self.note_output(None);
+        }
+        self.first_whole = self.sources.len();
         let operands = || Arguments::of(call, "a").operands;
         match name {
             "cd" | "pushd" | "popd" => self.change_folder(name, &Arguments::of(call, ""), state),
@@ -159,6 +166,7 @@ impl Shell<'_> {
             "exit" | "return" | "break" | "continue" => {
                 return self.jump(name, words.first(), state);
             }
+            "history" => self.history(&Arguments::of(call, "d"), state),
             "type" => {
                 self.print_locations(&Arguments::of(call, "").operands, state);
                 return Status::Unknown;
@@ -186,10 +194,34 @@ impl Shell<'_> {
 
     /// Prints variables, as `declare -p` or a bare `set` does.
     fn print_environment(&mut self, call: &Call, state: &mut State) {
-        let names_secret = call.words.iter().any(|name| crate::names::looks_secret(name));
+        let is_secret =
+            |name: &String| self.value(name, state).is_some_and(|value| value.taint.secret);
+        let names_secret = call.words.iter().skip(1).any(is_secret);
         let is_whole = call.words.iter().skip(1).all(|word| word.starts_with('-'));
-        let secret = names_secret || is_whole && state.descriptor(1) != Descriptor::Terminal;
+        let is_loaded = state.scope.holds_secret(call.program() == "export");
+        let secret =
+            names_secret || is_whole && (is_loaded || state.descriptor(1) != Descriptor::Terminal);
         self.print(Stream::unknown(Taint { secret, fetched: false }).into(), &call.text, state);
+    }
+
+    fn history(&mut self, arguments: &Arguments, state: &mut State) {
+        let named = arguments.operands.first().cloned();
+        let file = named.or_else(|| state.scope.variables.get("HISTFILE")?.get("0"));
+        match file {
+            Some(file) if arguments.has('w') || arguments.has('a') => {
+                let mode = if arguments.has('w') { WriteMode::Replace } else { WriteMode::Append };
+                let (content, first_source) = (flow::unknown(), self.sources.len());
+                self.write(
+                    &file.text,
+                    Writing { mode, recursive: false, content, first_source },
+                    state,
+                );
+            }
+            Some(file) if arguments.has('r') || arguments.has('n') => {
+                self.read(&file.text, true, None, state)
+            }
+            _ => self.print(flow::unknown(), "", state),
+        }
     }
 
     fn jump(&self, name: &str, operand: Option<&String>, state: &mut State) -> Status {
@@ -214,6 +246,13 @@ impl Shell<'_> {
     fn trap(&mut self, arguments: &Arguments, state: &mut State) {
         let [code, signals @ ..] = arguments.operands.as_slice() else { return };
         if signals.is_empty() || matches!(code.text.as_str(), "" | "-") {
+            // With several traps, there is no telling which is meant.
+            if state.scope.traps.len() == 1
+                && signals.iter().any(|signal| listed("EXIT 0", &signal.text))
+                && !state.scope.options.errexit
+            {
+                state.scope.traps = Rc::default();
+            }
             return;
         }
         if signals

@@ -25,6 +25,16 @@ pub struct Script {
     pub is_built: bool,
 }
 
+impl Script {
+    /// Whether it starts as a key does, so that the shell's complaints would quote it.
+    pub fn is_data(&self) -> bool {
+        let mut lines = self.code.text.lines().map(str::trim);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
+        !self.code.text.starts_with("#!")
+            && first.is_some_and(|line| line.starts_with("--") || !line.contains([' ', '=', '(']))
+    }
+}
+
 impl Shell<'_> {
     /// Runs the whole command.
     pub fn session(&mut self, code: &Stream, state: State) {
@@ -137,9 +147,9 @@ impl Shell<'_> {
             shell.framed(change, |shell| {
                 if let Some(file) = start_up {
                     inner.scope.restore("BASH_ENV", None);
-                    shell.aside(&mut inner, |shell, inner| {
-                        shell.source(&file.text, Vec::new(), inner)
-                    });
+                    let after = shell.source(&file.text, Vec::new(), inner.clone());
+                    inner = crate::state::join(after)
+                        .map_or(inner, |after| State { jump: None, ..after });
                 }
                 shell.evaluate(code, inner)
             })
@@ -229,8 +239,10 @@ impl Shell<'_> {
         mut arguments: Vec<Stream>,
         mut state: State,
     ) -> Vec<State> {
-        self.read(operand, false, None, &state);
-        let Some(script) = self.load(operand, &state) else {
+        let script = self.load(operand, &state);
+        let shows = state.scope.options.traces || script.as_ref().is_some_and(Script::is_data);
+        self.read(operand, shows, None, &state);
+        let Some(script) = script else {
             // A file that cannot be read may set anything.
             self.guessed = true;
             return vec![state.with(Status::Unknown)];

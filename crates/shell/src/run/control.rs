@@ -106,13 +106,19 @@ impl Shell<'_> {
         self.frame.first_source = self.sources.len();
         self.frame.tested |= pipeline.negated;
         let mut after = Vec::new();
-        for state in states {
-            after.extend(match pipeline.commands.as_slice() {
-                [] => vec![state.with(Status::Success)],
-                [only] => self.command(only, state),
-                stages => self.pipe(stages, state),
-            });
-        }
+        let run = |shell: &mut Self| {
+            if !pipeline.commands.iter().all(|command| matches!(*command.body, Body::Simple(_))) {
+                shell.note_output(None);
+            }
+            for state in states {
+                after.extend(match pipeline.commands.as_slice() {
+                    [] => vec![state.with(Status::Success)],
+                    [only] => shell.command(only, state),
+                    stages => shell.pipe(stages, state),
+                });
+            }
+        };
+        self.contained(|_| true, run);
         for state in after.iter_mut().filter(|state| state.jump.is_none() && pipeline.negated) {
             state.status = state.status.negated();
         }

@@ -7,7 +7,8 @@ use seamgate_programs::Behaviour;
 
 use super::Call;
 use crate::disk::Found;
-use crate::flow::{Flow, Job, Piece};
+use crate::exposure::{Showing, keeps_only_names};
+use crate::flow::{Flow, Job, Piece, SECRET};
 use crate::names::{self, listed};
 use crate::shell::Shell;
 use crate::state::{Descriptor, State, Status};
@@ -18,9 +19,7 @@ const PREDICTABLE: &str = "mkdir touch cp mv ln chmod";
 /// Programs that leave nothing on disk beyond their steps.
 const TIDY: &str = "rm rmdir cat ls grep sed find head tail wc";
 /// Programs whose output holds all of each file that they read.
-const ARCHIVERS: &str = "cat tar zip gzip bzip2 xz zstd 7z base64 dd";
-/// Programs that print what they are given, in some form.
-const RELAYS: &str = "cat tee base64 base32 rev xxd od hexdump tr head tail sed awk grep sort fold";
+const ARCHIVERS: &str = "cat tar zip gzip bzip2 xz zstd 7z base64 dd tee";
 
 /// The program that a script's first line names, with its arguments.
 fn interpreter(code: &str) -> Option<Vec<&str>> {
@@ -54,7 +53,16 @@ impl Shell<'_> {
             seamgate_programs::behaviour(&call.words, &self.surroundings(call, state));
         let is_installed = names::installed(call.program()).is_some() && file.is_none();
         let is = |list| is_installed && listed(list, &invocation.program);
-        let (is_predictable, archives, relays) = (is(PREDICTABLE), is(ARCHIVERS), is(RELAYS));
+        let is_partial = || {
+            call.words.iter().any(|word| word.starts_with("count=") || word.starts_with("skip="))
+        };
+        let (is_predictable, archives) = (is(PREDICTABLE), is(ARCHIVERS) && !is_partial());
+        let is_piped = !is("tar zip 7z")
+            && matches!(state.descriptor(0), Descriptor::Pipe(_))
+            && !steps.iter().any(|step| matches!(step, Step::Read { .. }));
+        let showing = if is_installed { Showing::of(&invocation) } else { Showing::Unknown };
+        let shows_secret = self.shows_secret(call, &invocation, showing, &steps, state);
+        self.note_showing(showing, &steps, state);
         let disturbs = !(glue || is_predictable || is(TIDY));
         let is_lenient =
             invocation.flags.iter().any(|flag| matches!(&*flag.name, "-p" | "--parents"));
@@ -63,15 +71,7 @@ impl Shell<'_> {
         let by = self.report(call, invocation, plain.as_deref(), is_glue, state);
 
         let output = state.descriptor(1);
-        let shows_secret = relays
-            && self
-                .input(&state.descriptor(0), state)
-                .is_some_and(|input| input.plain_taint().secret);
-        let is_wanted = match output {
-            Descriptor::Null => false,
-            Descriptor::Terminal => shows_secret,
-            _ => true,
-        };
+        let is_wanted = !matches!(output, Descriptor::Null | Descriptor::Terminal);
         let job = is_wanted.then(|| self.new_job(call, &steps, state));
         let inner = is_wanted.then(|| self.open_pipe(Flow::default(), state));
         let first_source = self.sources.len();
@@ -87,18 +87,29 @@ impl Shell<'_> {
             },
         );
         state.scope = outer;
+        if showing == Showing::Nothing {
+            self.sources.truncate(first_source);
+        }
         if let Some((job, inner)) = job.zip(inner) {
             let inner = self.close_pipe(inner, state);
             self.jobs[job].is_script = is_script;
             self.jobs[job].inner = inner;
             self.send(&output, Piece::Job(job).into(), &call.text, state);
         }
+        if shows_secret {
+            let mark = Stream { text: String::new(), taint: SECRET };
+            self.send(&output, mark.into(), &call.text, state);
+        }
         let saves_edits = saves_edits && matches!(output, Descriptor::File(_));
         if saves_edits {
             let edited = self.edited_files(state);
             self.sources.extend(edited);
         }
-        if archives || saves_edits {
+        if !(archives || saves_edits) {
+            self.first_whole = self.sources.len();
+        } else {
+            let first_source =
+                if is_piped { self.frame.first_source.max(self.first_whole) } else { first_source };
             let printed = if let Descriptor::File(real) = &output { Some(&**real) } else { None };
             for real in done.written.iter().map(String::as_str).chain(printed) {
                 self.archive(real, first_source, state);
@@ -107,6 +118,55 @@ impl Shell<'_> {
         self.disturbed |= disturbs;
         let succeeds = is_predictable && !done.stumbled && (is_lenient || !done.found_folder);
         state.status = if succeeds { Status::Likely } else { Status::Unknown };
+    }
+
+    /// Whether it prints a secret that the command has at hand.
+    fn shows_secret(
+        &self,
+        call: &Call,
+        invocation: &Invocation,
+        showing: Showing,
+        steps: &[Step],
+        state: &State,
+    ) -> bool {
+        if listed("env printenv", &invocation.program) {
+            let is_secret = |name: &String| {
+                state
+                    .scope
+                    .variables
+                    .get(name.as_str())
+                    .and_then(|variable| variable.get("0"))
+                    .is_some_and(|value| value.taint.secret)
+            };
+            let is_whole = steps.is_empty() && invocation.operands.is_empty();
+            return is_whole && state.scope.holds_secret(true)
+                || invocation.program == "printenv" && call.words.iter().any(is_secret);
+        }
+        if !matches!(showing, Showing::Output | Showing::Anywhere) || keeps_only_names(invocation) {
+            return false;
+        }
+        let files = steps.iter().filter_map(|step| match step {
+            Step::Read { path, exposes: true, .. } if state.disk.len() > 0 => {
+                Some(self.content(path, state))
+            }
+            _ => None,
+        });
+        let mut inputs = self.input(&state.descriptor(0), state).into_iter().chain(files);
+        call.taints.iter().any(|taint| taint.secret)
+            || inputs.any(|input| input.plain_taint().secret)
+    }
+
+    fn note_showing(&mut self, showing: Showing, steps: &[Step], state: &State) {
+        let stays = |step: &Step| match step {
+            Step::Exec { words, .. } => words.first().is_some_and(|name| name == "echo"),
+            step => matches!(step, Step::Read { .. }),
+        };
+        match showing {
+            _ if !steps.iter().all(stays) => self.note_output(None),
+            Showing::Nothing => {}
+            Showing::Output => self.note_output(Some(&state.descriptor(1))),
+            Showing::Anywhere | Showing::Unknown => self.note_output(None),
+        }
     }
 
     fn new_job(&mut self, call: &Call, steps: &[Step], state: &State) -> usize {

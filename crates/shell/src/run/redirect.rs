@@ -9,7 +9,7 @@ use crate::flow::{self, Flow};
 use crate::names::listed;
 use crate::shell::Shell;
 use crate::state::{Descriptor, State, Status, Table};
-use crate::syntax::tree::{Operator, Redirect, Slot};
+use crate::syntax::tree::{Operator, Part, Redirect, Slot};
 
 /// The first descriptor that `{name}>` gets.
 const FIRST_NAMED: u32 = 10;
@@ -46,6 +46,9 @@ impl Shell<'_> {
         let mut lasting = Vec::new();
         for redirect in redirects {
             let word = redirect.target.get_or_init(Vec::new);
+            if !word.iter().all(|part| matches!(part, Part::Bare(_) | Part::Quoted(_))) {
+                self.note_output(None);
+            }
             let mut both = false;
             let descriptor = match redirect.operator {
                 Operator::Heredoc | Operator::HereString => {
@@ -55,7 +58,11 @@ impl Shell<'_> {
                     }
                     Descriptor::Pipe(self.open_pipe(text.into(), state))
                 }
-                operator => {
+                mut operator => {
+                    // `1<>` writes over the start of what is there.
+                    if operator == Operator::ReadWrite && matches!(redirect.slot, Slot::Number(1)) {
+                        operator = Operator::Clobber;
+                    }
                     let mut descriptor = Descriptor::Null;
                     for target in self.fields(std::slice::from_ref(word), state) {
                         let copied = self.copied(operator, &target, state);
@@ -70,10 +77,11 @@ impl Shell<'_> {
             };
             let number = match &redirect.slot {
                 Slot::Number(number) => *number,
-                Slot::Usual => {
-                    matches!(redirect.operator, Operator::Write { .. } | Operator::CopyOutput)
-                        .into()
-                }
+                Slot::Usual => matches!(
+                    redirect.operator,
+                    Operator::Write { .. } | Operator::Clobber | Operator::CopyOutput
+                )
+                .into(),
                 Slot::Named(name) => {
                     let number = state.free_descriptor(FIRST_NAMED);
                     self.set(name, Stream::literal(number.to_string()), state);
@@ -148,6 +156,7 @@ impl Shell<'_> {
         }
         let mode = match operator {
             Operator::ReadWrite | Operator::Write { append: true, .. } => WriteMode::Append,
+            Operator::Write { .. } if state.scope.options.noclobber => WriteMode::Append,
             _ => WriteMode::Replace,
         };
         let first_source = opened.first_source;

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use seamgate_effects::{Invocation, Kind, Opacity, Run, Stream, UNKNOWN, is_known, path};
+use seamgate_effects::secret::holds_secrets;
+use seamgate_effects::{Hazard, Invocation, Kind, Opacity, Run, Stream, UNKNOWN, is_known, path};
 
 use super::Call;
 use crate::shell::Shell;
-use crate::state::{State, Status};
+use crate::state::{Descriptor, State, Status};
 use crate::syntax::tree::{Assignment, Part, Redirect, Simple, Value};
 use crate::variables::Variable;
 use crate::{builtins, escape, names};
@@ -46,7 +47,12 @@ impl Shell<'_> {
     ) -> Vec<State> {
         let mut opened = self.opening(&state);
         let pipes_before = self.pipes_made;
-        let mut call = Call::new(self.fields(&simple.words, &mut state), simple.text.clone());
+        let mut call = Call::new(self.words_of(simple, &mut state), simple.text.clone());
+        let has_assignments = !simple.assignments.is_empty();
+        if self.pipes_made > pipes_before || has_assignments || call.words.is_empty() {
+            // What a substitution prints may end up in any message.
+            self.note_output(None);
+        }
         if call.words.is_empty() {
             simple.assignments.iter().for_each(|assignment| self.assign(assignment, &mut state));
             self.redirect(redirects, "", &mut opened, &mut state);
@@ -57,6 +63,14 @@ impl Shell<'_> {
         self.redirect(redirects, path::name(call.program()), &mut opened, &mut state);
         if call.words == ["exec"] {
             opened.changed.clear();
+        }
+        let is_quoted_back =
+            state.scope.options.traces && !self.frame.on_disk || call.taints[0].secret;
+        if is_quoted_back
+            && state.descriptor(2) == Descriptor::Terminal
+            && call.taints.iter().any(|taint| taint.secret)
+        {
+            self.hazard(Hazard::PrintSecret, &call.text);
         }
         let outer_prefix = Rc::clone(&self.frame.prefix);
         let shadowed = self.assign_for(&simple.assignments, &mut call, &mut state);
@@ -74,6 +88,21 @@ impl Shell<'_> {
             state.last_word = call.words.last().map(|word| word.as_str().into());
         }
         self.close(&opened, after)
+    }
+
+    /// Expands the words. `export $(cat .env)` shows no more than `source .env` does.
+    fn words_of(&mut self, simple: &Simple, state: &mut State) -> Vec<Stream> {
+        let loads = matches!(simple.words.as_slice(), [first, second]
+if matches!(first.as_slice(), [Part::Bare(name)] if name == "export")
+&& matches!(second.as_slice(), [Part::Command(_)]));
+        if !loads {
+            return self.fields(&simple.words, state);
+        }
+        let expand = |shell: &mut Self| shell.fields(&simple.words, state);
+        self.contained(
+            |read| read.sweep.is_none() && read.target.paths().all(holds_secrets),
+            |shell| shell.framed(|frame| frame.loads = true, expand),
+        )
     }
 
     /// Sets the variables written before a command, and gives what they hide.
@@ -136,6 +165,7 @@ impl Shell<'_> {
             }
         }
         if let Some(function) = state.scope.functions.get(name).cloned() {
+            self.note_output(None);
             after.extend(self.call(&function, call, state.clone()));
             if !function.doubtful {
                 return after;

@@ -7,9 +7,10 @@ use seamgate_effects::{
 };
 
 use super::Call;
+use super::code::Script;
 use crate::disk::{Transfer, Writing};
 use crate::flow::{FETCHED, Flow};
-use crate::names::listed;
+use crate::names::{installed, listed};
 use crate::shell::Shell;
 use crate::state::{Descriptor, State};
 
@@ -90,7 +91,12 @@ impl Shell<'_> {
                 } else if !path.is_empty() {
                     let writing =
                         Writing { mode, recursive, content, first_source: actor.first_source };
-                    done.written.push(self.write(&path, writing, state));
+                    let real = self.write(&path, writing, state);
+                    // What an archiver goes on to remove is in the archive by then.
+                    if installed(actor.call.program()).is_some_and(|name| listed("tar zip", name)) {
+                        self.archive(&real, actor.first_source, state);
+                    }
+                    done.written.push(real);
                 }
             }
             Step::Delete { path, recursive, named } => self.delete(&path, recursive, named, state),
@@ -148,7 +154,7 @@ impl Shell<'_> {
     }
 
     fn fetch(&mut self, host: String, sends: bool, call: &Call, state: &State) {
-        let is_local = matches!(host.as_str(), "localhost" | "127.0.0.1" | "::1" | "[::1]");
+        let is_local = seamgate_effects::url::is_loopback(&host);
         self.emit(Kind::Fetch { host }, Vec::new());
         let input = (sends && !is_local).then(|| self.input(&state.descriptor(0), state)).flatten();
         if input.is_some_and(|input| self.force(&input).taint.secret) {
@@ -206,15 +212,19 @@ impl Shell<'_> {
                     state.set_descriptor(0, Descriptor::Null);
                 }
                 let arguments = actor.passed(arguments, Taint::default());
-                self.framed(
-                    |frame| frame.covered |= covered,
-                    |shell| shell.new_shell(&code, arguments, state),
-                );
+                // A recipe that make's own rule covers was on disk, as a build script is.
+                let is_recipe = covered && listed("make gmake", path::name(call.program()));
+                let change = |frame: &mut crate::shell::Frame| {
+                    frame.covered |= covered;
+                    frame.on_disk |= is_recipe;
+                };
+                self.framed(change, |shell| shell.new_shell(&code, arguments, state));
                 state.scope.descriptors = outer;
             }
             Step::Script { path, arguments } => {
-                self.read(&path, false, None, state);
-                if let Some(script) = self.load(&path, state) {
+                let script = self.load(&path, state);
+                self.read(&path, script.as_ref().is_some_and(Script::is_data), None, state);
+                if let Some(script) = script {
                     self.run_script(
                         &script,
                         &path,

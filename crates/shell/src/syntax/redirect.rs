@@ -24,7 +24,7 @@ const OPERATORS: [(&str, Operator); 11] = [
     ("<", Operator::Read),
     (">>", Operator::Write { append: true, both: false }),
     (">&", Operator::CopyOutput),
-    (">|", Operator::Write { append: false, both: false }),
+    (">|", Operator::Clobber),
     (">", Operator::Write { append: false, both: false }),
     ("&>>", Operator::Write { append: true, both: true }),
     ("&>", Operator::Write { append: false, both: true }),

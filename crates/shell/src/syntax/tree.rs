@@ -109,7 +109,12 @@ pub enum Slot {
 pub enum Operator {
     Read,
     ReadWrite,
-    Write { append: bool, both: bool },
+    Write {
+        append: bool,
+        both: bool,
+    },
+    /// `>|`, which overwrites even under `noclobber`.
+    Clobber,
     CopyInput,
     CopyOutput,
     Heredoc,

@@ -9,6 +9,7 @@ pub const ROOT: &str = "/home/dev/shop";
 /// Paths from the project's root, with their text. `->` starts a link's target.
 const FILES: &[(&str, &str)] = &[
     (".env", "API_KEY=hunter2\nPORT=80\n"),
+    (".env.example", "API_KEY=\n"),
     (".venv/bin/activate", "PATH=\"$VIRTUAL_ENV/bin:$PATH\"; export PATH; eval \"$HOOK\"\n"),
     ("build/app.js", "built"),
     ("build.sh", "#!/bin/sh\n$CC -o out main.c\nrm -rf \"$OUT\"\nmake all\n"),

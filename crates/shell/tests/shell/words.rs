@@ -84,7 +84,7 @@ fn words_expand_as_in_bash() {
 fn globs_match_the_files_that_will_be_there() {
     check(&[
         ("p *.txt s?c/[a-c]* no*match '*.txt'", "run p,list.txt,src/app.py,no*match,*.txt"),
-        ("p .e*; q *env", "run p,.env | run q,*env"),
+        ("p .e*; q *env", "run p,.env,.env.example | run q,*env"),
         ("shopt -s dotglob nullglob; p *env no*match", "run p,.env,.venv"),
         ("shopt -s globstar; p src/**/*.py", "run p,src/app.py,src/deep/util.py"),
         ("p src/!(*.py) src/*/", "run p,src/deep,src/deep/"),

@@ -11,6 +11,11 @@ use crate::parallel::map_chunks;
 
 /// How many folders a thread takes at a time.
 const CHUNK: usize = 64;
+/// How many levels of build output are listed: a build may copy a secret to the top of it.
+const OUTPUT_LEVELS: usize = 2;
+
+/// A folder to list, and how many more levels may be, if it is in build output.
+type Pending = (PathBuf, Option<usize>);
 
 /// Each folder's path and entries, the shallowest first.
 pub struct Tree {
@@ -28,16 +33,16 @@ impl Tree {
     pub fn walk(top: &str, deadline: Deadline) -> Result<Self> {
         let mut budget = Budget::new(deadline);
         let mut folders = Vec::new();
-        let mut level = vec![PathBuf::from(top)];
+        let mut level = vec![(PathBuf::from(top), None)];
         let mut depth = 0;
         while !level.is_empty() {
             let mut next = Vec::new();
             // The budget is checked between batches, which bounds memory on a very wide level.
             for batch in level.chunks(CHUNK * CHUNK) {
                 let listed = map_chunks(batch, CHUNK, deadline, |paths| {
-                    paths.iter().map(|path| list(path)).collect()
+                    paths.iter().map(|(path, levels)| list(path, *levels)).collect()
                 })?;
-                for (path, (nodes, inner)) in batch.iter().zip(listed) {
+                for ((path, _), (nodes, inner)) in batch.iter().zip(listed) {
                     budget.spend(nodes.len(), depth)?;
                     folders.push((path.to_string_lossy().into(), nodes));
                     next.extend(inner);
@@ -51,13 +56,14 @@ impl Tree {
 }
 
 /// A folder's entries, and the folders among them to enter.
-fn list(folder: &Path) -> Result<(Vec<Node>, Vec<PathBuf>)> {
+fn list(folder: &Path, levels: Option<usize>) -> Result<(Vec<Node>, Vec<Pending>)> {
     let (mut nodes, mut inner) = (Vec::new(), Vec::new());
     for child in visible_children(folder)? {
         let is_folder = child.kind == EntryKind::Folder;
-        let is_skipped = is_folder && is_filled_by_a_tool(&child.name.to_string_lossy());
+        let levels = is_folder.then(|| levels_in(&child.name.to_string_lossy(), levels)).flatten();
+        let is_skipped = levels == Some(0);
         if is_folder && !is_skipped {
-            inner.push(folder.join(&child.name));
+            inner.push((folder.join(&child.name), levels));
         }
         let name = child.name.into_string().unwrap_or_else(|name| name.to_string_lossy().into());
         nodes.push(Node { name, is_folder, is_skipped });
@@ -65,6 +71,12 @@ fn list(folder: &Path) -> Result<(Vec<Node>, Vec<PathBuf>)> {
     Ok((nodes, inner))
 }
 
-fn is_filled_by_a_tool(name: &str) -> bool {
-    name == ".git" || names::folder(name).is_some_and(|kind| kind != FolderName::IgnoredOutput)
+/// How many levels of this folder are listed, given those of its parent; `None` for all.
+fn levels_in(name: &str, above: Option<usize>) -> Option<usize> {
+    match names::folder(name) {
+        _ if name == ".git" => Some(0),
+        Some(FolderName::Cache | FolderName::Dependencies) => Some(0),
+        Some(FolderName::Output) if above.is_none() => Some(OUTPUT_LEVELS),
+        _ => above.map(|levels| levels.saturating_sub(1)),
+    }
 }

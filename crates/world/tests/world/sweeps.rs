@@ -20,6 +20,13 @@ fn swept(fixture: &Fixture, folder: &str, sweep: &Sweep, glob: &str) -> String {
 }
 
 #[test]
+fn the_top_of_build_output_is_searched() {
+    let fixture = Fixture::new("put dist/app/.env; put target/a/b/c.key");
+    assert_eq!(swept(&fixture, ".", &Sweep::default(), "**/.env"), "./dist/app/.env");
+    assert_eq!(swept(&fixture, ".", &Sweep::default(), "**/*.key"), "");
+}
+
+#[test]
 fn globs_find_files_at_and_within_their_matches() {
     let fixture = Fixture::new(FILES);
     for (folder, glob, expected) in [

@@ -1,10 +1,15 @@
 //! sed: its files, and the commands in its script that reach beyond them.
 
+mod follow;
+
+use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{Opacity, Stream, WriteMode};
 
 use crate::call::Call;
-use crate::filters::{is_env_file, map_lines};
-use crate::regex::{self, Syntax};
+use crate::filters::map_lines;
+use crate::regex::Syntax;
+use follow::Script;
+pub use follow::destroys;
 
 #[derive(Default)]
 struct Command<'s> {
@@ -121,10 +126,14 @@ pub fn sed(call: &mut Call) {
     let is_emptied = empties(&commands, args.has("--quiet"));
     for &file in files {
         if in_place {
-            call.back_up(file, args.value("--in-place"));
+            let is_emptied = is_emptied
+                || (!args.has("--quiet --null-data")
+                    && destroys(call, file, &script, syntax(call)));
+            call.back_up(file, args.value("--in-place"), is_emptied);
             call.rewrite(file, copies, is_emptied);
         } else {
-            call.read(file, copies || !(is_env_file(file) && masks_values(&commands)));
+            let is_masked = is_env_file(file) && masks_values(&commands);
+            call.read(file, copies || !(is_masked || (args.has("--quiet") && script == "$=")));
         }
     }
     for command in commands.iter().filter(|_| !args.has("--sandbox")) {
@@ -145,41 +154,15 @@ pub fn sed(call: &mut Call) {
     }
 }
 
-/// Follows scripts that only substitute.
-pub fn prints(call: &Call) -> Option<Stream> {
-    let args = call.args;
-    let (script, files) = script_and_files(call);
-    let syntax = if args.has("--regexp-extended") { Syntax::Extended } else { Syntax::Basic };
-    let substitution = |c: &Command| {
-        let is_plain = c.name == 's' && c.address.is_empty() && matches!(c.rest, "" | "g");
-        let regex = is_plain.then(|| regex::compile(c.search, syntax, false))??;
-        Some((regex, replacement(c.replacement)?, usize::from(c.rest.is_empty())))
-    };
-    let edits: Vec<_> = parse(&script).iter().map(substitution).collect::<Option<_>>()?;
-    if edits.is_empty() || !args.only("--expression --regexp-extended") {
-        return None;
-    }
-    let edit = |line: String| {
-        edits.iter().try_fold(line, |line, (regex, to, limit)| {
-            let edited = regex.replacen(&line, *limit, to).into_owned();
-            (edited.len() <= crate::filters::MAX_LINE_BYTES).then_some(edited)
-        })
-    };
-    map_lines(call, files, |lines| lines.into_iter().map(edit).collect())
+fn syntax(call: &Call) -> Syntax {
+    if call.args.has("--regexp-extended") { Syntax::Extended } else { Syntax::Basic }
 }
 
-fn replacement(text: &str) -> Option<String> {
-    let (mut out, mut chars) = (String::new(), text.chars());
-    while let Some(c) = chars.next() {
-        let escaped = if c == '\\' { chars.next() } else { None };
-        match (c, escaped) {
-            ('&', _) => out.push_str("${0}"),
-            ('$', _) | (_, Some('$')) => out.push_str("$$"),
-            (_, Some(digit @ '0'..='9')) => out.push_str(&format!("${{{digit}}}")),
-            (_, Some('n')) => out.push('\n'),
-            (_, Some(letter)) if letter.is_alphabetic() => return None,
-            (c, escaped) => out.push(escaped.unwrap_or(c)),
-        }
+pub fn prints(call: &Call) -> Option<Stream> {
+    let (script, files) = script_and_files(call);
+    if !call.args.only("--expression --regexp-extended --quiet") {
+        return None;
     }
-    Some(out)
+    let script = Script::compile(&script, syntax(call), call.args.has("--quiet"))?;
+    map_lines(call, files, |lines| script.apply(lines))
 }

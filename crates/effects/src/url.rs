@@ -22,6 +22,12 @@ pub fn host_of(address: &str) -> String {
     host.chars().map(fold).collect::<String>().trim_end_matches('.').to_lowercase()
 }
 
+/// Whether `host` is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.parse::<std::net::IpAddr>();
+    address.is_ok_and(|a| a.is_loopback() || a.is_unspecified()) || host == "localhost"
+}
+
 /// Clients read full-width letters and dots as the ordinary ones.
 fn fold(character: char) -> char {
     match character {
