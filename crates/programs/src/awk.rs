@@ -166,6 +166,17 @@ fn column(tokens: &[Token]) -> Option<usize> {
 
 pub fn prints(call: &Call) -> Option<Stream> {
     let (program, files) = program_and_files(call);
+    let picked = match tokens(&program)[..] {
+        [Name("0")] => Some(0),
+        [Name("NR"), Sign("="), Sign("="), Name(number)] => number.parse::<usize>().ok(),
+        _ => None,
+    };
+    if let Some(picked) = picked.filter(|_| call.args.flags.is_empty()) {
+        let pick = |lines: Vec<String>| {
+            lines.into_iter().take(picked).skip(picked.saturating_sub(1)).collect()
+        };
+        return map_lines(call, files, |lines| Some(pick(lines)));
+    }
     let index = column(&tokens(&program)).filter(|_| call.args.flags.is_empty())?.checked_sub(1)?;
     let field = |line: &String| line.split_whitespace().nth(index).unwrap_or_default().to_owned();
     map_lines(call, files, |lines| Some(lines.iter().map(field).collect()))

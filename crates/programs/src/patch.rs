@@ -8,7 +8,7 @@ pub fn patch(call: &mut Call) {
     let args = call.args;
     let source = args.value("--input").or(args.after(1).first().copied()).unwrap_or("-");
     if args.has("--output") {
-        return;
+        return call.read(args.first().unwrap_or_default(), true);
     }
     if let Some(file) = args.first() {
         call.write(file, WriteMode::Edit);

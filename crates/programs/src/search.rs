@@ -106,11 +106,24 @@ pub fn search(call: &mut Call) {
     let only_names = args.has("--only-matching") && searches.iter().all(|s| stops_at_equals(s));
     for file in files {
         if !call.is_folder(file) {
-            call.read(file, exposes && !(only_names && is_env_file(file)));
+            let is_hidden =
+                is_env_file(file) && exposes && (only_names || selects_nothing(call, file));
+            call.read(file, exposes && !is_hidden);
         } else if recursive {
             call.read_tree(file, exposes, sweep(call, exposes));
         }
     }
+}
+
+/// Whether no line of a file that is there would be printed.
+fn selects_nothing(call: &Call, file: &str) -> bool {
+    let args = call.args;
+    let understood = "--regexp --invert-match --ignore-case --extended-regexp --fixed-strings \
+        --line-number --no-messages --only-matching --no-filename --with-filename";
+    let Some(regexes) = compiled(call).filter(|_| args.only(understood)) else { return false };
+    let text = call.content(file).text;
+    let selects = |line| regexes.iter().any(|r| r.is_match(line)) != args.has("--invert-match");
+    seamgate_effects::is_known(&text) && !text.lines().any(selects)
 }
 
 /// Whether a search such as `^[A-Z_]*=` can match no further than a variable's name.

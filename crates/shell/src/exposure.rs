@@ -1,10 +1,12 @@
 //! Whether what a command reads gets to be seen.
 
-use seamgate_effects::{Invocation, Kind, Read};
+use seamgate_effects::secret::is_env_file;
+use seamgate_effects::{Invocation, Kind, Read, Step};
 
 use crate::names::listed;
+use crate::run::Call;
 use crate::shell::Shell;
-use crate::state::Descriptor;
+use crate::state::{Descriptor, State};
 
 /// Programs that print a measure of their input, and none of it.
 const DIGESTERS: &str = "wc cksum sum md5sum sha1sum sha256sum sha512sum shasum b2sum";
@@ -13,6 +15,20 @@ const RELAYS: &str = "cat tee base64 base32 basenc rev xxd od hexdump tr head ta
     sort fold cut tac uniq nl strings paste column gzip diff tar";
 /// Programs that print what they are given, if only in a complaint.
 const ECHOERS: &str = "jq ls stat basename dirname expr less more rg";
+
+/// Programs that pass lines on whole.
+const LINE_PICKERS: &str = "cat grep egrep sort uniq head tail";
+
+/// Where content has gone since [`Shell::contained`] began to watch.
+#[derive(Clone, Copy, Default)]
+pub struct Outlets {
+    /// The first made of the pipes that it went into; 0 if it went elsewhere.
+    oldest: usize,
+    /// What stands before the `=` in each line was printed.
+    names: bool,
+    /// Lines may have been changed on the way.
+    reshaped: bool,
+}
 
 /// How much of its input a program prints.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,24 +58,95 @@ impl Showing {
 }
 
 /// Whether it prints only the names from lines of `NAME=value`.
-pub fn keeps_only_names(invocation: &Invocation) -> bool {
+fn keeps_only_names(invocation: &Invocation) -> bool {
     let has = |name: &str, value: &str| {
         invocation
             .flags
             .iter()
             .any(|flag| flag.name == name && flag.value.as_deref() == Some(value))
     };
-    has("--delimiter", "=") && has("--fields", "1") && invocation.flags.len() == 2
+    let masks = |script: &str| {
+        let replacement = script.strip_prefix("s/=.*/").and_then(|rest| rest.strip_suffix('/'));
+        replacement.is_some_and(|text| !text.contains(['&', '\\', '/']))
+    };
+    match (invocation.program.as_str(), invocation.flags.len(), &invocation.operands[..]) {
+        ("cut", 2, []) => has("--delimiter", "=") && has("--fields", "1"),
+        ("sed", 0, [script]) => masks(&script.text),
+        _ => false,
+    }
 }
 
 impl Shell<'_> {
     /// Notes that content may have gone to a descriptor, or else anywhere at all.
     pub fn note_output(&mut self, to: Option<&Descriptor>) {
-        self.oldest_outlet = self.oldest_outlet.min(match to {
+        self.outlets.oldest = self.outlets.oldest.min(match to {
             Some(Descriptor::Null) => usize::MAX,
             Some(Descriptor::Pipe(id)) => *id,
             _ => 0,
         });
+    }
+
+    /// Whether it prints a secret that the command has at hand.
+    pub fn shows_secret(
+        &self,
+        call: &Call,
+        invocation: &Invocation,
+        showing: Showing,
+        steps: &[Step],
+        state: &State,
+    ) -> bool {
+        if listed("env printenv", &invocation.program) {
+            let is_secret = |name: &String| {
+                state
+                    .scope
+                    .variables
+                    .get(name.as_str())
+                    .and_then(|variable| variable.get("0"))
+                    .is_some_and(|value| value.taint.secret)
+            };
+            let is_whole = steps.is_empty() && invocation.operands.is_empty();
+            return is_whole && state.scope.holds_secret(true)
+                || invocation.program == "printenv" && call.words.iter().any(is_secret);
+        }
+        if !matches!(showing, Showing::Output | Showing::Anywhere) || keeps_only_names(invocation) {
+            return false;
+        }
+        let files = steps.iter().filter_map(|step| match step {
+            Step::Read { path, exposes: true, .. } if state.disk.len() > 0 => {
+                Some(self.content(path, state))
+            }
+            _ => None,
+        });
+        let mut inputs = self.input(&state.descriptor(0), state).into_iter().chain(files);
+        call.taints.iter().any(|taint| taint.secret)
+            || inputs.any(|input| input.plain_taint().secret)
+    }
+
+    pub fn note_showing(
+        &mut self,
+        invocation: &Invocation,
+        showing: Showing,
+        steps: &[Step],
+        state: &State,
+    ) {
+        let stays = |step: &Step| match step {
+            Step::Exec { words, .. } => words.first().is_some_and(|name| name == "echo"),
+            step => matches!(step, Step::Read { .. }),
+        };
+        match showing {
+            _ if !steps.iter().all(stays) => self.note_output(None),
+            Showing::Nothing => {}
+            Showing::Output if keeps_only_names(invocation) => self.outlets.names = true,
+            Showing::Output => {
+                let cuts = invocation
+                    .flags
+                    .iter()
+                    .any(|flag| listed("--only-matching --bytes --null-data", &flag.name));
+                self.outlets.reshaped |= cuts || !listed(LINE_PICKERS, &invocation.program);
+                self.note_output(Some(&state.descriptor(1)));
+            }
+            Showing::Anywhere | Showing::Unknown => self.note_output(None),
+        }
     }
 
     /// Runs `work`. If nothing leaves the pipes that it makes, its reads that `fit` expose nothing.
@@ -68,17 +155,24 @@ impl Shell<'_> {
         fits: impl Fn(&Read) -> bool,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let outer = std::mem::replace(&mut self.oldest_outlet, usize::MAX);
+        let outer = self.outlets;
+        self.outlets = Outlets { oldest: usize::MAX, ..Outlets::default() };
         let (pipes_before, first) = (self.pipes_made, self.effects.len());
         let result = work(self);
-        if self.oldest_outlet > pipes_before {
+        let Outlets { oldest, names, reshaped } = self.outlets;
+        if oldest > pipes_before && !(names && reshaped) {
             for effect in self.effects.iter_mut().skip(first) {
                 if let Kind::Read(read) = &mut effect.kind {
-                    read.exposes &= !fits(read);
+                    read.exposes &=
+                        !(fits(read) && (!names || read.target.paths().all(is_env_file)));
                 }
             }
         }
-        self.oldest_outlet = self.oldest_outlet.min(outer);
+        self.outlets = Outlets {
+            oldest: oldest.min(outer.oldest),
+            names: names || outer.names,
+            reshaped: reshaped || outer.reshaped,
+        };
         result
     }
 }

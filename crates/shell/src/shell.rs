@@ -9,6 +9,7 @@ use seamgate_effects::{Effect, Facts, Hazard, Kind, Opacity, Place, Stake, Strea
 use crate::Error;
 use crate::budget::Budget;
 use crate::disk::View;
+use crate::exposure::Outlets;
 use crate::flow::Job;
 use crate::state::{self, Scope, State};
 use crate::syntax::tree::List;
@@ -42,8 +43,9 @@ pub struct Shell<'a> {
     pub disturbed: bool,
     /// An inherited variable was taken to have its usual value, so comparisons prove nothing.
     pub guessed: bool,
-    /// The first made of the pipes that content has lately gone into; 0 if it went elsewhere.
-    pub oldest_outlet: usize,
+    pub outlets: Outlets,
+    /// The file on disk that was read to set each variable.
+    pub captured: BTreeMap<String, String>,
     /// The entries of [`Shell::sources`] from here on have passed through nothing that drops content.
     pub first_whole: usize,
     pub effects: Vec<Effect>,
@@ -97,7 +99,8 @@ impl<'a> Shell<'a> {
             swept: BTreeSet::new(),
             disturbed: false,
             guessed: false,
-            oldest_outlet: 0,
+            outlets: Outlets::default(),
+            captured: BTreeMap::new(),
             first_whole: 0,
             effects: Vec::new(),
             positions: BTreeMap::new(),

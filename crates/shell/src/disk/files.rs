@@ -1,5 +1,6 @@
 //! Reads, writes and deletes.
 
+use seamgate_effects::secret::is_env_template;
 use seamgate_effects::{
     EntryKind, Facts, Kind, Opacity, Read, Stake, Sweep, UNKNOWN, WriteMode, is_known, path,
 };
@@ -39,11 +40,15 @@ impl Shell<'_> {
         if sweep.as_ref().is_none_or(|sweep| *sweep == Sweep::default()) {
             self.sources.extend(origins.iter().cloned());
         }
+        let is_unchanged =
+            state.disk.is_sure(&real) && matches!(state.disk.find(&real), Found::Disk(_));
         if origins.is_empty() {
             origins.push(real);
         }
         for real in origins {
-            let target = Location { path: path.clone(), real }.target();
+            // A template holds no secret under any other name either.
+            let path = if is_unchanged && is_env_template(&real) { &real } else { &path }.clone();
+            let target = Location { path, real }.target();
             self.emit(Kind::Read(Read { target, exposes, sweep: sweep.clone() }), Vec::new());
         }
         // An unknown part may be empty, as in `.e${x}nv`.

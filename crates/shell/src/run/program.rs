@@ -7,7 +7,7 @@ use seamgate_programs::Behaviour;
 
 use super::Call;
 use crate::disk::Found;
-use crate::exposure::{Showing, keeps_only_names};
+use crate::exposure::Showing;
 use crate::flow::{Flow, Job, Piece, SECRET};
 use crate::names::{self, listed};
 use crate::shell::Shell;
@@ -62,7 +62,7 @@ impl Shell<'_> {
             && !steps.iter().any(|step| matches!(step, Step::Read { .. }));
         let showing = if is_installed { Showing::of(&invocation) } else { Showing::Unknown };
         let shows_secret = self.shows_secret(call, &invocation, showing, &steps, state);
-        self.note_showing(showing, &steps, state);
+        self.note_showing(&invocation, showing, &steps, state);
         let disturbs = !(glue || is_predictable || is(TIDY));
         let is_lenient =
             invocation.flags.iter().any(|flag| matches!(&*flag.name, "-p" | "--parents"));
@@ -118,55 +118,6 @@ impl Shell<'_> {
         self.disturbed |= disturbs;
         let succeeds = is_predictable && !done.stumbled && (is_lenient || !done.found_folder);
         state.status = if succeeds { Status::Likely } else { Status::Unknown };
-    }
-
-    /// Whether it prints a secret that the command has at hand.
-    fn shows_secret(
-        &self,
-        call: &Call,
-        invocation: &Invocation,
-        showing: Showing,
-        steps: &[Step],
-        state: &State,
-    ) -> bool {
-        if listed("env printenv", &invocation.program) {
-            let is_secret = |name: &String| {
-                state
-                    .scope
-                    .variables
-                    .get(name.as_str())
-                    .and_then(|variable| variable.get("0"))
-                    .is_some_and(|value| value.taint.secret)
-            };
-            let is_whole = steps.is_empty() && invocation.operands.is_empty();
-            return is_whole && state.scope.holds_secret(true)
-                || invocation.program == "printenv" && call.words.iter().any(is_secret);
-        }
-        if !matches!(showing, Showing::Output | Showing::Anywhere) || keeps_only_names(invocation) {
-            return false;
-        }
-        let files = steps.iter().filter_map(|step| match step {
-            Step::Read { path, exposes: true, .. } if state.disk.len() > 0 => {
-                Some(self.content(path, state))
-            }
-            _ => None,
-        });
-        let mut inputs = self.input(&state.descriptor(0), state).into_iter().chain(files);
-        call.taints.iter().any(|taint| taint.secret)
-            || inputs.any(|input| input.plain_taint().secret)
-    }
-
-    fn note_showing(&mut self, showing: Showing, steps: &[Step], state: &State) {
-        let stays = |step: &Step| match step {
-            Step::Exec { words, .. } => words.first().is_some_and(|name| name == "echo"),
-            step => matches!(step, Step::Read { .. }),
-        };
-        match showing {
-            _ if !steps.iter().all(stays) => self.note_output(None),
-            Showing::Nothing => {}
-            Showing::Output => self.note_output(Some(&state.descriptor(1))),
-            Showing::Anywhere | Showing::Unknown => self.note_output(None),
-        }
     }
 
     fn new_job(&mut self, call: &Call, steps: &[Step], state: &State) -> usize {

@@ -12,6 +12,9 @@ use crate::syntax::tree::{Assignment, Part, Redirect, Simple, Value};
 use crate::variables::Variable;
 use crate::{builtins, escape, names};
 
+/// For how many variables the file that set them is remembered.
+const MAX_CAPTURED: usize = 16;
+
 type Shadowed<'a> = Vec<(&'a str, Option<Rc<Variable>>)>;
 
 impl Shell<'_> {
@@ -54,11 +57,18 @@ impl Shell<'_> {
             self.note_output(None);
         }
         if call.words.is_empty() {
-            simple.assignments.iter().for_each(|assignment| self.assign(assignment, &mut state));
+            for assignment in &simple.assignments {
+                let first = self.sources.len();
+                self.assign(assignment, &mut state);
+                self.note_captured(&assignment.name, first);
+            }
             self.redirect(redirects, "", &mut opened, &mut state);
             let substituted = self.pipes_made > pipes_before;
             return self
                 .close(&opened, vec![state.with(Status::of((!substituted).then_some(true)))]);
+        }
+        if !redirects.is_empty() {
+            self.recall_captured(&simple.text);
         }
         self.redirect(redirects, path::name(call.program()), &mut opened, &mut state);
         if call.words == ["exec"] {
@@ -88,6 +98,26 @@ impl Shell<'_> {
             state.last_word = call.words.last().map(|word| word.as_str().into());
         }
         self.close(&opened, after)
+    }
+
+    fn note_captured(&mut self, name: &str, first_source: usize) {
+        match self.sources.get(first_source..) {
+            Some([source]) if self.captured.len() < MAX_CAPTURED => {
+                self.captured.insert(name.into(), source.clone());
+            }
+            _ => {
+                self.captured.remove(name);
+            }
+        }
+    }
+
+    /// Writing back what was read into a variable is an edit, as in `x=$(sort f); echo "$x" > f`.
+    fn recall_captured(&mut self, text: &str) {
+        let is_used = |name: &str| {
+            text.contains(&format!("\"${name}\"")) || text.contains(&format!("\"${{{name}}}\""))
+        };
+        let used = self.captured.iter().filter(|(name, _)| is_used(name));
+        self.sources.extend(used.map(|(_, source)| source.clone()));
     }
 
     /// Expands the words. `export $(cat .env)` shows no more than `source .env` does.

@@ -108,6 +108,9 @@ fn a_read_exposes_only_what_gets_out() {
     for command in [
         "cat .env | tee /dev/stderr | wc",
         "cat .env | wc; cat .env",
+        "base64 .env | cut -d= -f1",
+        "cat notes/ideas.md | cut -d= -f1",
+        "cat .env | sed 's/=.*/&/'",
         "cat .env; cat .env | wc",
         "cat .env >&2 | wc",
         "cat .env | p >/dev/null",
@@ -128,6 +131,8 @@ fn a_read_exposes_only_what_gets_out() {
     }
     for command in [
         "cat .env >/dev/null",
+        "cat .env | cut -d= -f1",
+        "grep API .env | sed 's/=.*/=hidden/'",
         "cat .env | sort | wc -l",
         "grep -q A < .env",
         "if grep A .env &>/dev/null; then p; fi",
@@ -174,6 +179,9 @@ fn what_the_command_packs_or_writes_is_followed() {
 fn what_is_declined_loses_nothing() {
     check(&[
         ("set -C; echo > notes/ideas.md", "!stake"),
+        ("x=$(sort notes/ideas.md); echo \"$x\" > notes/ideas.md", "!stake"),
+        ("x=$(sort notes/ideas.md); x=a; echo \"$x\" > notes/ideas.md", "stake notes/ideas.md"),
+        ("cp .env.example e; cat e", "read .env.example | !read e"),
         ("set -C; echo >| notes/ideas.md", "stake notes/ideas.md"),
         ("set -C; set +o noclobber; echo > notes/ideas.md", "stake notes/ideas.md"),
         ("trap 'rm -r notes' EXIT; trap - EXIT", "!stake"),
