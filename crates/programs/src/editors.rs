@@ -69,7 +69,7 @@ pub fn edit(call: &mut Call) {
             call.read(file, true);
             call.write(other, WriteMode::Replace);
         } else if writes {
-            let empties = empties || (!adds && sed::destroys(call, file, &edits, Syntax::Basic));
+            let empties = empties || (!adds && sed::erases(call, file, &edits, Syntax::Basic));
             call.rewrite(file, prints, empties);
         } else {
             call.read(file, true);

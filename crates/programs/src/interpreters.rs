@@ -128,20 +128,25 @@ fn loop_over_files(call: &mut Call, code: &str, files: &[&str]) {
     let in_place = args.has("--in-place");
     let bare = code.replace([' ', ';'], "");
     let erases = match args.has("--print-loop") {
-        true => among(&bare, "$_='' $_=\"\" undef$_ s/.*// s/.*//s s/.*//g s/.*//gs"),
+        true => bare == "undef$_" || bare.strip_prefix("$_=").is_some_and(is_constant),
         false => !["print", "say", "puts"].iter().any(|word| code.contains(word)),
     };
     for &file in files.iter().filter(|_| loops) {
         if in_place {
             let erases = erases
                 || as_sed(code, args.has("--print-loop"))
-                    .is_some_and(|script| sed::destroys(call, file, &script, Syntax::Perl));
+                    .is_some_and(|script| sed::erases(call, file, &script, Syntax::Perl));
             call.back_up(file, args.value("--in-place"), erases);
             call.rewrite(file, false, erases);
         } else {
             call.read(file, true);
         }
     }
+}
+
+/// Whether `code` is one string with no variable in it.
+fn is_constant(code: &str) -> bool {
+    code.starts_with(['"', '\'']) && code.ends_with(['"', '\'']) && !code.contains(['$', '@', '#'])
 }
 
 /// The sed script that does as a plain one-liner does.

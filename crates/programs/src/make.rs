@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use seamgate_effects::{EntryKind, Stream, UNKNOWN, is_known};
+use seamgate_effects::{EntryKind, Opacity, Stream, UNKNOWN, is_known};
 
 use crate::call::Call;
 
@@ -10,8 +10,9 @@ use crate::call::Call;
 const MAX_MAKEFILE_BYTES: u64 = 128 << 10;
 /// How many recipe lines are followed.
 const MAX_LINES: usize = 64;
-/// How deep prerequisites are followed.
+/// How deep prerequisites are followed, and how many.
 const MAX_DEPTH: usize = 16;
+const MAX_TARGETS: usize = 256;
 /// How many variables are looked up for one line, and how long it may grow.
 const MAX_LOOKUPS: usize = 64;
 const MAX_LINE_BYTES: usize = 1 << 14;
@@ -126,7 +127,10 @@ impl Build<'_> {
     fn visit(&mut self, target: &str, depth: usize) {
         let file = self.file;
         let Some(rule) = file.rules.get(target) else { return };
-        if depth > MAX_DEPTH || !self.visited.insert(target.to_owned()) {
+        if depth > MAX_DEPTH
+            || self.visited.len() == MAX_TARGETS
+            || !self.visited.insert(target.to_owned())
+        {
             return;
         }
         for names in &rule.prerequisites {
@@ -163,6 +167,9 @@ pub fn make(call: &mut Call) {
     let texts =
         args.values("--eval").map(str::to_owned).chain(name.map(|name| call.content(name).text));
     let text = texts.collect::<Vec<_>>().join("\n").replace("\\\n", " ");
+    if text.len() as u64 > MAX_MAKEFILE_BYTES {
+        return call.opaque(Opacity::Code, "is given more rules than are read");
+    }
     let mut file = Makefile::parse(&text);
     let (settings, mut goals): (Vec<&str>, Vec<&str>) =
         args.operands.iter().partition(|word| word.contains('='));

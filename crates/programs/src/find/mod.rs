@@ -185,6 +185,7 @@ pub fn prints(call: &Call) -> Option<Stream> {
         [Action { name: "-print", .. }] => '\n',
         [Action { name: "-print0", .. }] => '\0',
         [Action { name: "-printf", words: [format], .. }] if format == r"%p\n" => '\n',
+        [Action { name: "-printf", words: [format], .. }] if format == r"%p\0" => '\0',
         _ => return None,
     };
     let name =

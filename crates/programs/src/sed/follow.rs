@@ -11,6 +11,8 @@ use crate::regex::{self, Syntax};
 
 /// An edit of a larger file is not tried out.
 const MAX_TRIED_BYTES: u64 = 4096;
+/// Nor is one by a command with more operands.
+const MAX_TRIED_FILES: usize = 16;
 /// A script with more commands is not followed.
 const MAX_COMMANDS: usize = 32;
 
@@ -37,6 +39,8 @@ struct Rule {
 pub struct Script {
     rules: Vec<Rule>,
     quiet: bool,
+    /// False if it leaves out the text that `c` puts in the place of lines.
+    pub is_exact: bool,
 }
 
 impl Address {
@@ -71,7 +75,7 @@ fn rule(command: &Command, syntax: Syntax) -> Option<Rule> {
     let flags = command.rest;
     let known_flags = if syntax == Syntax::Perl { "gism" } else { "gpiI" };
     let action = match command.name {
-        'd' => Action::Delete,
+        'd' | 'c' => Action::Delete,
         'p' => Action::Print,
         'q' => Action::Quit,
         's' if !command.search.is_empty()
@@ -93,14 +97,15 @@ fn rule(command: &Command, syntax: Syntax) -> Option<Rule> {
 impl Script {
     /// `None` unless every command is understood.
     pub fn compile(mut text: &str, syntax: Syntax, quiet: bool) -> Option<Self> {
-        let mut rules = Vec::new();
+        let (mut rules, mut is_exact) = (Vec::new(), true);
         while !text.trim_matches([';', '\n', ' ']).is_empty() {
             let (next, rest) =
                 command(text).filter(|_| rules.len() < MAX_COMMANDS && is_known(text))?;
             rules.push(rule(&next, syntax)?);
+            is_exact &= next.name != 'c';
             text = rest;
         }
-        Some(Self { rules, quiet })
+        Some(Self { rules, quiet, is_exact })
     }
 
     pub fn apply(&self, lines: Vec<String>) -> Option<Vec<String>> {
@@ -156,7 +161,8 @@ impl Script {
 /// Whether `script` would leave `file` blank, or take a secret out of a file of variables.
 pub fn destroys(call: &Call, file: &str, script: &str, syntax: Syntax) -> bool {
     let size = call.facts().stat(&call.absolute(file)).map(|stat| stat.size);
-    if size.is_none_or(|size| size > MAX_TRIED_BYTES) {
+    if call.args.operands.len() > MAX_TRIED_FILES || size.is_none_or(|size| size > MAX_TRIED_BYTES)
+    {
         return false;
     }
     let before = call.content(file).text;

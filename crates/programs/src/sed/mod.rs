@@ -8,8 +8,7 @@ use seamgate_effects::{Opacity, Stream, WriteMode};
 use crate::call::Call;
 use crate::filters::map_lines;
 use crate::regex::Syntax;
-use follow::Script;
-pub use follow::destroys;
+use follow::{Script, destroys};
 
 #[derive(Default)]
 struct Command<'s> {
@@ -84,7 +83,9 @@ fn parse(mut script: &str) -> Vec<Command<'_>> {
 fn script_and_files<'a>(call: &Call<'a>) -> (String, &'a [&'a str]) {
     let args = call.args;
     // BSD sed takes the suffix of `-i` as a word of its own.
-    let suffixed = args.has("--in-place") && matches!(args.first(), Some("" | ".bak"));
+    let suffixed = args.has("--in-place")
+        && matches!(args.first(), Some("" | ".bak"))
+        && (args.operands.len() > 2 || args.has("--expression --file"));
     let skip = usize::from(suffixed);
     if !args.has("--expression --file") {
         return (
@@ -102,12 +103,12 @@ fn empties(commands: &[Command], quiet: bool) -> bool {
     let prints_all = |c: &Command| c.name == 'p' && c.address.is_empty();
     let erases = |c: &Command| {
         let everywhere = matches!(c.address, "" | "1,$" | "/./" | "/.*/" | "/^/" | "/$/");
-        let whole_line =
-            matches!(c.search, ".*" | "^.*" | ".*$" | "^.*$") && c.replacement.is_empty();
+        let whole_line = matches!(c.search, ".*" | "^.*" | ".*$" | "^.*$" | ".+" | "^.+$")
+            && !c.replacement.contains(['&', '\\', '$']);
         (everywhere && ("dDzc".contains(c.name) || whole_line))
             || (c.name == 'Q' && matches!(c.address, "" | "1"))
     };
-    let is_silent = quiet && !commands.is_empty() && !commands.iter().any(prints_all);
+    let is_silent = quiet && !commands.iter().any(prints_all);
     is_silent || (commands.first().is_some_and(erases))
 }
 
@@ -123,7 +124,8 @@ pub fn sed(call: &mut Call) {
     let commands = parse(&script);
     let in_place = args.has("--in-place");
     let copies = commands.iter().any(|c| matches!(c.name, 'w' | 'W') || c.rest.contains("w "));
-    let is_emptied = empties(&commands, args.has("--quiet"));
+    let is_emptied =
+        empties(&commands, args.has("--quiet") && (script.is_empty() || !commands.is_empty()));
     for &file in files {
         if in_place {
             let is_emptied = is_emptied
@@ -158,11 +160,17 @@ fn syntax(call: &Call) -> Syntax {
     if call.args.has("--regexp-extended") { Syntax::Extended } else { Syntax::Basic }
 }
 
+/// Whether a script in another tool's spelling keeps nothing of `file`, or none of its secrets.
+pub fn erases(call: &Call, file: &str, script: &str, syntax: Syntax) -> bool {
+    empties(&parse(script), false) || destroys(call, file, script, syntax)
+}
+
 pub fn prints(call: &Call) -> Option<Stream> {
     let (script, files) = script_and_files(call);
     if !call.args.only("--expression --regexp-extended --quiet") {
         return None;
     }
-    let script = Script::compile(&script, syntax(call), call.args.has("--quiet"))?;
+    let script = Script::compile(&script, syntax(call), call.args.has("--quiet"))
+        .filter(|script| script.is_exact)?;
     map_lines(call, files, |lines| script.apply(lines))
 }

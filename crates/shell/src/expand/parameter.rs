@@ -171,7 +171,10 @@ impl Shell<'_> {
         let guesses = is_unknown && (is_alternate || held.is_doubtful && !operand.is_empty());
         if operator.ends_with('?') || !(is_alternate || is_missing || guesses) {
             if is_missing || held.values.iter().any(|value| !is_known(&value.text)) {
-                self.text(operand, state);
+                let message = self.text(operand, state);
+                if operator.ends_with('?') && message.taint.secret {
+                    self.send(&state.descriptor(2), message.into(), &parameter.name, state);
+                }
             }
             if is_missing {
                 // The shell stops here, so what an empty value would name is never touched.

@@ -93,10 +93,16 @@ impl Shell<'_> {
                         Writing { mode, recursive, content, first_source: actor.first_source };
                     let real = self.write(&path, writing, state);
                     // What an archiver goes on to remove is in the archive by then.
-                    if installed(actor.call.program()).is_some_and(|name| listed("tar zip", name)) {
+                    let is_archiver =
+                        installed(actor.call.program()).is_some_and(|name| listed("tar zip", name));
+                    if is_archiver {
                         self.archive(&real, actor.first_source, state);
                     }
                     done.written.push(real);
+                    // What was read for this edit does not make an edit of a later overwrite.
+                    if mode == WriteMode::Edit && !is_archiver {
+                        actor.first_source = self.sources.len();
+                    }
                 }
             }
             Step::Delete { path, recursive, named } => self.delete(&path, recursive, named, state),

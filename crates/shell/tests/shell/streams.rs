@@ -90,6 +90,8 @@ fn loaded_secrets_show_with_the_environment() {
         (". ./.env; echo $API_KEY > k; cat k", "hazard print-secret"),
         ("echo $API_KEY | rev | rev", "hazard print-secret"),
         ("set -x; p $API_KEY", "hazard print-secret"),
+        (": ${X:?$API_KEY}", "hazard print-secret"),
+        (": ${API_KEY:?is not set}", "!hazard"),
         ("BASH_ENV=.env bash -c set", "hazard print-secret"),
         ("export $(xargs < .env); env", "hazard print-secret | run export,?"),
         (". ./.env; env", "!hazard"),
@@ -171,6 +173,8 @@ fn what_the_command_packs_or_writes_is_followed() {
         ("printf 'a:\\n\\trm -r notes' > Makefile; make", "stake notes"),
         ("echo 'shutil.rmtree(\"notes\")' > m.py; python -m m", "stake notes"),
         ("mv -b src/app.py notes/ideas.md", "!stake"),
+        ("python -c \"open('list.txt', 'r+').truncate(0)\"", "stake list.txt"),
+        ("python -c \"f = open('list.txt', 'r+'); s = f.read(); f.truncate(0)\"", "!stake"),
         ("mv -b src/app.py notes/ideas.md; rm notes/*~", "stake notes/ideas.md swept"),
     ]);
 }
