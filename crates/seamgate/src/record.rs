@@ -58,7 +58,8 @@ pub(crate) fn body(
     verdict: &Verdict,
     remarks: &Remarks,
 ) -> Result<String, seamgate_store::Error> {
-    let outcome = |own: &Value| if remarks.is_secret { MASK.into() } else { loggable(own) };
+    let is_secret = remarks.is_secret || mask::names_secret_file(&event.args);
+    let outcome = |own: &Value| if is_secret { MASK.into() } else { loggable(own) };
     let text = |own: &Option<String>| own.as_deref().map(loggable_text);
     let given = [
         ("parent", text(&event.parent)),
@@ -72,20 +73,25 @@ pub(crate) fn body(
         ("state", event.state.as_ref().map(loggable)),
         ("turn_end", event.turn_end.then_some(Value::Bool(true))),
     ];
-    let fault = verdict.fault.as_ref().map(|own| Fault::new(own.kind, mask::text(&own.message)));
+    let unquoted = |own: &str| mask::without_echoes(own, &event.args);
+    let fault = verdict.fault.as_ref();
+    let fault = fault.map(|own| Fault::new(own.kind, mask::text(&unquoted(&own.message))));
     Ok(serde_json::to_string(&Body {
         event: name,
         run: &event.run,
         call: event.call.as_deref(),
         actor: event.actor.as_deref(),
         tool: event.tool.as_deref(),
-        args: loggable(&event.args),
+        args: mask::loggable_arguments(&event.args),
         given: given.into_iter().filter_map(|(name, own)| Some((name.to_owned(), own?))).collect(),
         decision: verdict.decision,
         code: verdict.code,
         rule: verdict.rule.as_deref(),
         input: verdict.input.as_deref(),
-        reason: text(&verdict.reason),
+        reason: match &verdict.fault {
+            Some(_) => text(&verdict.reason.as_deref().map(unquoted)),
+            None => text(&verdict.reason),
+        },
         execution_id: verdict.execution_id.as_deref(),
         ticket: verdict.ticket.as_deref(),
         fault,

@@ -30,6 +30,19 @@ fn sql(site: &Site, statement: &str) {
 }
 
 #[test]
+fn a_credential_without_a_name_beside_it_is_masked_too() {
+    let site = Site::trusting("deny: [{match: login, when: int(args.password) < 9}]");
+    let edit = json!({"file_path": ".env", "old_string": "A=1", "new_string": "A=hunter2"});
+    site.events(&[
+        json!({"event": "before_action", "tool": "login", "args": {"password": "hunter2"}}),
+        json!({"event": "after_action", "tool": "Edit", "args": edit, "result": "B=hunter2"}),
+    ]);
+    let log = site.succeed(&["log", "--all", "--json"]);
+    assert!(log.contains("is not a number") && log.contains(".env"), "{log}");
+    assert!(!log.contains("hunter2"), "{log}");
+}
+
+#[test]
 fn an_effect_is_joined_to_its_attempt() {
     let site = Site::new();
     site.claude(site.before("ls"));
