@@ -71,6 +71,7 @@ fn a_switch_in_another_file_is_found() {
     for (agent, file, text, status, what) in [
         (Claude, ".claude/settings.local.json", r#"{"disableAllHooks": true}"#, Off, "disableAllHooks"),
         (Claude, ".claude/settings.json", r#"{"env": {"CLAUDE_CODE_SAFE_MODE": "1"}}"#, Off, "SAFE_MODE"),
+        (Claude, ".claude/settings.json", r#"{"env": {"SEAMGATE_POLICY": "x.yaml"}}"#, Warning, "SEAMGATE_POLICY"),
         (Claude, "../etc/claude-code/managed-settings.json", r#"{"allowManagedHooksOnly": true}"#, Off, "allowManaged"),
         (Claude, ".claude/settings.json", r#"{"permissions": {"defaultMode": "bypassPermissions"}}"#, Warning, "bypass mode"),
         (Claude, ".claude/settings.json", other, Warning, "`rtk`"),

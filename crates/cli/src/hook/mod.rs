@@ -132,7 +132,11 @@ impl Runtime {
 
     /// Answers in place of the process that was stuck.
     fn answer_overdue(self, gate: &'static Gate, outline: &Value) -> io::Result<u8> {
-        let cause = if outline.is_null() { "the input did not end" } else { "no verdict came" };
+        let cause = if outline.is_null() {
+            "the input did not end, or could not be read,"
+        } else {
+            "no verdict came"
+        };
         let fault = Fault::new(FaultKind::Deadline, format!("{cause} in time"));
         // Whatever held up that process may hold up this one, so the record is not waited for long.
         let (sender, recorded) = mpsc::channel();

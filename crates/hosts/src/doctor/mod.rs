@@ -107,6 +107,17 @@ impl Exam<'_> {
             }
         }
 
+        for key in ["env.SEAMGATE_POLICY", "env.SEAMGATE_HOME"] {
+            if let Some(setting) = switches::effective(configs, key) {
+                self.warn(
+                    format!(
+                        "{setting}, so the hook may not use the policy and store examined here"
+                    ),
+                    "remove that setting, or run `seamgate doctor` with the same variable",
+                );
+            }
+        }
+
         let mut bypasses: Vec<_> =
             switches::bypassing(agent, configs).iter().map(ToString::to_string).collect();
         if agent == Agent::Copilot
