@@ -1,4 +1,4 @@
-//! The host in an address.
+//! The host, or the file, in an address.
 
 /// The host that a browser-like client would contact for `address`, in lower case.
 pub fn host_of(address: &str) -> String {
@@ -26,6 +26,15 @@ pub fn host_of(address: &str) -> String {
 pub fn is_loopback(host: &str) -> bool {
     let address = host.parse::<std::net::IpAddr>();
     address.is_ok_and(|a| a.is_loopback() || a.is_unspecified()) || host == "localhost"
+}
+
+/// The path in a `file:` address.
+pub fn file_of(address: &str) -> Option<String> {
+    let (_, rest) =
+        address.trim().split_once(':').filter(|own| own.0.eq_ignore_ascii_case("file"))?;
+    let rest = rest.strip_prefix("//").map_or(rest, |own| own.trim_start_matches("localhost"));
+    let path = rest.split(['?', '#']).next().unwrap_or_default();
+    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned())
 }
 
 /// Clients read full-width letters and dots as the ordinary ones.

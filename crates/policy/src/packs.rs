@@ -120,8 +120,11 @@ pub(crate) fn is_in(name: &str, id: &str) -> bool {
 }
 
 fn as_pack_rule(mut rule: Rule) -> Rule {
-    let patterns = std::mem::take(&mut rule.selector.patterns);
-    rule.selector.patterns = patterns.into_iter().map(Pattern::in_exact_case).collect();
+    // Where the file system ignores letter case, another case reaches the same hooks.
+    if !is_in(SELF, &rule.id) {
+        let patterns = std::mem::take(&mut rule.selector.patterns);
+        rule.selector.patterns = patterns.into_iter().map(Pattern::in_exact_case).collect();
+    }
     rule.selector.reach = Reach::Pack;
     rule
 }

@@ -1,6 +1,6 @@
 //! The effects of a tool call: a shell's, a file, search or fetch tool's, or a contract's.
 
-use seamgate_effects::url::host_of;
+use seamgate_effects::url::{file_of, host_of};
 use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step, Sweep, WriteMode, path};
 use seamgate_policy::{Action, Policy, is_shell_tool};
 use serde_json::Value;
@@ -38,7 +38,7 @@ fn find_effects(
 ) -> Result<Vec<Effect>, Fault> {
     let call = Call { args: action.args, place: action.place, tool: action.tool };
     if is_shell_tool(action.tool) && (action.tool == "Bash" || action.args["command"].is_string()) {
-        return seamgate_shell::effects(call.text(&["command"])?, action.place, facts)
+        return seamgate_shell::effects(call.text("command")?, action.place, facts)
             .map_err(unreadable);
     }
     let mut steps = call.steps()?;
@@ -79,24 +79,25 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn steps(&self) -> Result<Vec<Step>, Fault> {
-        let file =
-            || Ok::<_, Fault>(self.path(self.text(&["file_path", "notebook_path", "path"])?));
         Ok(match self.tool {
-            "Read" if self.args["paths"].is_array() => {
-                self.searched().map(|own| read(own, true)).collect()
-            }
-            "Read" => vec![read(file()?, true)],
-            "Write" => vec![write(file()?, WriteMode::Replace)],
-            "Edit" if self.args["changes"].is_array() => self.patch()?,
-            "Edit" | "MultiEdit" | "NotebookEdit" => vec![write(file()?, WriteMode::Edit)],
-            "Delete" => vec![Step::Delete { path: file()?, recursive: true, named: true }],
+            "Read" => self.files()?.map(|file| read(file, true)).collect(),
+            "Write" => self.files()?.map(|file| write(file, WriteMode::Replace)).collect(),
+            "Edit" | "MultiEdit" | "NotebookEdit" => self
+                .files()?
+                .map(|file| write(file, WriteMode::Edit))
+                .chain(self.patch()?)
+                .collect(),
+            "Delete" => self
+                .files()?
+                .map(|path| Step::Delete { path, recursive: true, named: true })
+                .collect(),
             "Glob" | "LS" => {
                 self.searched().map(|folder| read(self.listed(&folder), false)).collect()
             }
             "Grep" => self.searched().map(|folder| self.grep(folder)).collect(),
             "WebFetch" => {
                 if !self.args["urls"].is_array() {
-                    self.text(&["url"])?;
+                    self.text("url")?;
                 }
                 self.texts("url", "urls").map(|url| self.fetch(url)).collect()
             }
@@ -104,9 +105,20 @@ impl<'a> Call<'a> {
         })
     }
 
-    fn text(&self, names: &[&str]) -> Result<&'a str, Fault> {
-        names.iter().find_map(|name| self.args[*name].as_str()).ok_or_else(|| {
-            let name = names.first().unwrap_or(&"");
+    /// Every file that the call names, so that one argument cannot hide another.
+    fn files(&self) -> Result<impl Iterator<Item = String>, Fault> {
+        let named =
+            ["file_path", "notebook_path"].iter().filter_map(|name| self.args[*name].as_str());
+        let mut given = named.chain(self.texts("path", "paths")).peekable();
+        let is_patch = self.tool == "Edit" && self.args["changes"].is_array();
+        if given.peek().is_none() && !is_patch {
+            self.text("file_path")?;
+        }
+        Ok(given.map(|own| self.path(own)))
+    }
+
+    fn text(&self, name: &str) -> Result<&'a str, Fault> {
+        self.args[name].as_str().ok_or_else(|| {
             Fault::new(FaultKind::Input, format!("{} needs `{name}`, as text", self.tool))
         })
     }
@@ -166,8 +178,8 @@ impl<'a> Call<'a> {
     }
 
     fn fetch(&self, url: &str) -> Step {
-        match url.trim().strip_prefix("file://") {
-            Some(file) => read(file.trim_start_matches("localhost").to_owned(), true),
+        match file_of(url) {
+            Some(file) => read(file, true),
             None => Step::Fetch { host: host_of(url), sends: false },
         }
     }
@@ -175,7 +187,7 @@ impl<'a> Call<'a> {
     fn patch(&self) -> Result<Vec<Step>, Fault> {
         let mut steps = Vec::new();
         for args in self.args["changes"].as_array().into_iter().flatten() {
-            let path = self.path(Call { args, ..*self }.text(&["file_path"])?);
+            let path = self.path(Call { args, ..*self }.text("file_path")?);
             steps.push(match args["op"].as_str() {
                 Some("delete") => {
                     Step::Delete { path: path.clone(), recursive: false, named: true }

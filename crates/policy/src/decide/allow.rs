@@ -1,5 +1,8 @@
 //! Whether `allow` rules cover all of an action.
 
+use std::collections::BTreeSet;
+use std::ptr;
+
 use seamgate_effects::{Effect, Kind, is_known, path};
 use smallvec::SmallVec;
 
@@ -34,17 +37,13 @@ pub(super) fn covering<'p>(
         let names = |effect: &Effect| {
             whole || by_effects && patterns.iter().any(|own| subject.is_covered_by(own, effect))
         };
-        let excepted: SmallVec<[&Effect; 2]> = effects
+        // What the `except` touches, and the commands that lead to it.
+        let excepted: BTreeSet<*const Effect> = effects
             .iter()
             .filter(|e| !except.is_empty() && subject.is_touched_by(except, e))
+            .flat_map(|effect| subject.starters(effect).chain([effect]).map(ptr::from_ref))
             .collect();
-        let covers = |effect: &Effect| {
-            let is_own = |other: &&Effect| {
-                let mut chain = subject.starters(other).chain([*other]);
-                chain.any(|link| std::ptr::eq(link, effect))
-            };
-            names(effect) && !excepted.iter().any(is_own)
-        };
+        let covers = |effect: &Effect| names(effect) && !excepted.contains(&ptr::from_ref(effect));
         let applies = whole && excepted.is_empty() || effects.iter().any(covers);
         if !applies || !rule.selector.when.as_ref().map_or(Ok(true), |when| when.holds(scope))? {
             continue;

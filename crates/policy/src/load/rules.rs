@@ -10,6 +10,10 @@ use crate::layer::{List, Measure, Selector};
 use crate::pattern::{Pattern, Reach};
 use crate::{BUILT_IN_TOOLS, Limit, Rule, Seam, Then, decimal};
 
+/// A path that starts with one of these is likelier the machine's than the project's.
+const SYSTEM_FOLDERS: [&str; 8] =
+    ["home/", "Users/", "root/", "etc/", "usr/", "var/", "opt/", "srv/"];
+
 type Check = fn(&Expression, &Setting<'_>) -> Result<(), String>;
 
 #[derive(Default)]
@@ -250,6 +254,14 @@ impl<'a> Compiler<'a> {
                 let known = self.names.tools.keys().chain(BUILT_IN_TOOLS).copied();
                 let help = closest(tool, known).map(|meant| format!("; did you mean `{meant}`?"));
                 let message = format!("`{tool}` has no contract{}", help.unwrap_or_default());
+                self.warnings.push(source.problem(text.position, message));
+            }
+            if let (Pattern::File(..), Some((form, path))) = (&pattern, text.split_once("(/"))
+                && SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+            {
+                let meant = format!("{form}(//{path}");
+                let message =
+                    format!("a single `/` is the project's root; did you mean `{meant}`?");
                 self.warnings.push(source.problem(text.position, message));
             }
             patterns.push(pattern);

@@ -1,6 +1,6 @@
 //! `Bash(…)` patterns: as text for `allow`, and also by structure for `deny` and `ask`.
 
-use seamgate_effects::{Flag, Invocation, Operand, Place, Run, UNKNOWN, path};
+use seamgate_effects::{Flag, Invocation, Operand, Place, Run, UNKNOWN, is_known, path};
 use serde::{Deserialize, Serialize};
 
 use super::wildcard;
@@ -55,6 +55,16 @@ impl CommandPattern {
             || self.text.strip_suffix(" *").is_some_and(|bare| !bare.contains('*') && bare == text)
     }
 
+    /// Whether a star that continues a path, as in `node scripts/*`, may stand for a way out of it.
+    pub(crate) fn is_left_by(&self, run: &Run) -> bool {
+        let folders =
+            self.text.split(' ').filter_map(|word| word.split_once('*')?.0.rsplit_once('/'));
+        let mut rests = folders.flat_map(|(folder, _)| {
+            run.words.iter().filter_map(move |word| word.strip_prefix(folder)?.strip_prefix('/'))
+        });
+        rests.any(|rest| !is_known(rest) || rest.split('/').any(|part| part == ".."))
+    }
+
     /// Whether the pattern says which program a wrapper may start, as `timeout 5 make` does.
     pub(crate) fn names(&self, program: &str) -> bool {
         self.text.split(' ').skip(1).any(|word| word == program)
@@ -107,7 +117,9 @@ impl CommandPattern {
         let operands = given.operands.iter().map(|operand| (&operand.text, Some(operand)));
         let mut states = past_stars(1);
         for (word, operand) in subcommand.chain(operands) {
-            let spare = operand.is_some_and(|operand| lists || operand.maybe_value);
+            // An exception must not pass over what may be the subcommand.
+            let may_skip = reading != Reading::Exact || !wanted.is_empty() && is_known(word);
+            let spare = operand.is_some_and(|operand| lists || operand.maybe_value && may_skip);
             let implied = || operand.is_some() && !run.words.contains(word);
             let mut next = if spare { states } else { 0 };
             if states & done != 0 && !spare && (self.open || implied()) {

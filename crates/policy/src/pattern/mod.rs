@@ -90,6 +90,8 @@ pub(crate) enum Pattern {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Access {
     Read,
+    /// `Glob` or `LS` in an `allow` or an `except`: a read that shows no content.
+    List,
     /// `Read` in a `deny`, which like the host's also keeps the file from being written, or moved
     /// to where it could be read.
     ReadOrWrite,
@@ -147,7 +149,7 @@ impl Pattern {
                 None => kinds(&[filed::ANY_PROGRAM]),
             },
             Self::Line(..) => vec![key(filed::ANY_PROGRAM, ""), key(filed::TOOL, "Bash")],
-            Self::File(Access::Read, _) => kinds(&[filed::READ]),
+            Self::File(Access::Read | Access::List, _) => kinds(&[filed::READ]),
             Self::File(Access::ReadOrWrite, _) => {
                 kinds(&[filed::READ, filed::WRITE, filed::DELETE])
             }

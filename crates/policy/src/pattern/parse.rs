@@ -43,6 +43,7 @@ impl Pattern {
             return Err(flaw("the parentheses are empty", Some(name.to_owned())));
         }
         let access = match name {
+            "Glob" | "LS" if matches!(reach, Reach::Strict | Reach::Exception) => Access::List,
             "Read" | "Grep" | "Glob" | "LS" => Access::Read,
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Access::Edit,
             "Delete" => Access::Delete,

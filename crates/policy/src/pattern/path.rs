@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Reach;
 
+/// Trying each folder of a longer path in turn would take quadratic time.
+const LONG_PATH_BYTES: usize = 256;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PathPattern {
     anchor: Anchor,
@@ -150,8 +153,12 @@ impl PathPattern {
             |path: &str| if path.is_empty() { glob.is_empty() } else { glob_match(glob, path) };
         let folders = relative.match_indices('/').map(|(end, _)| &relative[..end]);
         let mut folders = folders.chain((!relative.is_empty()).then_some(""));
+        let mut is_beneath = || match relative.len() > LONG_PATH_BYTES && !glob.is_empty() {
+            true => glob_match(format!("{glob}/**"), relative),
+            false => folders.any(is),
+        };
         (self.extent != Extent::Beneath || recursive) && is(relative)
-            || self.extent != Extent::Itself && folders.any(is)
+            || self.extent != Extent::Itself && is_beneath()
     }
 }
 

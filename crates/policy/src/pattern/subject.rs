@@ -81,8 +81,15 @@ impl<'a> Subject<'a> {
             Pattern::Line(whole, _) if strictly => command().map(str::trim) == Some(whole.text()),
             Pattern::Line(whole, parts) => {
                 let mut runs = self.action.effects.iter().filter_map(as_run);
+                // `curl * | sh*` is about running what is fetched, not about `curl …; shasum …`.
+                let is_unseen = || {
+                    self.action.effects.iter().any(|own| matches!(own.kind, Kind::Opaque { .. }))
+                };
                 command().is_some_and(|text| whole.matches_text(text.trim()))
                     || parts.iter().all(|part| runs.any(|run| self.is_spelling_of(part, run)))
+                        && (!has_pipe(whole.text())
+                            || command().is_none_or(has_pipe)
+                            || is_unseen())
             }
             _ => false,
         }
@@ -146,9 +153,10 @@ impl<'a> Subject<'a> {
         match (pattern, &effect.kind) {
             (Pattern::Command(command), Kind::Run(run)) => {
                 let spelt = |run: &Run| run.spellings.iter().any(|text| command.matches_text(text));
-                spelt(run)
+                let is_named = spelt(run)
                     || command.names(&run.invocation.program)
-                        && self.starters(effect).filter_map(as_run).any(spelt)
+                        && self.starters(effect).filter_map(as_run).any(spelt);
+                is_named && !command.is_left_by(run)
             }
             (Pattern::File(access, path), kind) => {
                 file_effect(*access, kind).is_some_and(|(target, recursive)| {
@@ -309,6 +317,10 @@ fn as_run(effect: &Effect) -> Option<&Run> {
     }
 }
 
+fn has_pipe(text: &str) -> bool {
+    text.split("||").any(|part| part.contains('|'))
+}
+
 /// Whether the command only shows its help, or what it would do.
 fn is_rehearsal(run: &Run) -> bool {
     let mut flags = run.invocation.flags.iter().rev();
@@ -323,6 +335,9 @@ fn is_rehearsal(run: &Run) -> bool {
 /// The effect's target and whether it is recursive, if it is an access of this sort.
 fn file_effect(access: Access, kind: &Kind) -> Option<(&Target, bool)> {
     match (access, kind) {
+        (Access::List, Kind::Read(read)) if !read.exposes => {
+            Some((&read.target, read.sweep.is_some()))
+        }
         (Access::Read | Access::ReadOrWrite, Kind::Read(read)) => {
             Some((&read.target, read.sweep.is_some()))
         }

@@ -85,6 +85,13 @@ fn a_tool_without_a_contract_only_warns() {
 }
 
 #[test]
+fn a_path_that_looks_absolute_warns() {
+    let warnings = load("deny: [Read(/etc/app/**), Read(//etc/b), Read(/docs)]").unwrap().warnings;
+    assert_eq!(warnings.len(), 1);
+    assert!(warnings[0].to_string().ends_with("did you mean `Read(//etc/app/**)`?"));
+}
+
+#[test]
 fn empty_files_and_lists_load() {
     for text in [
         "",
