@@ -11,6 +11,7 @@ mod hosted;
 mod labels;
 mod limits;
 mod model;
+mod panics;
 mod repeats;
 mod runs;
 mod seams;
