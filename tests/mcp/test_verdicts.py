@@ -173,3 +173,34 @@ def test_a_held_credential_reaches_the_server(site):
     [file] = eventually(lambda: list(site.root.rglob("credentials.json")))
     assert file.stat().st_mode & 0o777 == 0o600
     site.seamgate("check", f"cat {file}", status=2)
+
+
+def test_calls_that_come_in_one_write_are_each_judged_and_keep_their_order(site):
+    site.policy("allow: [mcp__s__echo]\ndeny: [mcp__s__drop]")
+    client = site.client()
+    client.call("echo")
+    verdict(client.call("drop"))
+    names = {number: "echo" if number % 7 else "drop" for number in range(10, 90)}
+    calls = [
+        {"id": number, "method": "tools/call", "params": {"name": name, "arguments": {"text": "a"}}}
+        for number, name in names.items()
+    ]
+    # The blank line must not leave the last calls waiting for another.
+    client.write("".join(json.dumps({"jsonrpc": "2.0", **call}) + "\n" for call in calls))
+    answers = {answer["id"]: answer["result"] for answer in (client.read() for _ in calls)}
+    allowed = [number for number, name in names.items() if name == "echo"]
+    assert sorted(number for number in answers if not answers[number].get("isError")) == allowed
+    assert [json.loads(line)["id"] for line in site.received()[1:]] == allowed
+    eventually(lambda: len(site.records("after_action")) == len(allowed) + 1)
+    site.seamgate("log", "verify")
+
+
+def test_a_result_has_labelled_the_run_before_the_next_call_is_judged(site):
+    site.policy("""
+allow: [mcp__s__echo, mcp__s__pay]
+tools: {mcp__s__pay: {labels: [private]}}
+deny: [{match: mcp__s__echo, when: '"private" in run.labels'}]""")
+    client = site.client()
+    assert text(client.call("echo")) == "hi"
+    assert text(client.call("pay")) == "hi"
+    assert verdict(client.call("echo"))["code"] == "rule"

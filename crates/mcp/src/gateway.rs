@@ -129,6 +129,8 @@ impl Gateway {
         loop {
             thread::sleep(TICK);
             let sessions: Vec<_> = lock(&self.sessions).values().cloned().collect();
+            // The reader that left an effect may be held up by a client that does not read.
+            self.ledger.catch_up();
             sessions.iter().for_each(Session::keep_time);
         }
     }

@@ -1,6 +1,5 @@
 //! The gateway's dealings with the gate: attempts, and then their effects.
 
-use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use seamgate::{Code, Event, Fault, FaultKind, Gate, Seam, Verdict};
@@ -35,6 +34,10 @@ impl Effect {
         Self { error: error.or(said), result }
     }
 
+    fn of(self, attempt: Event) -> Event {
+        Event { event: Seam::AfterAction, result: self.result, error: self.error, ..attempt }
+    }
+
     pub fn failed(cause: &str) -> Self {
         Self { result: None, error: Some(json!({"message": cause, "timeout": false})) }
     }
@@ -53,8 +56,9 @@ impl From<&Failure> for Effect {
 pub(crate) struct Ledger {
     pub gate: Gate,
     doubts: Doubts,
-    /// Effects that the client has seen and the gate has not. No verdict is given while one waits.
-    unrecorded: Mutex<VecDeque<(Attempt, Effect)>>,
+    /// Effects that the client has seen and the gate has not. They go ahead of the next event, in
+    /// its transaction.
+    unrecorded: Mutex<Vec<Event>>,
     /// Held while those are recorded.
     recording: Mutex<()>,
 }
@@ -66,42 +70,55 @@ impl Ledger {
 
     /// Judges an action; the attempt is on record when this returns.
     pub fn attempt(&self, mut event: Event) -> Result<Attempt, Box<Verdict>> {
-        self.catch_up();
         let is_doubted = self.doubts.recall(&mut event);
         let verdict = self.handle(&event);
-        if verdict.passes() { Ok(Attempt { event, is_doubted }) } else { Err(verdict.into()) }
+        Attempt { event, is_doubted }.unless_stopped(verdict)
+    }
+
+    /// Like [`Self::attempt`] for each in turn, with one commit for many.
+    pub fn attempt_all(&self, mut events: Vec<Event>) -> Vec<Result<Attempt, Box<Verdict>>> {
+        let doubted: Vec<_> = events.iter_mut().map(|event| self.doubts.recall(event)).collect();
+        let judged = self.handle_all(events).into_iter().zip(doubted);
+        judged
+            .map(|((event, verdict), is_doubted)| {
+                Attempt { event, is_doubted }.unless_stopped(verdict)
+            })
+            .collect()
     }
 
     /// Refuses and records an action that cannot be judged, whatever `on_error` says: it cannot be
     /// forwarded as it was meant.
     pub fn refuse(&self, event: &Event, cause: &str) {
+        self.catch_up();
         if self.gate.handle_fault(event, Fault::new(FaultKind::Input, cause)).passes() {
             let attempt = Attempt { event: event.clone(), is_doubted: false };
             self.record(attempt, (&Failure::unsent(cause)).into());
         }
     }
 
-    /// Records an effect, and has the result `sent`, or else the verdict that withholds it.
-    pub fn settle(&self, attempt: Attempt, effect: Effect, send: impl FnOnce(Option<Verdict>)) {
-        if self.gate.judges_results() {
-            return send(self.record(attempt, effect));
+    /// Gives the verdict that withholds the result, if there is one. A plain success that no rule
+    /// will judge is only noted, and [`Self::catch_up`] must follow soon.
+    pub fn settle(&self, attempt: Attempt, effect: Effect) -> Option<Verdict> {
+        // Other gateways may share a run that was named, and must see its labels at once.
+        let can_wait = attempt.event.portable && effect.error.is_none() && !attempt.is_doubted;
+        if !can_wait || self.gate.judges_results() {
+            return self.record(attempt, effect);
         }
-        lock(&self.unrecorded).push_back((attempt, effect));
-        send(None);
-        self.catch_up();
+        lock(&self.unrecorded).push(effect.of(attempt.event));
+        None
+    }
+
+    pub fn is_behind(&self) -> bool {
+        !lock(&self.unrecorded).is_empty()
     }
 
     pub fn catch_up(&self) {
-        let _recording = lock(&self.recording);
-        while let Some((attempt, effect)) = { lock(&self.unrecorded).pop_front() } {
-            self.record(attempt, effect);
-        }
+        self.handle_all(Vec::new());
     }
 
     /// Gives the verdict that withholds the result, if there is one.
     pub fn record(&self, attempt: Attempt, effect: Effect) -> Option<Verdict> {
-        let Effect { result, error } = effect;
-        let mut event = Event { event: Seam::AfterAction, result, error, ..attempt.event };
+        let mut event = effect.of(attempt.event);
         let verdict = self.handle(&event);
         let never_ran = event.error.as_ref().is_some_and(|error| error["executed"] == false);
         let has_failed = event.error.take().is_some();
@@ -115,15 +132,37 @@ impl Ledger {
         (!verdict.passes()).then_some(verdict)
     }
 
-    /// What the verdict has to tell the person does not go to the agent.
     pub fn handle(&self, event: &Event) -> Verdict {
-        let mut verdict = self.gate.handle(event);
-        verdict.notice.take().inspect(|notice| warn(notice));
-        verdict
+        self.catch_up();
+        without_notice(self.gate.handle(event))
+    }
+
+    /// Gives each of `events` back with its verdict. The unrecorded effects go first.
+    fn handle_all(&self, events: Vec<Event>) -> Vec<(Event, Verdict)> {
+        let recording = lock(&self.recording);
+        let mut all = std::mem::take(&mut *lock(&self.unrecorded));
+        let effects = all.len();
+        let _recording = (effects > 0).then_some(recording);
+        all.extend(events);
+        let verdicts = self.gate.handle_all(&all).into_iter().map(without_notice);
+        // Not `skip`, which would pass over the effects' notices.
+        let mut judged: Vec<_> = all.into_iter().zip(verdicts).collect();
+        judged.drain(..effects);
+        judged
     }
 }
 
+/// What a verdict has to tell the person does not go to the agent.
+fn without_notice(mut verdict: Verdict) -> Verdict {
+    verdict.notice.take().inspect(|notice| warn(notice));
+    verdict
+}
+
 impl Attempt {
+    fn unless_stopped(self, verdict: Verdict) -> Result<Self, Box<Verdict>> {
+        if verdict.passes() { Ok(self) } else { Err(verdict.into()) }
+    }
+
     /// It is given up, though its effect may still come and end the doubt.
     pub fn doubt(&mut self) {
         self.is_doubted = true;

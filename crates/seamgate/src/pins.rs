@@ -36,9 +36,14 @@ fn sight(tables: &Tables, tool: &str, definition: &Value) -> seamgate_store::Res
 
 /// The refusal of a call whose tool is not as it was pinned.
 pub(crate) fn drift(tables: &Tables, event: &Event) -> seamgate_store::Result<Option<Verdict>> {
-    let differs =
-        event.definition.as_ref().map(|own| sight(tables, event.tool(), own)).transpose()?;
-    Ok((differs == Some(true)).then(|| {
+    let tool = event.tool();
+    let unconfirmed = event.definition.as_ref().filter(|own| !tables.is_pin_confirmed(tool, own));
+    let Some(definition) = unconfirmed else { return Ok(None) };
+    let differs = sight(tables, tool, definition)?;
+    if !differs {
+        tables.confirm_pin(tool, definition);
+    }
+    Ok(differs.then(|| {
         let why = "This tool's definition has changed, and a person must see the difference first.";
         let objection = Objection::new(Decision::Deny, Code::Drift, "pins", why.into());
         Objection { input: event.tool.clone(), ..objection }.verdict(Some("Tell the user.".into()))

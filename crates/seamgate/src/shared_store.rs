@@ -1,7 +1,7 @@
 //! The store as threads share it.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use seamgate_store::{Store, Tables};
@@ -20,13 +20,15 @@ pub(crate) fn would_wait() -> Fault {
 
 /// The store, opened on first use and again after a failure.
 pub(crate) struct SharedStore {
-    folder: PathBuf,
+    folder: Arc<Path>,
     open: Mutex<Option<Store>>,
+    /// Whether all its work joins one transaction, which any failure takes back whole.
+    is_batch: bool,
 }
 
 impl SharedStore {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), open: Mutex::default() }
+        Self { folder: folder.into(), open: Mutex::default(), is_batch: false }
     }
 
     pub(crate) fn close(&self) {
@@ -55,7 +57,24 @@ impl SharedStore {
         keep: bool,
         work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
     ) -> Result<T, Fault> {
+        if self.is_batch {
+            return self.read(deadline, work);
+        }
         self.with(deadline, |store| store.transact(deadline, keep, work))
+    }
+
+    /// Lends `work` a store on which everything joins one transaction, and then commits that.
+    /// Gives `None` if the store is not open, or failed at any point.
+    pub(crate) fn batch<T>(&self, deadline: Instant, work: impl FnOnce(&Self) -> T) -> Option<T> {
+        let mut open = lock(&self.open);
+        open.as_mut()?.begin(deadline).ok()?;
+        let lent =
+            Self { folder: Arc::clone(&self.folder), open: open.take().into(), is_batch: true };
+        let outcome = work(&lent);
+        let mut store = lock(&lent.open).take()?;
+        store.commit().ok()?;
+        *open = Some(store);
+        Some(outcome)
     }
 
     pub(crate) fn transact_at_once<T>(
@@ -73,6 +92,9 @@ impl SharedStore {
         work: impl FnOnce(&mut Store) -> seamgate_store::Result<T>,
     ) -> Result<T, Fault> {
         let mut open = lock(&self.open);
+        if self.is_batch && open.is_none() {
+            return Err(Fault::new(FaultKind::Store, "the transaction was taken back"));
+        }
         let store = open.take().map_or_else(|| Store::open(&self.folder, deadline), Ok);
         let outcome = store.and_then(|mut store| {
             let outcome = work(&mut store)?;

@@ -80,7 +80,9 @@ pub struct Call {
 impl Tables {
     /// The run's call with this id.
     pub fn call(&self, run: &str, id: &str) -> Result<Option<Call>> {
-        let sql = "SELECT body FROM calls WHERE run = $1 AND open IN (0, 1) AND id = $2";
+        // For `open IN (0, 1)`, SQLite would build a temporary table each time.
+        let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id = $2 \
+            UNION ALL SELECT body FROM calls WHERE run = $1 AND open = 0 AND id = $2 LIMIT 1";
         Ok(self.documents(sql, [run, id])?.pop())
     }
 

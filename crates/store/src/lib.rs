@@ -4,6 +4,7 @@
 
 mod calls;
 mod counters;
+mod memo;
 mod notes;
 mod records;
 mod runs;

@@ -43,8 +43,16 @@ impl Tables {
 
     /// A scope's notes on a topic, in the order of their keys.
     pub fn notes<T: DeserializeOwned>(&self, scope: &str, topic: Topic) -> Result<Vec<T>> {
+        let memo = self.memo().filter(|_| topic == Topic::Halt && scope.is_empty());
+        if memo.as_ref().is_some_and(|memo| memo.has_no_halts) {
+            return Ok(Vec::new());
+        }
         let sql = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 ORDER BY key";
-        self.documents(sql, params![scope, topic as u8])
+        let notes = self.documents(sql, params![scope, topic as u8])?;
+        if let Some(mut memo) = memo {
+            memo.has_no_halts = notes.is_empty();
+        }
+        Ok(notes)
     }
 
     /// Saves a note.
@@ -55,18 +63,21 @@ impl Tables {
         key: &str,
         note: &impl Serialize,
     ) -> Result<()> {
+        self.notes_change(topic);
         let row = params![scope, topic as u8, key, serde_json::to_string(note)?];
         self.execute("REPLACE INTO notes VALUES ($1, $2, $3, $4)", row).map(drop)
     }
 
     /// Forgets one note, and says whether there was one.
     pub fn remove_note(&self, scope: &str, topic: Topic, key: &str) -> Result<bool> {
+        self.notes_change(topic);
         let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
         Ok(self.execute(sql, params![scope, topic as u8, key])? > 0)
     }
 
     /// Forgets a scope's notes on a topic.
     pub fn clear_notes(&self, scope: &str, topic: Topic) -> Result<()> {
+        self.notes_change(topic);
         let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2";
         self.execute(sql, params![scope, topic as u8]).map(drop)
     }

@@ -106,6 +106,9 @@ fn bytes<'a>(row: &'a Row<'_>, column: usize) -> &'a [u8] {
 impl Tables {
     /// The end of the chain.
     pub fn head(&self) -> Result<Head> {
+        if let Some(head) = self.memo().and_then(|memo| memo.head) {
+            return Ok(head);
+        }
         let sql = "SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1";
         let head = self.connection.prepare_cached(sql)?.query_row([], |row| {
             Ok(Head { seq: row.get(0)?, hash: bytes(row, 1).try_into().unwrap_or_default() })
@@ -116,11 +119,14 @@ impl Tables {
     /// Adds a record, and gives its position.
     pub fn append(&self, time: Timestamp, run: &str, body: &str) -> Result<i64> {
         let time = time.as_millisecond();
-        let Head { seq, hash } = self.head()?.next(time, run.as_bytes(), body.as_bytes());
+        let head @ Head { seq, hash } = self.head()?.next(time, run.as_bytes(), body.as_bytes());
         self.execute(
             "INSERT INTO records VALUES ($1, $2, $3, $4, $5)",
             params![seq, time, run, body, hash],
         )?;
+        if let Some(mut memo) = self.memo_to_change() {
+            memo.head = Some(head);
+        }
         Ok(seq)
     }
 

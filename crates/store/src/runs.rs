@@ -112,11 +112,17 @@ pub struct Refusal {
 impl Tables {
     /// The run with this id.
     pub fn run(&self, id: &str) -> Result<Option<Run>> {
+        if let Some(run) =
+            self.memo().and_then(|memo| memo.run.as_ref().filter(|run| run.id == id).cloned())
+        {
+            return Ok(Some(run));
+        }
         Ok(self.documents("SELECT body FROM runs WHERE id = $1", [id])?.pop())
     }
 
     /// The `latest` runs to have had an event, oldest first.
     pub fn runs(&self, latest: usize) -> Result<Vec<Run>> {
+        self.write_kept_run()?;
         let sql = "SELECT body FROM runs ORDER BY body ->> 'updated' DESC LIMIT $1";
         let mut runs: Vec<Run> =
             self.documents(sql, [i64::try_from(latest).unwrap_or(i64::MAX)])?;
@@ -126,6 +132,20 @@ impl Tables {
 
     /// Saves `run`.
     pub fn put_run(&self, run: &Run) -> Result<()> {
+        let Some(mut memo) = self.memo_to_change() else { return self.write_run(run) };
+        let displaced = memo.run.replace(run.clone()).filter(|own| own.id != run.id);
+        let was_unwritten = std::mem::replace(&mut memo.is_run_unwritten, true);
+        displaced.filter(|_| was_unwritten).map_or(Ok(()), |own| self.write_run(&own))
+    }
+
+    /// A run that is saved many times in a transaction is written once.
+    pub(crate) fn write_kept_run(&self) -> Result<()> {
+        let Some(mut memo) = self.memo() else { return Ok(()) };
+        let is_due = std::mem::take(&mut memo.is_run_unwritten);
+        memo.run.as_ref().filter(|_| is_due).map_or(Ok(()), |run| self.write_run(run))
+    }
+
+    fn write_run(&self, run: &Run) -> Result<()> {
         self.execute("REPLACE INTO runs VALUES ($1, $2)", [&run.id, &serde_json::to_string(run)?])
             .map(drop)
     }

@@ -1,6 +1,6 @@
 //! The SQLite connection, tuned for many short processes.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -11,6 +11,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
 use serde::de::DeserializeOwned;
 
+use crate::memo::Memo;
 use crate::{Error, Result};
 
 const FILE: &str = "seamgate.db";
@@ -44,11 +45,14 @@ pub struct Store {
     tables: Tables,
     folder: PathBuf,
     commits: u64,
+    /// SQLite's `data_version` in the present transaction.
+    version: Option<i64>,
 }
 
 /// The store's tables, inside or outside a transaction.
 pub struct Tables {
     pub(crate) connection: Connection,
+    pub(crate) memo: RefCell<Memo>,
     durable: Cell<bool>,
 }
 
@@ -78,14 +82,15 @@ impl Store {
         connection.busy_handler(Some(wait))?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.set_prepared_statement_cache_capacity(48);
-        let tables = Tables { connection, durable: Cell::new(false) };
+        let tables = Tables { connection, memo: RefCell::default(), durable: Cell::new(false) };
         // Switching to the write-ahead log does not call the busy handler.
         while let Err(error) = tables.prepare_schema() {
+            tables.roll_back();
             if !error.is_busy() || !wait(0) {
                 return Err(error);
             }
         }
-        Ok(Self { tables, folder: folder.to_owned(), commits: 0 })
+        Ok(Self { tables, folder: folder.to_owned(), commits: 0, version: None })
     }
 
     /// The tables, for reading what is committed.
@@ -101,15 +106,37 @@ impl Store {
         keep: bool,
         work: impl FnOnce(&Tables) -> Result<T>,
     ) -> Result<T> {
-        let tables = self.read(deadline);
-        let transaction = Transaction::begin(tables)?;
-        let outcome = work(tables)?;
+        self.begin(deadline)?;
+        let transaction = Transaction(self);
+        let outcome = work(&transaction.0.tables)?;
         if keep {
-            tables.execute("COMMIT", [])?;
-            drop(transaction);
-            self.after_commit()?;
+            transaction.0.commit()?;
         }
         Ok(outcome)
+    }
+
+    /// Begins a transaction for [`Self::read`]'s tables. Dropping the store takes it back.
+    pub fn begin(&mut self, deadline: Instant) -> Result<()> {
+        let tables = self.read(deadline);
+        tables.durable.set(false);
+        tables.execute("BEGIN IMMEDIATE", [])?;
+        // Most processes commit only once, and are spared the question. Without an answer, nothing
+        // that was kept is used.
+        let version = (self.commits > 0).then(|| tables.data_version().ok()).flatten();
+        let mut memo = self.tables.memo.borrow_mut();
+        if memo.version.take().is_none_or(|kept| Some(kept) != version) {
+            *memo = Memo::default();
+        }
+        self.version = version;
+        Ok(())
+    }
+
+    /// Commits the transaction that was begun.
+    pub fn commit(&mut self) -> Result<()> {
+        self.tables.write_kept_run()?;
+        self.tables.execute("COMMIT", [])?;
+        self.tables.memo.get_mut().version = self.version;
+        self.after_commit()
     }
 
     /// Like [`Self::transact`], unless that would wait for another writer or for a flush to disk, or
@@ -152,22 +179,11 @@ impl Store {
 }
 
 /// Rolls back whatever is left open, also when a panic unwinds.
-struct Transaction<'a>(&'a Tables);
-
-impl<'a> Transaction<'a> {
-    fn begin(tables: &'a Tables) -> Result<Self> {
-        tables.durable.set(false);
-        tables.execute("BEGIN IMMEDIATE", [])?;
-        Ok(Self(tables))
-    }
-}
+struct Transaction<'a>(&'a mut Store);
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        if !self.0.connection.is_autocommit() {
-            // If even this fails, the next transaction cannot begin, and reports it.
-            let _ = self.0.execute("ROLLBACK", []);
-        }
+        self.0.tables.roll_back();
     }
 }
 
@@ -184,17 +200,29 @@ impl Tables {
         self.durable.set(true);
     }
 
+    /// Changes whenever another connection has committed.
+    fn data_version(&self) -> rusqlite::Result<i64> {
+        self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))
+    }
+
+    fn roll_back(&self) {
+        if !self.connection.is_autocommit() {
+            // If even this fails, the next transaction cannot begin, and reports it.
+            let _ = self.execute("ROLLBACK", []);
+        }
+    }
+
     fn prepare_schema(&self) -> Result<()> {
         let format = || self.connection.query_row("PRAGMA user_version", [], |row| row.get(0));
         match format()? {
             0 => {
                 self.connection
                     .execute_batch("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL")?;
-                let _transaction = Transaction::begin(self)?;
+                self.execute("BEGIN IMMEDIATE", [])?;
                 if format()? == 0 {
                     self.connection.execute_batch(include_str!("schema.sql"))?;
-                    self.execute("COMMIT", [])?;
                 }
+                self.execute("COMMIT", [])?;
             }
             FORMAT => {}
             newer => return Err(Error::Newer(newer)),

@@ -4,7 +4,7 @@ mod admission;
 mod http;
 mod stream;
 
-use std::io::{self, BufReader};
+use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -51,15 +51,24 @@ pub fn serve_stdio(config: Config, options: Options) -> Result<(), Error> {
 }
 
 fn read_client(session: &Arc<Session>) -> io::Result<()> {
-    lines::each(BufReader::with_capacity(lines::BUFFER_BYTES, io::stdin()), |line| {
-        match line.and_then(Message::parse) {
+    lines::each(io::stdin(), |line, is_followed| {
+        let message = line.and_then(Message::parse);
+        if !message.as_ref().is_ok_and(Message::is_request) {
+            session.judge_gathered();
+        }
+        match message {
             Ok(message) if message.is_request() => {
-                session.request(Request::new(message, None, Reply::Stdout));
+                let mut request = Request::new(message, None, Reply::Stdout);
+                request.is_followed = is_followed;
+                session.request(request);
             }
             Ok(message) => {
                 session.hear(message, Headers::default()).unwrap_or_else(|own| warn(own.cause))
             }
             Err(flaw) => Reply::Stdout.answer(session.misheard(&flaw).text, 400),
+        }
+        if !is_followed {
+            session.judge_gathered();
         }
         Ok(())
     })

@@ -7,12 +7,17 @@ use serde_json::{Value, json};
 use super::{Request, Session};
 use crate::Reference;
 use crate::http::routing;
+use crate::ledger::Attempt;
 use crate::message::Message;
 use crate::protocol::{self, CALL_TOOL, HEADER_MISMATCH, INVALID_PARAMS, READ_RESOURCE, REFUSED};
 use crate::tool::{self, Terms, Tool};
 
 /// The keys of `params` that carry a request, and are not what it asks for.
 const ENVELOPE: [&str; 4] = ["_meta", "task", "inputResponses", "requestState"];
+/// Those that mark a later round of a call.
+const ROUND: [&str; 2] = ["inputResponses", "requestState"];
+/// How many actions are gathered at most, so that the server can start on the first of a flood.
+const MAX_GATHERED: usize = 32;
 
 impl Session {
     /// Starts the run here, so that no later `cwd` decides whose policy holds.
@@ -47,6 +52,7 @@ impl Session {
         let name = event.tool.as_deref().unwrap_or_default();
         let terms = tool.map(|tool| tool.terms(name, self.gateway.reference));
         if let Err((code, cause)) = self.complete(&mut request, &mut event, terms) {
+            self.act_on_gathered();
             ledger.refuse(&event, &cause);
             let is_strict = request.message.is_modern() || code == HEADER_MISMATCH;
             let status = protocol::status(is_strict.then_some(code));
@@ -56,11 +62,40 @@ impl Session {
                 status,
             );
         }
+        // These ask the gate themselves, which must know of the calls before them.
+        let is_later_round = ROUND.iter().any(|key| request.message.params().get(key).is_some());
+        if is_later_round || terms.is_some_and(|terms| terms.suspected.is_some()) {
+            self.act_on_gathered();
+        }
         self.take_up_approval(&mut request);
-        let judged = self.next_round(&event, request.message.params()).unwrap_or_else(|| {
-            self.heed_suspicion(&mut event, terms);
-            ledger.attempt(event)
-        });
+        let is_followed = std::mem::take(&mut request.is_followed);
+        if let Some(judged) = self.next_round(&event, request.message.params()) {
+            self.act_on_gathered();
+            return self.carry_out(request, judged);
+        }
+        self.heed_suspicion(&mut event, terms);
+        let mut state = self.state();
+        state.gathered.push((request, event));
+        let is_due = !is_followed || state.gathered.len() >= MAX_GATHERED;
+        drop(state);
+        if is_due {
+            self.act_on_gathered();
+        }
+    }
+
+    /// The caller holds the turn.
+    pub(super) fn act_on_gathered(&self) {
+        let gathered = std::mem::take(&mut self.state().gathered);
+        let (requests, events): (Vec<_>, Vec<_>) =
+            gathered.into_iter().filter(|own| self.is_awaited(&own.0)).unzip();
+        if !requests.is_empty() {
+            for (request, judged) in requests.into_iter().zip(self.ledger().attempt_all(events)) {
+                self.carry_out(request, judged);
+            }
+        }
+    }
+
+    fn carry_out(&self, request: Request, judged: Result<Attempt, Box<Verdict>>) {
         match judged {
             Ok(attempt) => self.forward(request, Some(attempt)),
             Err(verdict) => self.put_to_user(request, *verdict),

@@ -21,6 +21,8 @@ pub(crate) struct Request {
     /// The `mcp-` headers that came with it, if it came over HTTP.
     pub headers: Option<Headers>,
     pub reply: Reply,
+    /// Whether its reader has another message in hand, and will call `judge_gathered` after that.
+    pub is_followed: bool,
     pub(super) serial: u64,
     /// Whether the client's user has been asked about it.
     pub(super) was_put_to_user: bool,
@@ -28,7 +30,7 @@ pub(crate) struct Request {
 
 impl Request {
     pub fn new(message: Message, headers: Option<Headers>, reply: Reply) -> Self {
-        Self { message, headers, reply, serial: 0, was_put_to_user: false }
+        Self { message, headers, reply, is_followed: false, serial: 0, was_put_to_user: false }
     }
 
     pub(super) fn key(&self) -> String {
@@ -46,6 +48,9 @@ impl Session {
         }
         let (serial, params) = (request.serial, request.message.params());
         let _turn = lock(&self.turn);
+        if request.message.method() != CALL_TOOL {
+            self.act_on_gathered();
+        }
         match request.message.method() {
             CALL_TOOL | READ_RESOURCE | GET_PROMPT => self.judge(request),
             "tasks/update" => match self.task_updated(params) {
@@ -60,6 +65,12 @@ impl Session {
             }
         }
         serial
+    }
+
+    /// Judges the requests that waited because they were followed.
+    pub fn judge_gathered(&self) {
+        let _turn = lock(&self.turn);
+        self.act_on_gathered();
     }
 
     /// The caller holds the turn.

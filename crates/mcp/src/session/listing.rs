@@ -37,13 +37,14 @@ impl Session {
     }
 
     /// Judges a call once its tool's definition is known. The caller holds the turn.
-    pub(super) fn call_when_listed(self: &Arc<Self>, request: Request) {
+    pub(super) fn call_when_listed(self: &Arc<Self>, mut request: Request) {
         let tool = self.tool_of(&request);
         let mut state = self.state();
         if tool.is_some() && !state.catalog.is_fetching {
             drop(state);
             return self.act(request, tool.as_deref());
         }
+        request.is_followed = false;
         state.catalog.backlog.push_back(request);
         if !state.catalog.is_fetching {
             let session = Arc::clone(self);

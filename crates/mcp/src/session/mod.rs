@@ -23,7 +23,7 @@ pub(crate) use self::outbound::Origin;
 use self::pending::Pending;
 pub(crate) use self::reply::{Outgoing, Reply};
 use crate::gateway::Gateway;
-use crate::ledger::Effect;
+use crate::ledger::{Effect, Ledger};
 use crate::upstream::{Failure, Upstream};
 use crate::{fresh_id, lock, spawn, wait_until};
 
@@ -74,6 +74,8 @@ struct State {
     pending: HashMap<String, Pending>,
     /// Requests to the client, by the JSON of their id.
     questions: HashMap<String, outbound::Question>,
+    /// Actions that came together, and wait for the last of them to share its commit.
+    gathered: Vec<(Request, Event)>,
     catalog: listing::Catalog,
     approvals: Vec<approval::Offer>,
     rounds: VecDeque<rounds::Round>,
@@ -117,6 +119,10 @@ impl Session {
 
     fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.gateway.ledger
     }
 
     fn upstream(&self) -> &Upstream {

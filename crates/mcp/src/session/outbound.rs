@@ -35,6 +35,12 @@ pub(super) struct Question {
 
 impl Session {
     pub fn receive(&self, message: Result<Message, Flaw>, origin: &Origin) {
+        self.receive_lazily(message, origin);
+        self.ledger().catch_up();
+    }
+
+    /// May leave an effect unrecorded. The caller sees to it that the ledger catches up.
+    pub fn receive_lazily(&self, message: Result<Message, Flaw>, origin: &Origin) {
         match message {
             Ok(message) if message.is_request() => self.server_asks(message, origin),
             Ok(message) if message.method().is_empty() => self.server_answers(message, origin),
@@ -113,7 +119,7 @@ impl Session {
             answer.set(&["id"], Some(pending.id.clone()));
         }
         let effect = Effect::taken_from(&mut answer.value);
-        self.gateway.ledger.settle(attempt, effect, |withheld| send(answer, withheld));
+        send(answer, self.gateway.ledger.settle(attempt, effect));
     }
 
     fn server_asks(&self, mut question: Message, origin: &Origin) {

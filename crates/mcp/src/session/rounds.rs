@@ -93,6 +93,7 @@ impl Session {
         let Round { attempt, asked, .. } = state.rounds.remove(position)?;
         drop(state);
         let ledger = &self.gateway.ledger;
+        ledger.catch_up();
         // The call has had its approval and been counted, but a halt or a new rule still stops it.
         let is_stopped = |own: &Verdict| {
             own.decision == Decision::Deny && ![Code::Limit, Code::Duplicate].contains(&own.code)

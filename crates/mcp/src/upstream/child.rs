@@ -1,12 +1,14 @@
 //! A server that the gateway starts, and that never outlives it.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufReader};
+use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{self, ChildStdout, Command, Stdio};
 use std::sync::{Mutex, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
@@ -25,6 +27,8 @@ const GRACE: Duration = Duration::from_millis(700);
 const MAX_NOISE: usize = 10_000;
 /// How many of those are shown.
 const SHOWN_NOISE: usize = 20;
+/// How long an effect waits for a next attempt, whose commit it can share.
+const LINGER_MS: u8 = 1;
 
 pub(crate) struct Child {
     input: Outbox,
@@ -84,9 +88,33 @@ impl Child {
     }
 }
 
-fn read(output: ChildStdout, session: &Weak<Session>) {
+/// The server's output. Effects that no attempt takes along are recorded while it is awaited.
+struct Output<'a> {
+    pipe: ChildStdout,
+    session: &'a Weak<Session>,
+    caught_up: Instant,
+}
+
+impl Read for Output<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(session) = self.session.upgrade().filter(|own| own.ledger().is_behind()) {
+            let mut pipe = [PollFd::new(self.pipe.as_fd(), PollFlags::POLLIN)];
+            let is_silent = !poll(&mut pipe, LINGER_MS).is_ok_and(|ready| ready > 0);
+            if !session.ledger().is_behind() {
+                self.caught_up = Instant::now();
+            } else if is_silent || self.caught_up.elapsed().as_millis() >= LINGER_MS.into() {
+                session.ledger().catch_up();
+                self.caught_up = Instant::now();
+            }
+        }
+        self.pipe.read(buffer)
+    }
+}
+
+fn read(pipe: ChildStdout, session: &Weak<Session>) {
     let mut noise = 0;
-    let ended = lines::each(BufReader::with_capacity(lines::BUFFER_BYTES, output), |line| {
+    let output = Output { pipe, session, caught_up: Instant::now() };
+    let ended = lines::each(output, |line, _| {
         let session = session.upgrade().ok_or(io::ErrorKind::BrokenPipe)?;
         if let Some(line) = line.as_ref().ok().filter(|line| is_noise(line)) {
             noise += 1;
@@ -102,7 +130,7 @@ fn read(output: ChildStdout, session: &Weak<Session>) {
             }
         } else {
             noise = 0;
-            session.receive(line.and_then(Message::parse), &Origin::default());
+            session.receive_lazily(line.and_then(Message::parse), &Origin::default());
         }
         Ok(())
     });

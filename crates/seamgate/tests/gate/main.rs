@@ -16,3 +16,4 @@ mod repeats;
 mod runs;
 mod seams;
 mod tickets;
+mod together;

@@ -1,0 +1,209 @@
+//! The agent's handle: the ways to ask for a verdict, which all lead to one `answer`.
+
+mod answer;
+mod surroundings;
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use seamgate_policy::Action;
+use seamgate_store::{Ticket, TicketStatus};
+use seamgate_world::{NoOwnWork, World};
+
+use self::answer::{Batch, Pace};
+use self::surroundings::{Checked, Surroundings};
+use crate::judge::{Judged, Mode};
+use crate::shared_store::SharedStore;
+use crate::sources::InForce;
+use crate::{
+    Decision, Event, Explanation, Fault, FaultKind, Match, Options, Seam, Verdict, operator,
+};
+
+/// How long a verdict may take until a policy says otherwise.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long events wait together for another writer, before each waits by itself.
+const BATCH_WAIT: Duration = Duration::from_millis(20);
+/// How long a batch goes on taking events. Other writers wait meanwhile.
+const BATCH_TIME: Duration = Duration::from_millis(1);
+/// How often `wait` looks at its ticket.
+const WAIT_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Judges events and records them. It can be shared between threads, and cannot approve.
+pub struct Gate {
+    pub(crate) options: Options,
+    pub(crate) store: SharedStore,
+    /// By project root.
+    policies: Mutex<BTreeMap<String, Arc<InForce>>>,
+    last_checked: Mutex<Option<Checked>>,
+    /// The run of events that name none.
+    own_run: OnceLock<String>,
+    /// The home folder, with links resolved.
+    home: OnceLock<String>,
+    timeout_ms: AtomicU64,
+}
+
+impl Gate {
+    /// A gate that reads its policy and opens its store when the first event comes.
+    pub fn new(options: Options) -> Self {
+        Self {
+            store: SharedStore::new(&options.state),
+            options,
+            policies: Mutex::default(),
+            last_checked: Mutex::default(),
+            own_run: OnceLock::new(),
+            home: OnceLock::new(),
+            timeout_ms: AtomicU64::new(FIRST_TIMEOUT.as_millis() as u64),
+        }
+    }
+
+    /// A gate on the trusted policy in `file`, which must load, with the usual store.
+    pub fn with_policy(file: impl Into<PathBuf>) -> Result<Self, Fault> {
+        let gate = Self::new(Options { policy: Some(file.into()), ..Options::from_environment() });
+        let fault = gate.surroundings(&Event::default(), None, Mode::Check)?.in_force.fault.clone();
+        fault.map_or(Ok(gate), Err)
+    }
+
+    /// Judges `event`, and commits its record before answering. Whatever goes wrong is a verdict.
+    pub fn handle(&self, event: &Event) -> Verdict {
+        self.guarded(event, Mode::Enforce, None, |verdict, _| verdict)
+    }
+
+    /// Like [`Self::handle`] for each event in turn, but in as few transactions as can be. Each is
+    /// judged with those before it in force, and all are committed when this returns.
+    pub fn handle_all(&self, events: &[Event]) -> Vec<Verdict> {
+        let mut verdicts = Vec::with_capacity(events.len());
+        while let rest @ [first, ..] = &events[verdicts.len()..] {
+            match self.handle_together(rest) {
+                Some(leading) if leading.is_empty() => verdicts.push(self.handle(first)),
+                Some(leading) => verdicts.extend(leading),
+                None => verdicts.extend(rest.iter().map(|event| self.handle(event))),
+            }
+        }
+        verdicts
+    }
+
+    /// Commits the leading events that need no facts about files, or gives `None` if the store fails.
+    fn handle_together(&self, events: &[Event]) -> Option<Vec<Verdict>> {
+        self.store.batch(Instant::now() + BATCH_WAIT, |store| {
+            let (batch, until) = (Batch::new(store), Instant::now() + BATCH_TIME);
+            let pace = Pace::Together(&batch);
+            let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
+            let in_time = events.iter().take_while(|_| Instant::now() < until);
+            in_time.map_while(|event| caught(|| answer(event)).ok()).collect()
+        })
+    }
+
+    /// Answers and records input that could not be read as an event; `event` is what is known of it.
+    pub fn handle_fault(&self, event: &Event, fault: Fault) -> Verdict {
+        self.guarded(event, Mode::Enforce, Some(fault), |verdict, _| verdict)
+    }
+
+    /// The verdict that `event` would get. Nothing is recorded, charged or opened.
+    pub fn check(&self, event: &Event) -> Verdict {
+        self.guarded(event, Mode::Check, None, |verdict, _| verdict)
+    }
+
+    /// Like [`Self::handle`], for a thread that runs an event loop. If that would wait for another
+    /// writer, a flush to disk or facts about files, nothing is done, and the event must go to
+    /// `handle` on another thread. It still takes turns with other threads that use this gate.
+    pub fn handle_at_once(&self, event: &Event) -> Option<Verdict> {
+        caught(|| self.answer(event, Mode::Enforce, Pace::AtOnce, None, |verdict, _| verdict)).ok()
+    }
+
+    /// To [`Self::check`] what [`Self::handle_at_once`] is to `handle`.
+    pub fn check_at_once(&self, event: &Event) -> Option<Verdict> {
+        caught(|| self.answer(event, Mode::Check, Pace::AtOnce, None, |verdict, _| verdict)).ok()
+    }
+
+    /// Like [`Self::check`], with the reasons, and with `defer` where nothing speaks.
+    pub fn explain(&self, event: &Event) -> Explanation {
+        self.guarded(event, Mode::Explain, None, |verdict, judged| Explanation {
+            verdict,
+            matches: Match::all(&judged.judgement, event, |_| true),
+            effects: judged.effects,
+        })
+    }
+
+    /// Whether every call of the event's tool would be refused, so that it need not be offered.
+    pub fn always_denies(&self, event: &Event) -> Result<bool, Fault> {
+        let Surroundings { place, in_force, .. } = &*self.surroundings(event, None, Mode::Check)?;
+        let action = Action {
+            declared: event.contract.as_deref(),
+            actor: event.actor.as_deref(),
+            ..Action::new(event.tool(), event.arguments(), place)
+        };
+        let world = World::new(place, Instant::now() + self.timeout(), &NoOwnWork);
+        in_force.policy.always_denies(&action, &world)
+    }
+
+    /// Whether a result may be withheld, so that it must wait for its `after_action` verdict.
+    pub fn judges_results(&self) -> bool {
+        let surroundings = self.surroundings(&Event::default(), None, Mode::Check);
+        surroundings.map_or(true, |own| own.in_force.policy.speaks_at(Seam::AfterAction))
+    }
+
+    /// The ticket with this id, as it stands.
+    pub fn ticket(&self, id: &str) -> Result<Option<Ticket>, Fault> {
+        let mut ticket =
+            self.store.read(Instant::now() + self.timeout(), |tables| tables.ticket(id))?;
+        ticket.iter_mut().for_each(|ticket| operator::age(ticket, (self.options.clock)()));
+        Ok(ticket)
+    }
+
+    /// The ticket once it is no longer open, or as it stands after `timeout`.
+    pub fn wait(&self, id: &str, timeout: Duration) -> Result<Option<Ticket>, Fault> {
+        let started = Instant::now();
+        loop {
+            let ticket = self.ticket(id)?;
+            let left = timeout.saturating_sub(started.elapsed());
+            if left.is_zero() || ticket.as_ref().is_none_or(|own| own.status != TicketStatus::Open)
+            {
+                return Ok(ticket);
+            }
+            std::thread::sleep(left.min(WAIT_INTERVAL));
+        }
+    }
+
+    /// Closes the store until it is next needed. An open one must not cross a `fork`.
+    pub fn close(&self) {
+        self.store.close();
+    }
+
+    /// How long a verdict may take, under the policy that was last used.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms.load(Ordering::Relaxed))
+    }
+
+    fn guarded<T>(
+        &self,
+        event: &Event,
+        mode: Mode,
+        fault: Option<Fault>,
+        finish: impl Fn(Verdict, Judged<'_>) -> T,
+    ) -> T {
+        let attempt = |fault| caught(|| self.answer(event, mode, Pace::Patient, fault, &finish));
+        // A second attempt lets `on_error` speak for a panic, and records it.
+        attempt(fault).or_else(|fault| attempt(Some(fault))).unwrap_or_else(|fault| {
+            let verdict = Verdict::refusing(fault);
+            let fails_open = event.event != Seam::BeforeAction;
+            let decision = if fails_open { Decision::Defer } else { verdict.decision };
+            let notice = verdict.reason.clone().filter(|_| fails_open);
+            finish(Verdict { decision, notice, ..verdict }, Judged::default())
+        })
+    }
+}
+
+fn caught<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(panic_fault(&*panic)))
+}
+
+/// The fault for a caught panic.
+pub fn panic_fault(panic: &(dyn Any + Send)) -> Fault {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+    Fault::new(FaultKind::Panic, format!("it panicked: {}", text.unwrap_or("no message")))
+}
