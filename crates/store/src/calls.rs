@@ -80,10 +80,18 @@ pub struct Call {
 impl Tables {
     /// The run's call with this id.
     pub fn call(&self, run: &str, id: &str) -> Result<Option<Call>> {
+        let memo = self.memo();
+        if let Some(kept) = memo.as_ref().and_then(|memo| memo.call(run, id)) {
+            return Ok(kept.clone());
+        }
         // For `open IN (0, 1)`, SQLite would build a temporary table each time.
         let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id = $2 \
             UNION ALL SELECT body FROM calls WHERE run = $1 AND open = 0 AND id = $2 LIMIT 1";
-        Ok(self.documents(sql, [run, id])?.pop())
+        let call = self.documents(sql, [run, id])?.pop();
+        if let (Some(mut memo), None) = (memo, &call) {
+            memo.keep_call(run, id, None);
+        }
+        Ok(call)
     }
 
     /// The run's unreported calls whose ids start with `prefix`, in the order of their ids.
@@ -96,9 +104,18 @@ impl Tables {
     pub fn put_call(&self, run: &str, call: &Call) -> Result<()> {
         let open = matches!(call.status, CallStatus::Pending | CallStatus::Prompted);
         // `open` is part of the key, so that finding the open calls never walks the finished ones.
-        let sql = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
-        self.execute(sql, params![run, !open, call.id])?;
+        let mut memo = self.memo_to_change();
+        let is_new =
+            matches!(memo.as_mut().and_then(|own| own.take_call(run, &call.id)), Some(None));
+        if !is_new {
+            let sql = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
+            self.execute(sql, params![run, !open, call.id])?;
+        }
         let sql = "REPLACE INTO calls VALUES ($1, $2, $3, $4)";
-        self.execute(sql, params![run, call.id, open, serde_json::to_string(call)?]).map(drop)
+        self.execute(sql, params![run, call.id, open, serde_json::to_string(call)?])?;
+        if let Some(mut memo) = memo.filter(|_| open && call.outcome.is_none()) {
+            memo.keep_call(run, &call.id, Some(call.clone()));
+        }
+        Ok(())
     }
 }

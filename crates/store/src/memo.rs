@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::{Head, Run, Tables, Topic};
+use crate::{Call, Head, Run, Tables, Topic};
 
 /// How many tools' pins are kept.
 const MAX_PINS: usize = 256;
+/// How many calls are.
+const MAX_CALLS: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Memo {
@@ -22,8 +24,31 @@ pub(crate) struct Memo {
     /// Whether its row is still to be written, before the commit.
     pub is_run_unwritten: bool,
     pub has_no_halts: bool,
+    /// A binding to which no ticket speaks.
+    pub without_tickets: Option<String>,
+    /// By id: calls of the run `calls_of` that are open, and `None` for those that it has not made.
+    calls: BTreeMap<String, Option<Call>>,
+    calls_of: String,
     /// Definitions that were found to be as their pins say.
     pins: BTreeMap<String, Arc<Value>>,
+}
+
+impl Memo {
+    pub fn call(&self, run: &str, id: &str) -> Option<&Option<Call>> {
+        self.calls.get(id).filter(|_| self.calls_of == run)
+    }
+
+    pub fn keep_call(&mut self, run: &str, id: &str, call: Option<Call>) {
+        if self.calls_of != run || self.calls.len() == MAX_CALLS {
+            self.calls.clear();
+            run.clone_into(&mut self.calls_of);
+        }
+        self.calls.insert(id.to_owned(), call);
+    }
+
+    pub fn take_call(&mut self, run: &str, id: &str) -> Option<Option<Call>> {
+        (self.calls_of == run).then(|| self.calls.remove(id)).flatten()
+    }
 }
 
 impl Tables {

@@ -106,6 +106,20 @@ impl Tables {
         Ok(self.documents(sql, [binds, digest])?.pop())
     }
 
+    /// Whether any ticket speaks to `binds`.
+    pub fn has_tickets(&self, binds: &str) -> Result<bool> {
+        let memo = self.memo();
+        if memo.as_ref().is_some_and(|memo| memo.without_tickets.as_deref() == Some(binds)) {
+            return Ok(false);
+        }
+        let sql = "SELECT 1 FROM tickets WHERE live = $1";
+        let has_any = self.connection.prepare_cached(sql)?.exists([binds])?;
+        if let Some(mut memo) = memo.filter(|_| !has_any) {
+            memo.without_tickets = Some(binds.to_owned());
+        }
+        Ok(has_any)
+    }
+
     /// The tickets that speak to `binds`.
     pub fn tickets_for(&self, binds: &str) -> Result<Vec<Ticket>> {
         self.documents("SELECT body FROM tickets WHERE live = $1", [binds])
@@ -124,6 +138,9 @@ impl Tables {
 
     /// Saves `ticket`.
     pub fn put_ticket(&self, ticket: &Ticket) -> Result<()> {
+        if let Some(mut memo) = self.memo_to_change() {
+            memo.without_tickets = None;
+        }
         let row = params![ticket.id, ticket.binds, ticket.digest, serde_json::to_string(ticket)?];
         self.execute("REPLACE INTO tickets VALUES ($1, $2, $3, $4)", row).map(drop)
     }

@@ -69,8 +69,7 @@ impl Settlement<'_> {
         if let Some(denial) = denial {
             return Ok(denial.verdict(None));
         }
-        let digest = self.action_digest();
-        let ticket = self.live_ticket(&digest)?;
+        let ticket = self.live_ticket()?;
         // A rejection holds even if the policy has since stopped asking.
         if let Some(rejected) = ticket.as_ref().filter(|own| own.status == TicketStatus::Rejected) {
             return Ok(self.rejection(rejected));
@@ -85,7 +84,7 @@ impl Settlement<'_> {
             return Ok(refusal);
         }
         concerns.extend(self.concerns(objection));
-        let mut verdict = match self.ask(concerns, digest, ticket)? {
+        let mut verdict = match self.ask(concerns, ticket)? {
             Asking::Stopped(verdict) => {
                 doubted.map_or(Ok(()), |earlier| self.note_doubt(earlier, &verdict))?;
                 return Ok(verdict);

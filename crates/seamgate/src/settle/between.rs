@@ -70,13 +70,12 @@ impl Settlement<'_> {
         if self.event.event == Seam::StepEnd {
             self.step = self.tables.notes(&self.run.id, Topic::StepAction)?;
         }
-        let digest = self.action_digest();
-        let ticket = self.live_ticket(&digest)?;
+        let ticket = self.live_ticket()?;
         if let Some(rejected) = ticket.as_ref().filter(|own| own.status == TicketStatus::Rejected) {
             return Ok(self.rejection(rejected));
         }
         let (Asking::Passed(verdict) | Asking::Prompted(verdict) | Asking::Stopped(verdict)) =
-            self.ask(self.concerns(objection), digest, ticket)?;
+            self.ask(self.concerns(objection), ticket)?;
         Ok(verdict)
     }
 

@@ -125,7 +125,7 @@ impl Settlement<'_> {
             .then_some(&self.moment.place.cwd)
     }
 
-    pub(super) fn action_digest(&self) -> String {
+    fn action_digest(&self) -> String {
         let Self { event, judged, .. } = self;
         let content = match event.event {
             Seam::BeforeAction => json!([event.tool, self.argument_digests()]),
@@ -150,8 +150,13 @@ impl Settlement<'_> {
         (!scripts.is_empty()).then(|| digest::of_value(&scripts.into()))
     }
 
-    pub(super) fn live_ticket(&self, digest: &str) -> Result<Option<Ticket>> {
-        let Some(mut ticket) = self.tables.ticket_for(&self.binds(), digest)? else {
+    pub(super) fn live_ticket(&self) -> Result<Option<Ticket>> {
+        let binds = self.binds();
+        // Mostly there is none at all, and the action's digest need not be made.
+        if !self.tables.has_tickets(&binds)? {
+            return Ok(None);
+        }
+        let Some(mut ticket) = self.tables.ticket_for(&binds, &self.action_digest())? else {
             return Ok(None);
         };
         Ok(is_live(self.tables, &mut ticket, self.now)?.then_some(ticket))
@@ -203,16 +208,11 @@ impl Settlement<'_> {
     }
 
     /// Spends the action's approval, or finds or opens its ticket.
-    pub(super) fn ask(
-        &mut self,
-        concerns: Vec<Concern>,
-        digest: String,
-        live: Option<Ticket>,
-    ) -> Result<Asking> {
+    pub(super) fn ask(&mut self, concerns: Vec<Concern>, live: Option<Ticket>) -> Result<Asking> {
         let Some(leading) = concerns.first().map(|concern| concern.objection.clone()) else {
             return self.pass_unasked(live).map(Asking::Passed);
         };
-        let wanted = self.draft(&concerns, digest);
+        let wanted = self.draft(&concerns, self.action_digest());
         if !wanted.local && wanted.approvers.is_empty() {
             let next = "The rules that ask have no approver in common, so nobody can approve this. Tell the user.";
             return Ok(Asking::Stopped(
