@@ -83,6 +83,11 @@ fn asks_hold_in_every_spelling() {
         ask cd deploy && echo x >> prod.yaml
         ask echo x | tee -a deploy/*.yaml
         ask cp README.md deploy
+        ask tar xf x.tar -C deploy
+        ask unzip x.zip -d deploy
+        ask git checkout HEAD~1 -- deploy
+        ask rsync -a ../unseen/ deploy/
+        defer mkdir -p deploy
         ask rm -r deploy
         ask mv deploy elsewhere
         ask ln -s deploy d && touch d/x

@@ -197,6 +197,7 @@ impl<'a> Subject<'a> {
             (Pattern::Command(command), Kind::Run(run)) => self.is_spelling_of(command, run),
             (Pattern::File(access, path), kind) => {
                 file_effect(*access, kind).is_some_and(|(target, recursive)| {
+                    let recursive = recursive || reach == Reach::Generous && self.may_fill(effect);
                     let mut paths = target.paths();
                     path.as_ref().is_none_or(|p| paths.any(|own| p.matches(own, recursive, place)))
                 })
@@ -206,6 +207,13 @@ impl<'a> Subject<'a> {
             }
             _ => self.is_covered_by(pattern, effect),
         }
+    }
+
+    /// Whether `effect`, if its target is a folder, may put unseen files in it, as `tar -x` does.
+    fn may_fill(&self, effect: &Effect) -> bool {
+        let doer = || self.starters(effect).find_map(as_run);
+        matches!(effect.kind, Kind::Write { mode, .. } if mode != WriteMode::Permissions)
+            && doer().is_some_and(|run| run.invocation.program != "mkdir")
     }
 
     fn is_spelling_of(&self, command: &CommandPattern, run: &Run) -> bool {
