@@ -71,6 +71,8 @@ ask:
       - Bash(codex mcp add *)
       - Bash(codex mcp remove *)
       - Bash(codex features disable *hooks)
+      - Bash(claude plugin disable *)
+      - Bash(gemini hooks disable *)
       - Bash(gemini mcp add *)
       - Bash(gemini mcp remove *)
       - Bash(gemini extensions install *)

@@ -22,6 +22,9 @@ pub fn prints(call: &Call) -> Option<Stream> {
     Some(Stream { text, taint: taint(call, name) })
 }
 
+/// These tell a host's hook where its settings, policy and store are.
+const GATE_VARIABLES: &str = "SEAMGATE_POLICY SEAMGATE_HOME XDG_STATE_HOME XDG_CONFIG_HOME";
+
 /// An agent host, which its entry's `off=` variables and some flags start without hooks.
 pub fn agent(call: &mut Call) {
     let args = call.args;
@@ -42,6 +45,10 @@ pub fn agent(call: &mut Call) {
         || args
             .value("--setting-sources")
             .is_some_and(|list| !(list.contains("user") && list.contains("project")))
+        || GATE_VARIABLES.split(' ').any(|name| {
+            call.context.variable(name) != call.facts().variable(name)
+                && call.context.variable(name).is_some()
+        })
         || variables.any(|name| call.context.variable(name).is_some_and(|value| !value.is_empty()));
     if is_off {
         call.hazard(Hazard::BypassGate, Vec::new());

@@ -11,7 +11,7 @@ use crate::{Fault, FaultKind};
 /// The most that one event may weigh.
 pub const MAX_BYTES: usize = 64 << 20;
 /// The most values that one event may hold, which bounds the memory that they take.
-const MAX_VALUES: usize = 2_000_000;
+const MAX_VALUES: usize = 1_000_000;
 
 /// Parses `bytes`, refusing duplicate keys, and nesting deeper than 128.
 pub fn parse(bytes: &[u8]) -> Result<Value, Fault> {

@@ -273,6 +273,9 @@ fn the_gate_protects_itself_whatever_is_allowed() {
         deny rm -rf {state}
         deny sqlite3 {state}/seamgate.db 'delete from records where seq > 5'
         deny cp README.md {binary}
+        ask SEAMGATE_POLICY=open.yaml claude -p tidy
+        ask export SEAMGATE_HOME=/tmp/s; codex exec tidy
+        allow claude -p tidy
         ask echo >> seamgate.yaml
         ask rm rules/more.yaml
         ask mv rules elsewhere

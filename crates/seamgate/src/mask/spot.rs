@@ -11,6 +11,9 @@ const SECRET_ENDINGS: &str = "password passwd passphrase secret token apikey acc
     secretkey signingkey encryptionkey masterkey accountkey sshkey licensekey keybase \
     authorization credential credentials cookie signature keydata passcode \
     passwords secrets apikeys cookies secretstring secretvalue";
+/// A `…_key` of one of these kinds is no credential.
+const PLAIN_KEYS: &str =
+    "primary foreign sort cache partition idempotency public object issue project";
 /// These count only as a whole word of the name, being the ends of ordinary words too.
 const SECRET_WORDS: [&str; 6] = ["pass", "pwd", "auth", "sig", "pat", "dsn"];
 /// How issuers begin their tokens.
@@ -57,6 +60,9 @@ pub(super) fn is_secret_name(name: &str) -> bool {
         && SECRET_ENDINGS.split(' ').any(|ending| letters.ends_with(ending))
         || SECRET_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last)) && name != "PWD"
         || name.ends_with("_KEY")
+        || name
+            .strip_suffix("_key")
+            .is_some_and(|kind| !PLAIN_KEYS.split(' ').any(|own| kind.ends_with(own)))
         || ["PASSWORD_", "SECRET_", "_TOKEN_", "API_KEY_"].iter().any(|part| name.contains(part))
 }
 
@@ -239,6 +245,7 @@ mod tests {
     fn credentials_are_masked() {
         for given in [
             "API_KEY=hunter2 make",
+            "stripe_key=hunter2",
             "export AWS_SECRET_ACCESS_KEY='a hunter2'",
             "STRIPE_KEY = \"hunter2\"",
             r#"{"clientSecret": "hunter2"}"#,
