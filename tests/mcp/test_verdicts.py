@@ -132,6 +132,17 @@ def test_a_write_of_unknown_outcome_is_not_repeated(site):
     assert "exited" in client.call("pay", "die")["error"]["message"]
 
 
+def test_a_write_whose_gateway_was_killed_is_not_repeated(site):
+    site.policy("allow: [mcp__s]\ntools: {mcp__s__pay: {tier: irreversible}}")
+    client = site.client()
+    assert [text(client.call("pay")) for _ in range(2)] == ["hi", "hi"]
+    client.begin("tools/call", name="pay", arguments={"text": "hang"})
+    eventually(lambda: len(site.received()) == 3)
+    client.process.kill()
+    assert verdict(site.client().call("pay", "hang"))["code"] == "unknown_outcome"
+    assert len(site.received()) == 3
+
+
 def test_a_changed_tool_stops_until_it_is_pinned_and_a_new_one_asks(site):
     client = site.client()
     client.call("echo")

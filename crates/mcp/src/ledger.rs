@@ -72,7 +72,7 @@ impl Ledger {
     pub fn attempt(&self, mut event: Event) -> Result<Attempt, Box<Verdict>> {
         let is_doubted = self.doubts.recall(&mut event);
         let verdict = self.handle(&event);
-        Attempt { event, is_doubted }.unless_stopped(verdict)
+        self.admit(Attempt { event, is_doubted }, verdict)
     }
 
     /// Like [`Self::attempt`] for each in turn, with one commit for many.
@@ -81,9 +81,25 @@ impl Ledger {
         let judged = self.handle_all(events).into_iter().zip(doubted);
         judged
             .map(|((event, verdict), is_doubted)| {
-                Attempt { event, is_doubted }.unless_stopped(verdict)
+                self.admit(Attempt { event, is_doubted }, verdict)
             })
             .collect()
+    }
+
+    /// A call that must not happen twice is in doubt from the start, since the gateway itself may
+    /// be killed while it runs.
+    fn admit(&self, mut attempt: Attempt, verdict: Verdict) -> Result<Attempt, Box<Verdict>> {
+        if !verdict.passes() {
+            if verdict.replayed {
+                self.doubts.forget(&attempt.event);
+            }
+            return Err(verdict.into());
+        }
+        if verdict.is_final {
+            self.doubts.remember(&attempt.event);
+            attempt.doubt();
+        }
+        Ok(attempt)
     }
 
     /// Refuses and records an action that cannot be judged, whatever `on_error` says: it cannot be
@@ -159,10 +175,6 @@ fn without_notice(mut verdict: Verdict) -> Verdict {
 }
 
 impl Attempt {
-    fn unless_stopped(self, verdict: Verdict) -> Result<Self, Box<Verdict>> {
-        if verdict.passes() { Ok(self) } else { Err(verdict.into()) }
-    }
-
     /// It is given up, though its effect may still come and end the doubt.
     pub fn doubt(&mut self) {
         self.is_doubted = true;

@@ -35,6 +35,9 @@ pub struct Verdict {
     /// For a `duplicate`: it is this very call that finished, as a resumed run makes it again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
+    /// The call may go ahead, and must never happen twice.
+    #[serde(skip)]
+    pub is_final: bool,
     /// For the person, not the agent: something to know or mend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,

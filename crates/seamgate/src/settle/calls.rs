@@ -70,6 +70,7 @@ impl Settlement<'_> {
             self.tables.put_note(self.shared_id(), Topic::Touched, path, &touch)?;
         }
         self.tables.put_call(&self.run.id, &call)?;
+        verdict.is_final = call.is_final;
         verdict.execution_id = Some(call.execution_id);
         Ok(())
     }
