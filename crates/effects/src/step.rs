@@ -57,6 +57,8 @@ pub enum GitChange {
     Unstage,
     /// Takes the last stash back into the work tree.
     Unstash,
+    /// Copies the last stash into the work tree, and keeps it.
+    Apply,
     /// Checks out a branch.
     Switch { branch: String },
     /// Makes a ref of this name, or one on a remote, that holds the current branch's commits.

@@ -98,6 +98,13 @@ fn a_discard_is_judged_after_what_the_line_has_saved() {
         ask git branch keep && git commit -qam wip && git reset --hard origin/main
         ask git commit -qam wip && git checkout -B main origin/main
         ask git checkout -qb x && git commit -qam x && git checkout -q main && git branch -D x
+        defer git stash apply && git stash drop
+        defer git stash pop && git status
+        ask git stash apply || git stash drop
+        ask git stash apply; git stash drop
+        ask git stash apply && git checkout src/util.py && git stash drop
+        ask git stash apply && git stash drop && git checkout src/util.py
+        ask git stash pop && git checkout src/util.py
         ask git stash && git stash pop && git reset --hard
         ask git diff --stat > /tmp/wip.txt && git reset --hard
         ask cp -r notes kept && git clean -fd

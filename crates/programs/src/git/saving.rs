@@ -26,6 +26,8 @@ pub fn changes(call: &mut Call, name: &str, action: &str) {
         ("stash", "" | "push" | "save") if saves => {
             vec![GitChange::Stash { paths, untracked: args.has("--include-untracked --all") }]
         }
+        ("stash", "apply") if named.is_empty() => vec![GitChange::Apply],
+        ("stash", "drop") if named.is_empty() => vec![GitChange::Unstash],
         ("stash", "pop" | "branch") => vec![GitChange::Unstash],
         ("reset", _) if !args.has("--hard --keep --merge") => vec![GitChange::Unstage],
         ("restore" | "rm", _) if args.has("--staged --cached") => vec![GitChange::Unstage],

@@ -4,7 +4,7 @@ use seamgate_effects::{Facts, GitChange, GitQuestion, Ignored, Stake, is_known, 
 
 use super::Node;
 use crate::shell::Shell;
-use crate::state::State;
+use crate::state::{State, Status};
 
 /// What the line has done to repositories so far. Each `root` is the top of a work tree.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -13,6 +13,10 @@ pub struct Repositories {
     /// Each root with the branch that the line switched to.
     switches: Vec<(String, String)>,
     keepers: Vec<Keeper>,
+    /// The roots whose work tree now holds the only copy of a stash from before the line.
+    popped: Vec<String>,
+    /// The root in which a stash was last applied, and how many effects there were then.
+    applied: Option<(String, usize)>,
 }
 
 /// Uncommitted work that was put into git.
@@ -42,11 +46,15 @@ struct Keeper {
 }
 
 impl Repositories {
-    /// Keeps only what is so in `other` too.
+    /// Keeps only what is safe in `other` too.
     pub fn absorb(&mut self, other: &Self) {
         self.saves.retain(|save| other.saves.contains(save));
         self.switches.retain(|switch| other.switches.contains(switch));
         self.keepers.retain(|keeper| other.keepers.contains(keeper));
+        self.applied.take_if(|own| Some(&*own) != other.applied.as_ref());
+        self.popped.extend(other.popped.iter().cloned());
+        self.popped.sort();
+        self.popped.dedup();
     }
 
     /// The branch that the line has checked out around `dir`.
@@ -99,7 +107,9 @@ impl Shell<'_> {
         let root = self.work_tree(dir, state);
         let needs_branch = matches!(change, GitChange::Commit | GitChange::Keep { .. });
         let branch = if needs_branch { self.current_branch(&root, state) } else { String::new() };
-        let Repositories { saves, switches, keepers } = &mut self.disk_mut(state).repositories;
+        let effects = self.effects.len();
+        let Repositories { saves, switches, keepers, popped, applied } =
+            &mut self.disk_mut(state).repositories;
         let is_here = |save: &Save| save.root == root;
         let (paths, untracked, place) = match change {
             GitChange::Stage { paths, untracked } => (paths, untracked, Kept::Index),
@@ -115,8 +125,12 @@ impl Shell<'_> {
             }
             GitChange::Unstash => {
                 let last = saves.iter().rposition(|own| is_here(own) && own.place == Kept::Stash);
-                return drop(last.map(|last| saves.remove(last)));
+                return match last {
+                    Some(last) => drop(saves.remove(last)),
+                    None => popped.extend((!popped.contains(&root)).then_some(root.clone())),
+                };
             }
+            GitChange::Apply => return *applied = Some((root, effects)),
             GitChange::Switch { branch } => return switches.push((root, branch)),
             GitChange::Keep { name } => return keepers.push(Keeper { root, branch, name }),
         };
@@ -186,6 +200,9 @@ impl Shell<'_> {
                 let (undone, kept): (Vec<&Save>, _) =
                     saves.iter().partition(|save| *staged && save.place == Kept::Index);
                 stakes = lost;
+                let was_popped = repositories.popped.contains(&root) && kept.is_empty();
+                stakes
+                    .extend(was_popped.then(|| Stake::Stash { dir: dir.clone(), index: Some(0) }));
                 stakes.extend(
                     undone.iter().filter(|_| pathspecs.is_empty()).flat_map(|own| own.new_files()),
                 );
@@ -229,6 +246,15 @@ impl Shell<'_> {
             Stake::Stash { index: None, .. } => {
                 stakes.extend(stashes().flat_map(|save| save.contents()));
                 true
+            }
+            // `git stash apply && git stash drop` is a pop, if nothing but the drop's run is between.
+            Stake::Stash { index: Some(0), .. }
+                if state.status == Status::Success
+                    && repositories.applied.as_ref().is_some_and(|(at, effects)| {
+                        *at == root && effects + 1 == self.effects.len()
+                    }) =>
+            {
+                false
             }
             Stake::Stash { index: Some(index), .. } => match stashes().nth(*index) {
                 Some(save) => {
