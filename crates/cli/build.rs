@@ -74,6 +74,9 @@ fn link_statically(folder: &Path) -> io::Result<()> {
     }
     link_argument(&format!("-L{}", folder.display()));
     link_argument("-static-pie");
+    if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|architecture| architecture == "x86_64") {
+        link_argument("-Wl,--entry=map_data_and_start");
+    }
     println!("cargo::rustc-cfg=static_glibc");
     Ok(())
 }
