@@ -115,29 +115,66 @@ fn masked(value: &Value, budget: &mut usize) -> Value {
     *budget = budget.saturating_sub(weight + 8);
     match value {
         Value::String(own) => loggable_text(own),
-        Value::Array(items) => {
-            let mut name = "";
-            let shown = items.iter().map_while(|item| {
-                // In a list of words, a flag names the one after it. So does the first of a pair.
-                let shown = (*budget > 0).then(|| masked_field(name, item, budget));
-                let is_name = |word: &&str| word.starts_with('-') || items.len() == 2;
-                name = item.as_str().filter(is_name).unwrap_or_default();
-                shown
-            });
-            shown.collect()
-        }
+        Value::Array(items) => masked_list("", items, budget),
         Value::Object(fields) => {
-            let label =
-                ["name", "key", "Name", "Key"].iter().find_map(|own| fields.get(*own)?.as_str());
+            let first_of = |names: &[&str]| names.iter().find_map(|own| fields.get(*own)?.as_str());
+            let label = first_of(&["name", "key", "Name", "Key"]);
+            let program = first_of(&["command", "cmd", "program"]);
             let shown = fields.iter().map_while(|(name, own)| {
                 *budget = budget.saturating_sub(name.len());
                 let called = label.filter(|_| name.eq_ignore_ascii_case("value")).unwrap_or(name);
-                (*budget > 0).then(|| (loggable_name(name), masked_field(called, own, budget)))
+                let words = own.as_array().filter(|_| name == "args" || name == "arguments");
+                (*budget > 0).then(|| {
+                    let shown = match program.zip(words) {
+                        Some((program, words)) => masked_list(program, words, budget),
+                        None => masked_field(called, own, budget),
+                    };
+                    (loggable_name(name), shown)
+                })
             });
             shown.collect()
         }
         scalar => scalar.clone(),
     }
+}
+
+/// A list may be the words of a command, or the arguments of `program`.
+fn masked_list(program: &str, items: &[Value], budget: &mut usize) -> Value {
+    let secrets = secret_starts(program, items);
+    let mut name = "";
+    let shown = items.iter().enumerate().map_while(|(index, item)| {
+        // A flag names the word after it. So does the first of a pair.
+        let shown = (*budget > 0).then(|| masked_field(name, item, budget))?;
+        let is_name = |word: &&str| word.starts_with('-') || items.len() == 2;
+        name = item.as_str().filter(is_name).unwrap_or_default();
+        Some(match secrets.get(index).copied().flatten().zip(item.as_str()) {
+            Some((start, word)) if shown == *item => format!("{}{MASK}", &word[..start]).into(),
+            _ => shown,
+        })
+    });
+    shown.collect()
+}
+
+/// For each word, where a credential starts in it when they are read as one command line.
+fn secret_starts(program: &str, items: &[Value]) -> Vec<Option<usize>> {
+    let words = || items.iter().take(MAX_VALUE_BYTES / 8).map_while(Value::as_str);
+    if program.is_empty() && !words().any(|word| word.starts_with('-')) {
+        return Vec::new();
+    }
+    let mut line = clipped(program, MAX_TEXT_BYTES).into_owned();
+    let spans: Vec<_> = words()
+        .map_while(|word| {
+            let start = Some(line.len() + 1).filter(|start| *start < 2 * MAX_VALUE_BYTES)?;
+            line.extend([" ", &word[..word.floor_char_boundary(MAX_TEXT_BYTES)]]);
+            Some(start..line.len())
+        })
+        .collect();
+    let mut starts = spot::secrets_in(&line).map(|secret| secret.start).peekable();
+    let first_in = |span: std::ops::Range<usize>| {
+        while starts.next_if(|start| *start < span.start).is_some() {}
+        starts.next_if(|start| *start < span.end).map(|start| start - span.start)
+    };
+    spans.into_iter().map(first_in).collect()
 }
 
 fn masked_field(name: &str, value: &Value, budget: &mut usize) -> Value {
@@ -170,6 +207,24 @@ mod tests {
         }
         let plain = json!({"file_path": ".env.example", "content": "A=1", "max_tokens": 5});
         assert_eq!(loggable_arguments(&plain), plain);
+    }
+
+    #[test]
+    fn a_command_given_as_words_is_masked() {
+        for (given, shown) in [
+            (json!(["mysql", "-phunter2", "db"]), json!(["mysql", "-p[masked]", "db"])),
+            (json!(["redis-cli", "-a", "a b", "get"]), json!(["redis-cli", "-a", MASK, "get"])),
+            (json!(["curl", "-u", "é:hunter2"]), json!(["curl", "-u", "é:[masked]"])),
+            (json!(["sh", "-c", "TOKEN=a; rm b"]), json!(["sh", "-c", "TOKEN=[masked]; rm b"])),
+            (json!(["mkdir", "-p", "src"]), json!(["mkdir", "-p", "src"])),
+            (json!(["api_key", "id", "name"]), json!(["api_key", "id", "name"])),
+            (
+                json!({"command": "mysql", "args": ["-phunter2"]}),
+                json!({"command": "mysql", "args": ["-p[masked]"]}),
+            ),
+        ] {
+            assert_eq!(loggable(&given), shown);
+        }
     }
 
     #[test]

@@ -96,19 +96,47 @@ fn token_in(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     Some(word.start + start..word.end)
 }
 
+/// Where `text` has what looks like a credential, in order.
+pub(super) fn secrets_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + text.as_bytes()[at..].iter().position(is_word)?;
+            at = start + text.as_bytes()[start..].iter().take_while(|byte| is_word(byte)).count();
+            if let Some(secret) = secret_at(text, start..at).filter(|secret| !secret.is_empty()) {
+                at = secret.end;
+                return Some(secret);
+            }
+        }
+    })
+}
+
 /// `text` with whatever looks like a credential masked.
 pub(crate) fn text(text: &str) -> Cow<'_, str> {
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
-    let (mut shown, mut copied, mut at) = (String::new(), 0, 0);
-    while let Some(skipped) = text.as_bytes()[at..].iter().position(is_word) {
-        let start = at + skipped;
-        at = start + text.as_bytes()[start..].iter().take_while(|byte| is_word(byte)).count();
-        if let Some(secret) = secret_at(text, start..at).filter(|secret| !secret.is_empty()) {
-            shown.extend([&text[copied..secret.start], MASK]);
-            (copied, at) = (secret.end, secret.end);
-        }
+    let (mut shown, mut copied) = (String::new(), 0);
+    for secret in secrets_in(text) {
+        shown.extend([&text[copied..secret.start], MASK]);
+        copied = secret.end;
     }
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(shown + &text[copied..]) }
+}
+
+/// What stands before the `@` and the host in `address`, a URL without its scheme.
+fn login_in(address: &str) -> Option<&str> {
+    let ends = |c: char| c.is_whitespace() || "\"'".contains(c);
+    let authority = address.split(|c| c == '/' || ends(c)).next()?;
+    if let Some((login, _)) = authority.rsplit_once('@') {
+        return Some(login);
+    }
+    // What follows the colon is no port, so it starts a password with a slash in it.
+    let (_, port) = authority.split_once(':')?;
+    let is_port = port.parse::<u16>().is_ok() || port.starts_with(['$', '{', '<', '%']);
+    if is_port || authority.starts_with('[') {
+        return None;
+    }
+    let near = &address[..address.floor_char_boundary(LOOK_BACK_BYTES)];
+    Some(near.split(|c| ends(c) || ";|&$`".contains(c)).next()?.split_once('@')?.0)
 }
 
 /// The credential that this word is, or introduces.
@@ -128,8 +156,7 @@ fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
         return Some(word.end..rest.find("-----END").map_or(text.len(), |end| word.end + end));
     }
     if let Some(address) = rest.strip_prefix("://") {
-        let authority = address.split(|c: char| c.is_whitespace() || "/\"'".contains(c)).next()?;
-        let (user, _) = authority.rsplit_once('@')?;
+        let user = login_in(address).filter(|_| name != "file")?;
         let skipped = user.find(':').map(|colon| colon + 1).or((user.len() > 20).then_some(0))?;
         return Some(word.end + 3 + skipped..word.end + 3 + user.len());
     }
@@ -256,6 +283,8 @@ mod tests {
             "curl -u me:hunter2 x",
             "curl https://x.org/?a=1&access_token=hunter2",
             "psql postgres://me:hunter2@db/x",
+            "psql postgres://me:a/hunter2@db/x",
+            "git clone https://me:/hunter2/b=@x.org/a@b",
             "mysql -u root -phunter2",
             "docker login -p hunter2",
             "tool --password hunter2",
@@ -302,6 +331,7 @@ mod tests {
             "grep 'password=' config; rm -rf build",
             "echo 'Authorization:'; rm -rf build; echo ''",
             "echo done | tee log && curl -sSfLu https://x.org/a",
+            "curl http://x.org:8080/@a/b http://[::1]/a@b http://x.org:$PORT/a@b file://C:/a@b",
             "mkdir -p src && sort --key=2 -u a:b",
             "TOKEN=$GITHUB_TOKEN max_tokens=5 bypass=1 PWD=/x",
             "git clone ssh://git@x.org/é.git sk-learn-experiments",
