@@ -17,4 +17,4 @@ pub use error::Error;
 pub use gate::{Gate, Settings};
 pub use operator::{Command, Operator};
 pub use run::Run;
-pub use seamgate::{Code, Decision, Fault, FaultKind, Ticket, TicketStatus, Verdict, json};
+pub use seamgate::{Code, Decision, Fault, FaultKind, Ticket, TicketStatus, Verdict, json, lock};

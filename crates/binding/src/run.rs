@@ -1,8 +1,9 @@
 //! One pass through a run, and the ids that it gives to calls.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use seamgate::lock;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -94,8 +95,4 @@ impl Drop for Place {
             places.returned.insert(self.number);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

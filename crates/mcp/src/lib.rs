@@ -19,9 +19,10 @@ mod tool;
 mod upstream;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
+
+use seamgate::lock;
 
 pub use credentials::Credentials;
 pub use draft::{Difference, differences, draft};
@@ -111,11 +112,6 @@ pub enum Error {
     /// The system refused something.
     #[error(transparent)]
     Io(#[from] io::Error),
-}
-
-/// No lock here guards anything that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {

@@ -68,6 +68,8 @@ pub use seamgate_store::{
     Filter, Head, Record, Refusal, Run, RunState, Ticket, TicketAction, TicketStatus, Timestamp,
     Verification,
 };
+#[doc(hidden)]
+pub use shared_store::lock;
 pub use sources::Trusted;
 pub use starter::starter_policy;
 pub use testing::{Findings, TestOutcome};

@@ -8,8 +8,9 @@ use seamgate_store::{Store, Tables};
 
 use crate::{Fault, FaultKind};
 
-/// A panic leaves nothing half changed behind these locks: transactions roll back as it unwinds.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks even after a panic, so it suits only data that a panic cannot leave half changed. The
+/// store is such data: its transactions roll back as the panic unwinds.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -4,7 +4,7 @@
 //! if a connection crosses a fork. So the threads meet here on atomics alone.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub trait Handle: Send + Sync {
 }
 
 fn handles(_: Python<'_>) -> MutexGuard<'static, Vec<Weak<dyn Handle>>> {
-    HANDLES.lock().unwrap_or_else(PoisonError::into_inner)
+    seamgate_binding::lock(&HANDLES)
 }
 
 /// Has `handle` closed before each fork.

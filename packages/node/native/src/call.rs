@@ -1,6 +1,6 @@
 //! One call of a tool, from its proposal to its record.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use napi::Result;
 use napi_derive::napi;
@@ -149,7 +149,7 @@ impl Call {
 
 impl Shared {
     fn stage(&self) -> MutexGuard<'_, Stage> {
-        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+        seamgate_binding::lock(&self.stage)
     }
 
     fn take(&self) -> Stage {
