@@ -3,20 +3,24 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use seamgate::{Event, Options, Seam, Ticket, Verdict};
+use seamgate::{Event, Options, Seam, Server, Ticket, Verdict};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{Error, Run};
 
 /// What a user gives to open a [`Gate`] or an [`Operator`](crate::Operator).
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// A trusted policy file. Without one, `SEAMGATE_POLICY` or the project's policy applies.
     pub policy: Option<PathBuf>,
     /// The folder that holds the store, in the place of `SEAMGATE_HOME`.
     pub home: Option<PathBuf>,
+    /// The server to use, in the place of `SEAMGATE_SERVER`. Its policy then decides.
+    pub server: Option<String>,
+    /// The token for it, in the place of `SEAMGATE_TOKEN`.
+    pub token: Option<String>,
     /// Who acts.
     pub actor: Option<String>,
     /// Where the actor is deployed.
@@ -28,7 +32,15 @@ impl Settings {
         let usual = Options::from_environment();
         let policy = self.policy.as_ref().map(|file| usual.cwd.join(file));
         let state = self.home.as_ref().map(|folder| usual.cwd.join(folder));
-        Options { policy: policy.or(usual.policy), state: state.unwrap_or(usual.state), ..usual }
+        let address = self.server.as_ref().or(usual.server.as_ref().map(|own| &own.address));
+        let token = self.token.clone().or_else(Server::token_from_environment);
+        let server = address.map(|address| Server::new(address, token.as_deref()));
+        Options {
+            policy: policy.or(usual.policy),
+            state: state.unwrap_or(usual.state),
+            server,
+            ..usual
+        }
     }
 }
 

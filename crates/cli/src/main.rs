@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use seamgate::Options;
+use seamgate::{Options, Server};
 
 use crate::commands::{check, doctor, init, log, mcp, packs, policy, runs, tickets};
 use crate::output::Output;
@@ -63,6 +63,8 @@ enum Command {
     },
     /// Stand between an MCP client and a server, and judge each call
     Mcp(Box<mcp::Mcp>),
+    /// Use a team server in place of the project's policy and the local store
+    Connect(commands::connect::Connect),
     /// Show the audit trail
     Log(log::Log),
     /// List the tickets that wait for a person
@@ -79,6 +81,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let mut options = Options::from_environment();
+    options.server = Server::find(&options.state);
+    #[cfg(static_glibc)]
+    seamgate_http::before_first_lookup(names::use_built_in_lookups);
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     let is_hook = words.first().is_some_and(|word| word == "hook");
     // A hook runs before every action, and has no need of the argument parser.
@@ -98,6 +103,10 @@ fn main() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
+    // Whoever names a policy to `check` or `test` wants that file's answer, not a server's.
+    if cli.policy.is_some() && matches!(cli.command, Command::Check(_) | Command::Test(_)) {
+        options.server = None;
+    }
     options.policy = cli.policy.or(options.policy);
     let mut output = Output::new(cli.json);
     let outcome = match cli.command {
@@ -112,6 +121,7 @@ fn main() -> ExitCode {
         Command::Schema => policy::schema(&mut output),
         Command::Hook { runtime } => hook::serve(runtime, options),
         Command::Mcp(command) => command.run(options, &mut output),
+        Command::Connect(command) => command.run(options, &mut output),
         Command::Log(command) => command.run(options, &mut output),
         Command::Tickets(command) => command.run(options, &mut output),
         Command::Approve(command) => command.run(options, &mut output),

@@ -10,7 +10,7 @@ unsafe extern "C" {
 /// Keeps glibc from loading this machine's look-up modules, which may belong to another version.
 pub fn use_built_in_lookups() {
     for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
-        // SAFETY: both are C strings, and no other thread has started.
+        // SAFETY: both are C strings, and no other thread is looking up a name.
         unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
     }
 }

@@ -75,6 +75,31 @@ pub enum Kind {
     },
 }
 
+impl Kind {
+    /// For a person: a verb, and what it is done to.
+    pub fn described(&self) -> (&'static str, String) {
+        let path = |target: &Target, recursive: bool| {
+            target.paths().collect::<Vec<_>>().join(" -> ")
+                + if recursive { " and beneath" } else { "" }
+        };
+        let (verb, object) = match self {
+            Self::Run(run) => ("run", run.words.join(" ")),
+            Self::Read(read) => ("read", path(&read.target, read.sweep.is_some())),
+            Self::Write { target, mode, recursive } => {
+                let mode = format!("{mode:?}").to_lowercase();
+                ("write", format!("{} ({mode})", path(target, *recursive)))
+            }
+            Self::Delete { target, recursive, moved } => {
+                (if *moved { "move" } else { "delete" }, path(target, *recursive))
+            }
+            Self::Fetch { host } => ("fetch", host.clone()),
+            Self::Hazard { hazard, detail } => ("does", format!("{}: {detail}", hazard.name())),
+            Self::Opaque { why, .. } => ("opaque", why.clone()),
+        };
+        (verb, object.replace(crate::UNKNOWN, "…"))
+    }
+}
+
 /// A path that an effect touches. Parts of it may be [`crate::UNKNOWN`].
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Target {
@@ -107,7 +132,7 @@ pub struct Read {
 }
 
 /// Which files beneath a folder a recursive read takes content from.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Sweep {
     /// Only files that match one of these gitignore-style globs; all, if empty.
     pub include: Vec<String>,

@@ -99,7 +99,7 @@ pub enum EntryKind {
 }
 
 /// A walk of a tree, as `find` makes it. Links are not followed.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Walk {
     /// Where it starts.
     pub folder: String,
@@ -110,7 +110,7 @@ pub struct Walk {
 }
 
 /// What can be asked of a repository.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GitQuestion {
     /// The top of the work tree.

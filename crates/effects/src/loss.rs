@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Something that an effect destroys. Paths are absolute; `dir` is where git runs.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "stake", rename_all = "snake_case")]
 pub enum Stake {
     /// The content at and beneath `path`. A symbolic link is not followed.
@@ -58,7 +58,7 @@ pub enum Stake {
 }
 
 /// What `git clean` does with ignored files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ignored {
     /// Keeps them.

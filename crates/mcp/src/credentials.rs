@@ -7,9 +7,9 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use seamgate::Options;
+use seamgate_http::{Headers, is_field_name};
 use serde::{Deserialize, Serialize};
 
-use crate::http::{Headers, is_field_name};
 use crate::{Error, Name, Url};
 
 /// What the gateway adds on the way to one server.

@@ -141,6 +141,9 @@ fn a_draft_errs_on_the_strict_side() {
     ] {
         let schema = json!({"properties": {argument: {"type": "string"}}});
         let pinned = json!({"inputSchema": schema, "annotations": {"readOnlyHint": true}});
-        assert_eq!(draft(&name, &Pin { tool: name.tool(tool), pinned, offered: None }), expected);
+        assert_eq!(
+            draft(&name, &Pin { tool: name.tool(tool), actor: None, pinned, offered: None }),
+            expected
+        );
     }
 }

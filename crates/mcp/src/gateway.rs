@@ -6,11 +6,11 @@ use std::time::Duration;
 use std::{process, thread};
 
 use seamgate::{Gate, Options};
+use seamgate_http::Client;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::doubts::Doubts;
-use crate::http::client::Endpoint;
 use crate::ledger::Ledger;
 use crate::session::{Audience, Session};
 use crate::upstream::Route;
@@ -41,7 +41,7 @@ impl Gateway {
                 (Route::Command { words: words.clone(), variables: held.variables }, &words[..])
             }
             Server::Url(url) => {
-                (Route::Url(Arc::new(Endpoint::new(url.clone(), held.headers(url))?)), &[][..])
+                (Route::Url(Arc::new(Client::new(url.clone(), held.headers(url))?)), &[][..])
             }
         };
         let started = Reference::started_by(words);

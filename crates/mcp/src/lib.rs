@@ -27,7 +27,7 @@ use seamgate::lock;
 pub use credentials::Credentials;
 pub use draft::{Difference, differences, draft};
 pub use front::{Listen, TOKEN_VARIABLE, pin, serve_http, serve_stdio};
-pub use http::client::Url;
+pub use seamgate_http::Url;
 pub use shipped::Reference;
 
 /// The longest that a server's name may be.

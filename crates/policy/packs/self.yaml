@@ -33,6 +33,7 @@ deny:
       - Bash(seamgate uninstall *)
       - Bash(seamgate hook *)
       - Bash(seamgate mcp *)
+      - Bash(seamgate connect *)
       - Bash(seamgate halt *)
       - Bash(seamgate pause *)
       - Bash(seamgate runs resume *)

@@ -62,6 +62,9 @@ pub struct Contract {
     pub tier: Option<Tier>,
     /// What a run that has seen the tool's result is marked with.
     pub labels: Vec<String>,
+    /// The entry from which it was declared, if it came with its tool.
+    #[serde(skip)]
+    pub entry: Option<Value>,
     pub(crate) scopes: Vec<String>,
     pub(crate) once_per: Option<Expression>,
     pub(crate) vouches: Vec<Expression>,

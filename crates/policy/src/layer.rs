@@ -165,6 +165,17 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// A rule that is known only by its say, which was given on another machine.
+    pub fn named(id: String) -> Self {
+        let (patterns, except) = (Vec::new(), Vec::new());
+        Self::new(id, List::Ask, Selector { patterns, except, when: None, reach: Reach::Pack })
+    }
+
+    /// Whether it belongs to self-protection.
+    pub fn protects_the_gate(&self) -> bool {
+        self.selector.reach == Reach::Pack && crate::packs::is_in(crate::packs::SELF, &self.id)
+    }
+
     pub(crate) fn new(id: String, list: List, selector: Selector) -> Self {
         Self {
             id,

@@ -95,6 +95,10 @@ pub enum FaultKind {
     Input,
     /// The store cannot be read or written.
     Store,
+    /// The server cannot be reached, or fails.
+    Server,
+    /// The token is not accepted, or the run is not the caller's.
+    Identity,
     /// A condition could not be evaluated.
     Condition,
     /// The verdict was not ready in time.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 pub use seamgate_policy::Seam;
 
-use crate::{Fault, FaultKind, json};
+use crate::{Client, Fault, FaultKind, json};
 
 /// The most that a checkpoint's state may weigh, as JSON.
 const MAX_CHECKPOINT_BYTES: usize = 8 << 20;
@@ -75,6 +75,9 @@ pub struct Event {
     /// The agent host behind the event, if there is one.
     #[serde(skip)]
     pub host: Option<Host>,
+    /// Who sent it, if it came over a socket.
+    #[serde(skip)]
+    pub client: Option<Arc<Client>>,
 }
 
 impl Event {
@@ -160,7 +163,8 @@ impl Event {
 
 /// What an agent host can do with a verdict. A host has permissions of its own to defer to, and
 /// chooses its runs' ids itself.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Host {
     /// It can put an `ask` to a person, who is there now.
     pub prompts: bool,

@@ -2,7 +2,7 @@
 
 use seamgate_effects::Effect;
 use seamgate_policy::{Judgement, Opinion};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Code, Decision, Event, Level, Role, Verdict, wording};
 
@@ -19,7 +19,7 @@ pub struct Explanation {
 }
 
 /// What one rule or check said.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Match {
     /// The rule, or the key of the policy that the check enforces.
     pub rule: String,

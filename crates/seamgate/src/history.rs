@@ -10,6 +10,7 @@ use seamgate_store::{Run, Topic};
 use seamgate_world::{OwnWork, Touched};
 use serde_json::{Value, json};
 
+use crate::remote::Remote;
 use crate::shared_store::SharedStore;
 use crate::{Fault, vouch};
 
@@ -18,6 +19,8 @@ pub(crate) type Touch = (Option<Stat>, Option<Stat>);
 
 enum Source<'a> {
     Store(&'a SharedStore, Instant),
+    /// A server, which tells of a run but not of what vouches in it.
+    Server(&'a Remote, Instant),
     /// For a policy's tests: only these keys vouch.
     Imagined(&'a BTreeSet<String>),
 }
@@ -49,6 +52,16 @@ impl<'a> Past<'a> {
         }
     }
 
+    /// The same run's past on `server`, if there is one.
+    pub(crate) fn on(self, server: Option<&'a Remote>) -> Self {
+        match (server, &self.source) {
+            (Some(server), &Source::Store(_, deadline)) => {
+                Self { source: Source::Server(server, deadline), ..self }
+            }
+            _ => self,
+        }
+    }
+
     pub(crate) fn imagined(run: &'a Run, vouching: &'a BTreeSet<String>) -> Self {
         let source = Source::Imagined(vouching);
         Self { source, run: Some(run), id: &run.id, shown: <_>::default(), answers: <_>::default() }
@@ -57,8 +70,16 @@ impl<'a> Past<'a> {
 
 impl History for Past<'_> {
     fn run(&self) -> Result<&Value, Fault> {
+        let told: Option<Run> = match self.source {
+            Source::Server(server, deadline)
+                if self.shown.get().is_none() && !self.id.is_empty() =>
+            {
+                server.find("runs", self.id, deadline)?
+            }
+            _ => None,
+        };
         Ok(self.shown.get_or_init(|| {
-            let run = self.run.cloned().unwrap_or_default();
+            let run = told.or_else(|| self.run.cloned()).unwrap_or_default();
             let shown = json!({
                 "id": self.id,
                 "labels": run.labels,
@@ -76,6 +97,7 @@ impl History for Past<'_> {
         let keys = vouch::needed(text, voucher);
         let vouched = match self.source {
             _ if self.run.is_none() || keys.is_empty() => false,
+            Source::Server(..) => false,
             Source::Imagined(vouching) => keys.iter().all(|key| vouching.contains(key)),
             Source::Store(store, deadline) => store.read(deadline, |tables| {
                 let known = |key: &String| tables.note::<u8>(self.id, Topic::Vouched, key);

@@ -5,14 +5,19 @@ use std::time::Instant;
 
 use seamgate_effects::{Effect, Facts, Kind, Place, Stat, WriteMode, is_known};
 use seamgate_policy::{
-    Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Policy, Voucher, decimal,
+    Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Level, Opinion, Policy, Tier, Voucher,
+    decimal,
 };
 use serde_json::{Value, json};
 
 use crate::history::Past;
+use crate::machine::{self, Asking, Machine, Question};
 use crate::recorder::Recorder;
+use crate::remote::wire::Protest;
 use crate::wording::{self, Objection};
-use crate::{Code, Decision, Event, Fault, FaultKind, Role, Seam, Verdict, digest, tools, vouch};
+use crate::{
+    Code, Decision, Event, Fault, FaultKind, Match, Role, Seam, Verdict, digest, tools, vouch,
+};
 
 /// How many files one action can claim as the run's own work.
 const MAX_OWN_FILES: usize = 256;
@@ -37,6 +42,8 @@ pub(crate) struct Moment<'a> {
     pub policy: &'a Policy,
     pub mode: Mode,
     pub deadline: Instant,
+    /// Where the facts come from, if not straight from this machine.
+    pub machine: Option<&'a dyn Machine>,
 }
 
 /// What the policy makes of an event, and what settling it will need.
@@ -46,6 +53,7 @@ pub(crate) struct Judged<'a> {
     pub effects: Vec<Effect>,
     /// Whether the call must never happen twice.
     pub is_final: bool,
+    pub tier: Option<Tier>,
     pub version: Option<String>,
     pub once: Vec<String>,
     /// The files that it writes as the run's own work, and what is there now.
@@ -57,6 +65,8 @@ pub(crate) struct Judged<'a> {
     pub cost: Decimal,
     pub cost_charges: Vec<Charge<'a>>,
     pub facts: Vec<Value>,
+    /// The rules that spoke on a server, where one judged.
+    pub told_matches: Option<Vec<Match>>,
 }
 
 impl<'a> Moment<'a> {
@@ -71,8 +81,10 @@ impl<'a> Moment<'a> {
     /// `step` holds the actions since the last `step_end`, where a rule will look at them.
     pub(crate) fn judge(&self, past: &Past<'_>, step: &[Value]) -> Judged<'a> {
         let world = seamgate_world::World::new(self.place, self.deadline, past);
-        let recorder = Recorder::new(&world);
-        let facts: &dyn Facts = if self.mode == Mode::Enforce { &recorder } else { &world };
+        let asking = self.machine.map(Asking);
+        let world = asking.as_ref().map_or(&world as &dyn Facts, |own| own);
+        let recorder = Recorder::new(world);
+        let facts: &dyn Facts = if self.mode == Mode::Enforce { &recorder } else { world };
         let event = self.event;
         let text = event.text.as_deref().map(Value::from);
         let action = Action {
@@ -83,7 +95,8 @@ impl<'a> Moment<'a> {
             error: event.error.as_ref(),
             actor: event.actor.as_deref(),
             environment: event.environment.as_deref(),
-            hosted: self.is_hosted(),
+            // A token's owner is bound by `actors`, whatever stands behind it.
+            hosted: self.is_hosted() && event.token_owner().is_none(),
             history: past,
             ..Action::new(event.tool(), event.arguments(), self.place)
         };
@@ -101,10 +114,44 @@ impl<'a> Moment<'a> {
                 self.policy.add_fault(&mut judged.judgement, event.called(), fault);
             }
         }
+        self.hear_client(&mut judged.judgement);
         judged.texts = recorder.texts();
         judged.facts = recorder.answers();
         judged.facts.append(&mut past.answers.borrow_mut());
         judged
+    }
+
+    /// Adds what a client's own layers have against the event.
+    fn hear_client(&self, judgement: &mut Judgement<'a>) {
+        let Some(told) = self.event.testimony() else { return };
+        let is_said = |new: &Opinion<'_>| {
+            let say =
+                |own: &Opinion<'_>| (own.decision, own.level, own.rule.map(|rule| rule.id.clone()));
+            judgement.opinions.iter().any(|own| own.counts() && say(own) == say(new))
+        };
+        let opinions = told
+            .protests
+            .iter()
+            .map(Protest::opinion)
+            .filter(|own| own.level > Level::Pack || !is_said(own))
+            .collect();
+        judgement.join(Judgement { opinions, ..Judgement::default() });
+        if let Some(fault) = &told.fault {
+            self.policy.add_fault(judgement, self.event.called(), fault.clone());
+        }
+    }
+
+    /// What is at `path` on the event's machine.
+    pub(crate) fn stat(&self, path: &str) -> Option<Stat> {
+        self.machine.map_or_else(|| seamgate_world::stat(path), |own| Asking(own).stat(path))
+    }
+
+    /// What tells the script at `file`, on the event's machine, from any other text of it.
+    pub(crate) fn script(&self, file: String) -> Option<Value> {
+        match self.machine {
+            Some(own) => Asking(own).maybe::<Option<Value>>(Question::Script(file))?,
+            None => machine::script(&file),
+        }
     }
 
     /// For an event that cannot be judged: the agent may still see its result.
@@ -114,9 +161,11 @@ impl<'a> Moment<'a> {
             return Judged::default();
         }
         let world = seamgate_world::World::new(self.place, self.deadline, past);
+        let asking = self.machine.map(Asking);
+        let world = asking.as_ref().map_or(&world as &dyn Facts, |own| own);
         let declared = event.contract.as_deref();
         let action = Action { declared, ..Action::new(event.tool(), &Value::Null, self.place) };
-        Judged { labels: self.policy.labels(&action, &world).unwrap_or_default(), ..<_>::default() }
+        Judged { labels: self.policy.labels(&action, world).unwrap_or_default(), ..<_>::default() }
     }
 
     fn before(
@@ -127,11 +176,17 @@ impl<'a> Moment<'a> {
     ) -> Result<(), Fault> {
         let unread;
         (judged.effects, unread) = tools::effects(self.policy, &action, facts);
+        if self.event.is_blind() {
+            let overwrites = !matches!(action.tool, "Write" | "Edit");
+            machine::assume_the_worst(&mut judged.effects, &self.place.root, overwrites);
+        }
         judged.judgement =
             self.policy.decide(&Action { effects: &judged.effects, ..action }, facts);
         unread.map_or(Ok(()), Err)?;
         if judged.judgement.decision() < Decision::Deny && self.mode == Mode::Enforce {
-            judged.writes = own_writes(&judged.effects, facts);
+            judged.writes = own_writes(&judged.effects, facts)
+                .map(|path| (path.to_owned(), self.stat(path)))
+                .collect();
         }
         for contract in self.policy.contracts(action.called()) {
             let contract = contract?;
@@ -141,8 +196,8 @@ impl<'a> Moment<'a> {
         }
         judged.once.sort();
         judged.once.dedup();
-        judged.is_final = !judged.once.is_empty()
-            || self.policy.tier(action.called())?.is_some_and(|tier| tier.is_final());
+        judged.tier = self.policy.tier(action.called())?;
+        judged.is_final = !judged.once.is_empty() || judged.tier.is_some_and(Tier::is_final);
         Ok(())
     }
 
@@ -279,7 +334,10 @@ impl<'a> Moment<'a> {
 }
 
 /// The files that an action writes, unless it may be moving someone else's work into them.
-fn own_writes(effects: &[Effect], facts: &dyn Facts) -> Vec<(String, Option<Stat>)> {
+fn own_writes<'a>(
+    effects: &'a [Effect],
+    facts: &dyn Facts,
+) -> impl Iterator<Item = &'a str> + use<'a> {
     let rescues = effects.iter().any(|effect| match &effect.kind {
         Kind::Delete { target, .. } | Kind::Write { target, mode: WriteMode::Replace, .. } => {
             let reads = || {
@@ -297,5 +355,5 @@ fn own_writes(effects: &[Effect], facts: &dyn Facts) -> Vec<(String, Option<Stat
     });
     let written: BTreeSet<&str> =
         written.filter(|path| is_known(path)).take(MAX_OWN_FILES).collect();
-    written.into_iter().map(|path| (path.to_owned(), seamgate_world::stat(path))).collect()
+    written.into_iter()
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::Server;
+
 /// Tells the time.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
@@ -16,6 +18,8 @@ pub struct Options {
     pub policy: Option<PathBuf>,
     /// The folder that holds the store.
     pub state: PathBuf,
+    /// The server that judges and records, in the place of the project's policy and the store.
+    pub server: Option<Server>,
     /// The user's home folder.
     pub home: PathBuf,
     /// The user's own policy files, where they exist.
@@ -29,7 +33,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// The usual places: `SEAMGATE_POLICY`, `SEAMGATE_HOME` and the XDG folders.
+    /// The usual places: `SEAMGATE_POLICY`, `SEAMGATE_HOME`, `SEAMGATE_SERVER` and the XDG folders.
     pub fn from_environment() -> Self {
         let variable =
             |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -42,6 +46,7 @@ impl Options {
         let cwd = env::current_dir().unwrap_or_else(|_| "/".into());
         Self {
             policy: variable("SEAMGATE_POLICY"),
+            server: Server::from_environment(),
             state: variable("SEAMGATE_HOME").map_or(state.join("seamgate"), |own| cwd.join(own)),
             user_policies: configs.iter().map(|own| own.join("seamgate/policy.yaml")).collect(),
             managed_policy: "/etc/seamgate/policy.yaml".into(),
@@ -69,6 +74,7 @@ impl Options {
         let state = state.into();
         Self {
             policy: Some(file.into()),
+            server: None,
             user_policies: Vec::new(),
             managed_policy: state.join("managed.yaml"),
             state,

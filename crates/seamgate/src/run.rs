@@ -131,6 +131,10 @@ impl Agent<'_> {
     /// The state that was last saved, by this process or an earlier one.
     pub fn last_checkpoint(&self) -> Result<Option<Value>, Fault> {
         let (now, deadline) = ((self.gate.options.clock)(), Instant::now() + self.gate.timeout());
+        if let Some(remote) = &self.gate.remote {
+            let run: Option<Value> = remote.find("runs", &self.common.run, deadline)?;
+            return Ok(run.map(|mut run| run["checkpoint"].take()).filter(|own| !own.is_null()));
+        }
         let details =
             self.gate.store.read(deadline, |own| operator::details(own, &self.common.run, now))?;
         Ok(details.and_then(|details| details.checkpoint))

@@ -1,18 +1,13 @@
 //! The store as threads share it.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+pub use seamgate_http::lock;
 use seamgate_store::{Store, Tables};
 
 use crate::{Fault, FaultKind};
-
-/// Locks even after a panic, so it suits only data that a panic cannot leave half changed. The
-/// store is such data: its transactions roll back as the panic unwinds.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Why a thread that cannot wait gets no answer.
 pub(crate) fn would_wait() -> Fault {

@@ -99,7 +99,8 @@ impl Gate {
             Event { actor: test.actor.clone(), environment: test.environment.clone(), ..action };
         let policy = &in_force.policy;
         let deadline = Instant::now() + policy.timeout().duration();
-        let moment = Moment { event: &event, place, policy, mode: Mode::Explain, deadline };
+        let moment =
+            Moment { event: &event, place, policy, mode: Mode::Explain, deadline, machine: None };
         let run = Run { labels: test.labels.clone(), ..Run::default() };
         let said: BTreeSet<String> =
             vouch::remembered(test.prompt.as_slice(), Voucher::Prompt, &().into());

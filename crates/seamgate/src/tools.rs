@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use crate::{Event, Fault, FaultKind, Seam};
 
+const SHORT_COMMAND_BYTES: usize = 8 << 10;
+
 /// What the call does. If that cannot be told it is opaque, so that no `on_error` waves it through.
 pub(crate) fn effects(
     policy: &Policy,
@@ -24,6 +26,10 @@ pub(crate) fn effects(
 
 /// Whether judging `event` might put questions to the file system or git, which can be slow.
 pub(crate) fn may_need_facts(policy: &Policy, event: &Event, place: &Place) -> bool {
+    // A client has brought its facts, and only a long command takes long to read.
+    if event.client.is_some() {
+        return event.args["command"].as_str().is_some_and(|own| own.len() > SHORT_COMMAND_BYTES);
+    }
     let call = Call { args: event.arguments(), place, tool: event.tool() };
     !matches!(event.event, Seam::BeforeAction | Seam::AfterAction)
         || is_shell_tool(call.tool)

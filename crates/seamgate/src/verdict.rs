@@ -36,7 +36,7 @@ pub struct Verdict {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
     /// The call may go ahead, and must never happen twice.
-    #[serde(skip)]
+    #[serde(default, rename = "final", skip_serializing_if = "std::ops::Not::not")]
     pub is_final: bool,
     /// For the person, not the agent: something to know or mend.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,6 +44,10 @@ pub struct Verdict {
     /// At a run's end, the actions in it that did not go ahead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refusals: Vec<Refusal>,
+    /// For seamgate's own clients: what a server must know of their files before it can judge.
+    /// Nothing was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub questions: Option<Box<Value>>,
 }
 
 impl Verdict {

@@ -98,6 +98,8 @@ pub(crate) fn fault(fault: &Fault) -> String {
         FaultKind::Policy => "A person must mend the policy; `seamgate test` checks it.",
         FaultKind::Input => "Send it again in a smaller or plainer form, or tell the user.",
         FaultKind::Store => "A person must make the store writable, or free space on its disk.",
+        FaultKind::Server => "Try again; if it keeps happening, a person must look at the server.",
+        FaultKind::Identity => "A person must look at the token; `seamgate doctor` checks it.",
         FaultKind::Condition => {
             "Check the arguments; if they are right, a person must mend the rule."
         }

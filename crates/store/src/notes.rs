@@ -55,6 +55,19 @@ impl Tables {
         Ok(notes)
     }
 
+    /// Up to `limit` of a scope's notes on a topic, with their keys, from after the key `after`.
+    pub fn keyed_notes<T: DeserializeOwned>(
+        &self,
+        scope: &str,
+        topic: Topic,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, T)>> {
+        let sql = "SELECT '[' || json_quote(key) || ',' || body || ']' FROM notes \
+            WHERE scope = $1 AND topic = $2 AND key > $3 ORDER BY key LIMIT $4";
+        self.documents(sql, params![scope, topic as u8, after, limit as i64])
+    }
+
     /// Saves a note.
     pub fn put_note(
         &self,

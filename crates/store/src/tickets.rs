@@ -62,6 +62,10 @@ pub struct Ticket {
     pub input: Option<String>,
     /// Why it asked.
     pub reason: String,
+    /// The tier in the tool's contract.
+    pub tier: Option<String>,
+    /// What the action does, in words.
+    pub effects: Vec<String>,
     /// What the action would destroy.
     pub loss: Vec<String>,
     /// The people who may decide.

@@ -4,18 +4,16 @@ import { Declared } from "./declared.js";
 import { GatedFunction } from "./function.js";
 import { Link, links } from "./link.js";
 import { pathText } from "./native.js";
-import type { ToolOptions, WaitOptions } from "./options.js";
+import type { StoreOptions, ToolOptions, WaitOptions } from "./options.js";
 import { Run, type RunOptions } from "./run.js";
 import type { JsonSchema, StandardSchema } from "./schema.js";
 import type { Ticket, Verdict } from "./types.js";
 
-export interface GateOptions {
+export interface GateOptions extends StoreOptions {
   /** Who acts. */
   readonly actor?: string;
   /** Where the actor is deployed, such as `prod`. */
   readonly environment?: string;
-  /** The store's folder, in the place of `SEAMGATE_HOME`. */
-  readonly home?: string | URL;
 }
 
 /** A gated function. It throws `NeedsApproval` or `Denied`, or runs on the judged arguments. */

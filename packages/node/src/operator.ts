@@ -2,6 +2,7 @@
 
 import { Line } from "./line.js";
 import { built, native, pathText, type NativeOperator } from "./native.js";
+import type { StoreOptions } from "./options.js";
 import type { LogRecord, RunDetails, RunSummary, Ticket } from "./types.js";
 
 export interface Remarks {
@@ -20,7 +21,7 @@ export class Operator {
   readonly #line = new Line();
 
   /** It acts in the `name` given, or else in that of the operating system's user. */
-  constructor(name?: string, options: { readonly home?: string | URL } = {}) {
+  constructor(name?: string, options: StoreOptions = {}) {
     if (name !== undefined && typeof name !== "string") {
       throw new TypeError("an operator's name is text; its options come second");
     }

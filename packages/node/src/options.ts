@@ -1,4 +1,4 @@
-// What users say of their tools and their waits.
+// What users say of their tools, their waits and their store.
 
 import type { Tier } from "./types.js";
 
@@ -30,4 +30,14 @@ export interface WaitOptions {
   /** Without one, the wait lasts until the ticket is decided or expires. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
+}
+
+/** Where verdicts are settled and recorded. */
+export interface StoreOptions {
+  /** The store's folder, in the place of `SEAMGATE_HOME`. */
+  readonly home?: string | URL;
+  /** A server's URL, in the place of `SEAMGATE_SERVER`. Its policy then decides. */
+  readonly server?: string;
+  /** The token for that server, in the place of `SEAMGATE_TOKEN`. */
+  readonly token?: string;
 }

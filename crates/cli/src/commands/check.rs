@@ -3,7 +3,6 @@
 use std::io;
 use std::process::ExitCode;
 
-use seamgate::effects::{Kind, Target, UNKNOWN};
 use seamgate::{Code, Decision, Event, Explanation, Gate, Options, Role, json};
 
 use crate::output::{Outcome, Output, name};
@@ -75,8 +74,8 @@ fn show(output: &mut Output, explanation: &Explanation) -> io::Result<()> {
         output.block("", "\nEffects")?;
     }
     for effect in effects {
-        let (kind, detail) = described(&effect.kind);
-        output.line(format!("  {kind:<7} {}", detail.replace(UNKNOWN, "…")))?;
+        let (kind, detail) = effect.kind.described();
+        output.line(format!("  {kind:<7} {detail}"))?;
     }
     if !matches.is_empty() {
         output.block("", "\nRules")?;
@@ -91,24 +90,4 @@ fn show(output: &mut Output, explanation: &Explanation) -> io::Result<()> {
         output.line(format!("  {decision:<7} {} ({layer}, {standing})", matched.rule))?;
     }
     verdict.notice.iter().try_for_each(|notice| output.line("").and_then(|()| output.line(notice)))
-}
-
-fn described(effect: &Kind) -> (&'static str, String) {
-    let path = |target: &Target, recursive: bool| {
-        target.paths().collect::<Vec<_>>().join(" -> ")
-            + if recursive { " and beneath" } else { "" }
-    };
-    match effect {
-        Kind::Run(run) => ("run", run.words.join(" ")),
-        Kind::Read(read) => ("read", path(&read.target, read.sweep.is_some())),
-        Kind::Write { target, mode, recursive } => {
-            ("write", format!("{} ({})", path(target, *recursive), name(mode)))
-        }
-        Kind::Delete { target, recursive, moved } => {
-            (if *moved { "move" } else { "delete" }, path(target, *recursive))
-        }
-        Kind::Fetch { host } => ("fetch", host.clone()),
-        Kind::Hazard { hazard, detail } => ("does", format!("{}: {detail}", hazard.name())),
-        Kind::Opaque { why, .. } => ("opaque", why.clone()),
-    }
 }

@@ -1,6 +1,7 @@
 //! One module for each family of commands.
 
 pub mod check;
+pub mod connect;
 pub mod doctor;
 pub mod init;
 pub mod log;

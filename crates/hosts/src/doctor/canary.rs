@@ -87,6 +87,8 @@ fn run(exam: &Exam, runs: &Runs) -> io::Result<Outcome> {
         .env_clear()
         .envs(&machine.vars)
         .env("SEAMGATE_HOME", &store)
+        .env_remove("SEAMGATE_SERVER")
+        .env_remove("SEAMGATE_STORE")
         .env("CLAUDE_PROJECT_DIR", &machine.project)
         .stdin(File::open(&input)?)
         .stdout(File::create(&stdout)?)

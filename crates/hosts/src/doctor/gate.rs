@@ -1,6 +1,6 @@
 //! The gate as the hooks will meet it: its policy and its store.
 
-use seamgate::{Decision, Event, Findings, Gate, Match, Operator, Options, Role};
+use seamgate::{Decision, Event, Findings, Gate, Identity, Match, Operator, Options, Role, Server};
 
 use super::{Finding, Status};
 use crate::Agent;
@@ -29,6 +29,10 @@ pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
         ));
     }
 
+    if let Some(server) = &options.server {
+        findings.extend(on_server(server));
+        return findings;
+    }
     // Reading takes a store that is not there for an empty one, so see that one could be written.
     let nearest = options.state.ancestors().find(|folder| folder.exists());
     let unwritable = nearest.and_then(|folder| {
@@ -48,6 +52,29 @@ pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn on_server(server: &Server) -> Vec<Finding> {
+    let mend = Some("start the server, or run `seamgate connect` with an actor's token");
+    let Identity { server, name, role } = match server.identities() {
+        Ok(_) if server.is_supervisor() => {
+            return vec![finding(
+                Status::Ok,
+                "the sandbox's supervisor judges and records".into(),
+                None,
+            )];
+        }
+        Ok(mut identities) => identities.swap_remove(0),
+        Err(fault) => return vec![finding(Status::Off, fault.message, mend)],
+    };
+    if role != "actor" {
+        let what = format!("{server} takes the token for the {role} {name}, who cannot act");
+        return vec![finding(Status::Off, what, mend)];
+    }
+    let what = format!(
+        "{server} judges and records for {name}; its policy stands in the place of the project's"
+    );
+    vec![finding(Status::Ok, what, None)]
 }
 
 fn in_policy(found: Findings, hosts: &[Agent]) -> Vec<Finding> {

@@ -2,8 +2,9 @@
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 
+use seamgate_http::{Headers, is_loopback, split_port};
+
 use crate::Error;
-use crate::http::{Headers, is_loopback, split_port};
 
 /// The variable that holds the token which HTTP clients must bring.
 pub const TOKEN_VARIABLE: &str = "SEAMGATE_MCP_TOKEN";

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use seamgate::Options;
+use seamgate_http::wire::{self, Body, Framing};
+use seamgate_http::{Headers, JSON};
 use serde_json::Value;
 
 use super::admission::Listen;
 use super::stream::Response;
 use crate::gateway::Gateway;
-use crate::http::wire::{self, Body, Framing};
-use crate::http::{Headers, JSON, SESSION, routing};
+use crate::http::{SESSION, routing};
 use crate::message::{Flaw, MAX_BYTES, Message};
 use crate::protocol::{
     self, HEADER_MISMATCH, INITIALIZE, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST,
@@ -115,7 +116,7 @@ impl Front {
         } else if request.headers.get("expect").is_some() {
             input.get_mut().write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
         }
-        let body = Body { input, framing }.whole()?;
+        let body = Body { input, framing }.whole(crate::message::MAX_BYTES)?;
         if body.len() > MAX_BYTES { Err(oversized()) } else { Ok((request, body)) }
     }
 

@@ -10,12 +10,12 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use seamgate::Options;
+use seamgate_http::Headers;
 use serde_json::json;
 
 pub use self::admission::{Listen, TOKEN_VARIABLE};
 pub use self::http::serve_http;
 use crate::gateway::Gateway;
-use crate::http::Headers;
 use crate::message::Message;
 use crate::protocol::{
     CAPABILITIES_KEY, FIRST_MODERN_VERSION, INITIALIZE, INITIALIZED, VERSION_KEY,

@@ -5,8 +5,9 @@ use std::net::TcpStream;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::http::client::is_readable;
-use crate::http::{EVENT_STREAM, Headers, JSON};
+use seamgate_http::{Headers, JSON, is_readable};
+
+use crate::http::EVENT_STREAM;
 use crate::session::Outgoing;
 
 /// How often a response that is silent looks whether its client is still there.

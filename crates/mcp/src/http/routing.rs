@@ -1,9 +1,9 @@
 //! The headers that repeat parts of a message's body.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use seamgate_http::{Headers, is_field_name};
 use serde_json::Value;
 
-use super::{Headers, is_field_name};
 use crate::message::Message;
 use crate::protocol::{CALL_TOOL, GET_PROMPT, READ_RESOURCE, VERSION_KEY};
 

@@ -61,6 +61,8 @@ impl Session {
         let capabilities = params["_meta"].get(CAPABILITIES_KEY).unwrap_or(&state.capabilities);
         let modes = capabilities["elicitation"].as_object()?;
         let is_due = self.gateway.config.elicits
+            // A server takes no approval from an actor.
+            && self.gateway.options.server.is_none()
             && (modes.is_empty() || modes.contains_key("form"))
             && verdict.decision == Decision::Ask
             // That one takes looking into, and not a quick yes.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use seamgate::Seam;
+use seamgate_http::Headers;
 use serde_json::Value;
 
 use super::{Audience, Reply, Session};
 use crate::gateway::real_folder;
-use crate::http::Headers;
 use crate::ledger::Effect;
 use crate::message::{Flaw, Message};
 use crate::protocol::{self, CALL_TOOL, CANCELLED, GET_PROMPT, INITIALIZE, READ_RESOURCE};

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use seamgate::{Event, Seam};
+use seamgate_http::Headers;
 use serde_json::{Value, json};
 
 use super::outbound::forbid_caching;
 use super::pending::Pending;
 use super::{Request, Session};
-use crate::http::{Headers, routing};
+use crate::http::routing;
 use crate::message::Message;
 use crate::protocol::{self, INTERNAL_ERROR, LIST_TOOLS, METHOD_NOT_FOUND};
 use crate::tool::{self, Tool};

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use seamgate::Verdict;
+use seamgate_http::Headers;
 use serde_json::Value;
 
 use super::action::{refusal, refusal_error, without_envelope};
 use super::pending::Pending;
 use super::{Audience, MAX_OPEN, Session, reply};
-use crate::http::Headers;
 use crate::ledger::{Attempt, Effect};
 use crate::message::{Flaw, Message};
 use crate::protocol::{

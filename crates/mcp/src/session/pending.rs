@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use seamgate_http::Line;
 use serde_json::Value;
 
 use super::{Audience, MAX_OPEN, Reply, Request, Session};
-use crate::http::client::Line;
 use crate::ledger::Attempt;
 use crate::message::Message;
 use crate::protocol::{self, INTERNAL_ERROR, INVALID_REQUEST};

@@ -7,17 +7,17 @@ mod remote;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
+use seamgate_http::{Client, Headers, Line};
+
 use self::child::Child;
 use self::remote::Remote;
-use crate::http::Headers;
-use crate::http::client::{Endpoint, Line};
 use crate::message::Message;
 use crate::session::Session;
 
 /// The server, with the credentials that are held for it.
 pub(crate) enum Route {
     Command { words: Vec<String>, variables: BTreeMap<String, String> },
-    Url(Arc<Endpoint>),
+    Url(Arc<Client>),
 }
 
 /// Why a request has no answer.

@@ -4,12 +4,12 @@ use std::io::{self, BufReader};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use seamgate_http::{Client, Headers, JSON, Line, Response, Unanswered};
 use serde_json::Value;
 
 use super::Failure;
-use crate::http::client::{Endpoint, Line, Response, Unanswered};
 use crate::http::events::Events;
-use crate::http::{EVENT_STREAM, Headers, JSON, SESSION, routing};
+use crate::http::{EVENT_STREAM, SESSION, routing};
 use crate::message::{Flaw, MAX_BYTES, Message};
 use crate::protocol::{INITIALIZE, INITIALIZED};
 use crate::session::{Origin, Session};
@@ -22,7 +22,7 @@ const FAREWELL_TIME: Duration = Duration::from_secs(1);
 const RETRY: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(10));
 
 pub(crate) struct Remote {
-    endpoint: Arc<Endpoint>,
+    endpoint: Arc<Client>,
     session: Weak<Session>,
     /// What a legacy server expects with each message, once it is initialized.
     standing: Mutex<Headers>,
@@ -48,7 +48,7 @@ impl From<io::Error> for Failure {
 }
 
 impl Remote {
-    pub fn new(endpoint: Arc<Endpoint>, session: Weak<Session>) -> Arc<Self> {
+    pub fn new(endpoint: Arc<Client>, session: Weak<Session>) -> Arc<Self> {
         let (standing, opening, listening) = Default::default();
         Arc::new(Self { endpoint, session, standing, opening, listening })
     }
@@ -237,7 +237,7 @@ impl Remote {
 }
 
 fn whole_answer(response: &mut Response, id: &Value) -> Result<Message, Failure> {
-    let bytes = response.body.whole()?;
+    let bytes = response.body.whole(crate::message::MAX_BYTES)?;
     let parsed =
         if bytes.len() > MAX_BYTES { Err(Flaw::oversized(&[])) } else { Message::parse(bytes) };
     match (parsed, response.status) {

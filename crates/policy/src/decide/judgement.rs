@@ -27,7 +27,7 @@ pub struct Opinion<'p> {
 }
 
 /// How an opinion counts.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// It decides, unless a stricter one does.

@@ -153,7 +153,7 @@ impl Contract {
             contract(tool, &entry, &source, false)
         };
         declare()
-            .map(|own| own.0)
+            .map(|own| Self { entry: Some(entry.clone()), ..own.0 })
             .map_err(|problem| format!("the contract of {tool}: {}", problem.message))
     }
 }
@@ -200,6 +200,7 @@ fn contract(
         version: entry.version.as_ref().map(version_text),
         tier: entry.tier,
         labels: entry.labels.values(),
+        entry: None,
         scopes: entry.scopes.values(),
         once_per: once_per.transpose()?,
         vouches: vouches.collect::<Result<_, _>>()?,

@@ -1,7 +1,7 @@
 //! The one path from an event to its verdict.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -9,15 +9,19 @@ use std::time::{Duration, Instant};
 use seamgate_store::{Run, Tables, Topic};
 use serde_json::Value;
 
+use super::site::Site;
 use super::surroundings::Surroundings;
 use crate::history::Past;
 use crate::judge::{Judged, Mode, Moment};
 use crate::settle::{self, Setting};
 use crate::shared_store::{SharedStore, would_wait};
+use crate::sources::InForce;
 use crate::{Decision, Event, Fault, FaultKind, Gate, Seam, Verdict, digest, tools, wording};
 
 /// Even a verdict that is out of time waits this long to be recorded.
 const RECORDING_TIME: Duration = Duration::from_millis(250);
+/// A sandbox's supervisor answers within its own policy's timeout, which is at most this.
+const SUPERVISOR_TIME: Duration = Duration::from_secs(20);
 
 /// Whether the calling thread can wait.
 #[derive(Clone, Copy)]
@@ -34,11 +38,12 @@ pub(super) struct Batch<'a> {
     store: &'a SharedStore,
     /// The last event's surroundings, with its `cwd`.
     last: RefCell<Option<(Option<String>, Arc<Surroundings>)>>,
+    for_clients: OnceCell<Result<Arc<InForce>, Fault>>,
 }
 
 impl<'a> Batch<'a> {
     pub(super) fn new(store: &'a SharedStore) -> Self {
-        Self { store, last: RefCell::default() }
+        Self { store, last: RefCell::default(), for_clients: OnceCell::new() }
     }
 
     /// The policy's files are looked at once for all events in one place.
@@ -48,6 +53,14 @@ impl<'a> Batch<'a> {
         event: &Event,
         run: Option<&Run>,
     ) -> Result<Arc<Surroundings>, Fault> {
+        if event.client.is_some() {
+            let found = || gate.in_force(gate.own_project(), Mode::Enforce);
+            return Ok(gate.client_surroundings(
+                event,
+                run,
+                self.for_clients.get_or_init(found).clone()?,
+            ));
+        }
         let mut last = self.last.borrow_mut();
         if let (Some((cwd, own)), Some(run)) = (&*last, run)
             && (cwd, &own.place.root, &own.project) == (&event.cwd, &run.root, &run.project)
@@ -83,16 +96,19 @@ impl Gate {
             Pace::Patient | Pace::AtOnce => &self.store,
         };
         let can_wait = matches!(pace, Pace::Patient);
-        let fault = fault.or_else(|| event.validate().err());
+        let told = event.testimony().and_then(|told| told.unreadable.clone());
+        let fault = fault.or(told).or_else(|| event.validate().err());
         let mut event = Cow::Borrowed(event);
         let is_named = !event.run.is_empty();
         if !is_named && (mode == Mode::Enforce || event.portable) {
-            let fresh =
-                digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error))?;
-            event.to_mut().run = self.own_run.get_or_init(|| fresh).clone();
+            let run = self.own_run(event.token_owner())?;
+            event.to_mut().run = run;
         }
-        let uses_store = mode == Mode::Enforce || !event.run.is_empty() && store.exists();
-        if !can_wait && uses_store && !store.is_open() {
+        let is_portable = event.host.is_some() || event.portable || !is_named;
+        let is_local = self.remote.is_none();
+        let uses_store =
+            is_local && (mode == Mode::Enforce || !event.run.is_empty() && store.exists());
+        if !can_wait && (!is_local || uses_store && !store.is_open()) {
             return Err(would_wait());
         }
         // What is only read never waits long; a store that fails here fails again below.
@@ -111,15 +127,24 @@ impl Gate {
             Pace::Patient | Pace::AtOnce => self.surroundings(&event, run, mode)?,
         };
         let Surroundings { place, project, in_force } = &*surroundings;
+        if let Err(fault) =
+            settle::claim(&event, [known.run.as_ref(), known.parent.as_ref()], project)
+        {
+            return Ok(finish(Verdict::refusing(fault), Judged::default()));
+        }
         let policy = &in_force.policy;
         if !can_wait && tools::may_need_facts(policy, &event, place) {
             return Err(would_wait());
         }
-        let timeout = policy.timeout().duration();
+        let is_supervised = self.remote.as_ref().is_some_and(|own| own.server.is_supervisor());
+        let timeout = if is_supervised { SUPERVISOR_TIME } else { policy.timeout().duration() };
         self.timeout_ms.store(timeout.as_millis() as u64, Ordering::Relaxed);
-        let moment = Moment { event: &event, place, policy, mode, deadline: started + timeout };
+        let deadline = started + timeout;
+        let site = Site::of(&event, place, shared, !is_local, deadline);
+        let moment =
+            Moment { event: &event, place, policy, mode, deadline, machine: site.machine() };
         let topmost = event.parent.as_ref().unwrap_or(&event.run);
-        let past = Past::new(store, moment.deadline, topmost, shared);
+        let past = Past::new(store, deadline, topmost, shared).on(self.remote.as_ref());
         let has_step =
             uses_store && event.event == Seam::StepEnd && policy.speaks_at(Seam::StepEnd);
         let step = has_step.then(|| {
@@ -131,8 +156,17 @@ impl Gate {
             None => moment.judge(&past, &step.unwrap_or_default()),
             Some(_) => moment.unjudged(&past),
         };
-        for fault in [fault, in_force.fault.clone()].into_iter().flatten() {
+        for fault in [fault.clone(), in_force.fault.clone()].into_iter().flatten() {
             policy.add_fault(&mut judged.judgement, event.called(), fault);
+        }
+        let holder = shared.map_or(topmost, |run| &run.id);
+        if let Some(inquiry) = site.inquiry(&moment, &judged, uses_store.then_some(store), holder) {
+            return Ok(finish(inquiry, Judged::default()));
+        }
+        if let Some(remote) = &self.remote {
+            let verdict =
+                site.refer(remote, &moment, &surroundings, &mut judged, is_portable, fault);
+            return Ok(finish(verdict, judged));
         }
 
         let counts = !judged.judgement.charges.is_empty() || !judged.once.is_empty();
@@ -140,7 +174,6 @@ impl Gate {
         let mut verdict = if let Some(fault) = unreadable {
             without_store(&moment, &mut judged, fault)
         } else if settles {
-            let is_portable = event.host.is_some() || event.portable || !is_named;
             let setting = Setting { options: &self.options, in_force, project, is_portable };
             let work = |tables: &Tables| settle::settle(tables, &moment, &setting, &judged);
             match pace {
@@ -165,6 +198,14 @@ impl Gate {
         Ok(finish(verdict, judged))
     }
 
+    /// The run of events that name none: one for each token's owner.
+    fn own_run(&self, owner: Option<&str>) -> Result<String, Fault> {
+        let fresh =
+            digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error))?;
+        let run = self.own_run.get_or_init(|| fresh);
+        Ok(owner.map_or_else(|| run.clone(), |owner| format!("{run}_{owner}")))
+    }
+
     fn settle(
         &self,
         moment: &Moment<'_>,
@@ -181,7 +222,7 @@ impl Gate {
 }
 
 /// The verdict when the store has failed.
-fn without_store(moment: &Moment<'_>, judged: &mut Judged<'_>, fault: Fault) -> Verdict {
+pub(super) fn without_store(moment: &Moment<'_>, judged: &mut Judged<'_>, fault: Fault) -> Verdict {
     moment.policy.add_fault(&mut judged.judgement, moment.event.called(), fault.clone());
     let mut verdict = moment.unsettled(&judged.judgement);
     // An ask needs a ticket, and a result that marks the run must not be seen unmarked.

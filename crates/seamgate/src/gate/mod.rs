@@ -1,6 +1,8 @@
 //! The agent's handle: the ways to ask for a verdict, which all lead to one `answer`.
 
 mod answer;
+mod served;
+mod site;
 mod surroundings;
 
 use std::any::Any;
@@ -13,11 +15,14 @@ use std::time::{Duration, Instant};
 
 use seamgate_policy::Action;
 use seamgate_store::{Ticket, TicketStatus};
-use seamgate_world::{NoOwnWork, World};
+use seamgate_world::{NoOwnWork, Project, World};
 
 use self::answer::{Batch, Pace};
+pub use self::served::PolicyStatus;
+use self::served::Served;
 use self::surroundings::{Checked, Surroundings};
 use crate::judge::{Judged, Mode};
+use crate::remote::Remote;
 use crate::shared_store::SharedStore;
 use crate::sources::InForce;
 use crate::{
@@ -30,13 +35,18 @@ const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
 const BATCH_WAIT: Duration = Duration::from_millis(20);
 /// How long a batch goes on taking events. Other writers wait meanwhile.
 const BATCH_TIME: Duration = Duration::from_millis(1);
-/// How often `wait` looks at its ticket.
+/// How often `wait` looks at its ticket; on a server, a tenth as often.
 const WAIT_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Judges events and records them. It can be shared between threads, and cannot approve.
 pub struct Gate {
     pub(crate) options: Options,
     pub(crate) store: SharedStore,
+    pub(crate) remote: Option<Remote>,
+    /// The policy, if this is a server's gate.
+    served: Option<Arc<Served>>,
+    /// The project around the working folder, whose policy judges clients.
+    own_project: OnceLock<Project>,
     /// By project root.
     policies: Mutex<BTreeMap<String, Arc<InForce>>>,
     last_checked: Mutex<Option<Checked>>,
@@ -52,6 +62,9 @@ impl Gate {
     pub fn new(options: Options) -> Self {
         Self {
             store: SharedStore::new(&options.state),
+            remote: options.server.as_ref().map(Remote::for_gate),
+            served: None,
+            own_project: OnceLock::new(),
             options,
             policies: Mutex::default(),
             last_checked: Mutex::default(),
@@ -98,6 +111,18 @@ impl Gate {
         })
     }
 
+    /// Commits in one transaction the events that need not wait. Each of the others gets `None`,
+    /// with nothing done, and must go to [`Self::handle`].
+    pub fn handle_quick(&self, events: &[Event]) -> Vec<Option<Verdict>> {
+        let verdicts = self.store.batch(Instant::now() + BATCH_WAIT, |store| {
+            let batch = Batch::new(store);
+            let pace = Pace::Together(&batch);
+            let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
+            events.iter().map(|event| caught(|| answer(event)).ok()).collect()
+        });
+        verdicts.unwrap_or_else(|| vec![None; events.len()])
+    }
+
     /// Answers and records input that could not be read as an event; `event` is what is known of it.
     pub fn handle_fault(&self, event: &Event, fault: Fault) -> Verdict {
         self.guarded(event, Mode::Enforce, Some(fault), |verdict, _| verdict)
@@ -124,13 +149,17 @@ impl Gate {
     pub fn explain(&self, event: &Event) -> Explanation {
         self.guarded(event, Mode::Explain, None, |verdict, judged| Explanation {
             verdict,
-            matches: Match::all(&judged.judgement, event, |_| true),
+            matches: (judged.told_matches)
+                .unwrap_or_else(|| Match::all(&judged.judgement, event, |_| true)),
             effects: judged.effects,
         })
     }
 
     /// Whether every call of the event's tool would be refused, so that it need not be offered.
     pub fn always_denies(&self, event: &Event) -> Result<bool, Fault> {
+        if let Some(remote) = &self.remote {
+            return remote.always_denies(event, Instant::now() + self.timeout());
+        }
         let Surroundings { place, in_force, .. } = &*self.surroundings(event, None, Mode::Check)?;
         let action = Action {
             declared: event.contract.as_deref(),
@@ -143,14 +172,20 @@ impl Gate {
 
     /// Whether a result may be withheld, so that it must wait for its `after_action` verdict.
     pub fn judges_results(&self) -> bool {
+        if self.remote.is_some() {
+            return true;
+        }
         let surroundings = self.surroundings(&Event::default(), None, Mode::Check);
         surroundings.map_or(true, |own| own.in_force.policy.speaks_at(Seam::AfterAction))
     }
 
     /// The ticket with this id, as it stands.
     pub fn ticket(&self, id: &str) -> Result<Option<Ticket>, Fault> {
-        let mut ticket =
-            self.store.read(Instant::now() + self.timeout(), |tables| tables.ticket(id))?;
+        let deadline = Instant::now() + self.timeout();
+        if let Some(remote) = &self.remote {
+            return Ok(remote.find("tickets", id, deadline)?);
+        }
+        let mut ticket = self.store.read(deadline, |tables| tables.ticket(id))?;
         ticket.iter_mut().for_each(|ticket| operator::age(ticket, (self.options.clock)()));
         Ok(ticket)
     }
@@ -165,13 +200,15 @@ impl Gate {
             {
                 return Ok(ticket);
             }
-            std::thread::sleep(left.min(WAIT_INTERVAL));
+            let interval = if self.remote.is_some() { 10 * WAIT_INTERVAL } else { WAIT_INTERVAL };
+            std::thread::sleep(left.min(interval));
         }
     }
 
     /// Closes the store until it is next needed. An open one must not cross a `fork`.
     pub fn close(&self) {
         self.store.close();
+        self.remote.iter().for_each(Remote::close);
     }
 
     /// How long a verdict may take, under the policy that was last used.

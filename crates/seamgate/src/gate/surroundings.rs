@@ -38,6 +38,13 @@ impl Gate {
         run: Option<&Run>,
         mode: Mode,
     ) -> Result<Arc<Surroundings>, Fault> {
+        if event.client.is_some() {
+            return Ok(self.client_surroundings(
+                event,
+                run,
+                self.in_force(self.own_project(), mode)?,
+            ));
+        }
         let is_quick = mode == Mode::Check && run.is_none() && event.host.is_none();
         if is_quick
             && let Some(Checked { cwd, at, surroundings }) = &*lock(&self.last_checked)
@@ -56,8 +63,7 @@ impl Gate {
         if path::within(&project.root, &cwd).is_none() {
             cwd = self.options.real(&cwd);
         }
-        let home = self.home.get_or_init(|| self.options.real(&self.options.home)).clone();
-        let place = Place { cwd, root: project.root, home };
+        let place = Place { cwd, root: project.root, home: self.home() };
         let surroundings = Arc::new(Surroundings { place, project: project.identity, in_force });
         if is_quick {
             *lock(&self.last_checked) = Some(Checked {
@@ -69,7 +75,55 @@ impl Gate {
         Ok(surroundings)
     }
 
-    fn in_force(&self, project: &Project, mode: Mode) -> Result<Arc<InForce>, Fault> {
+    /// A client says where it is, and has no say in the policy.
+    pub(super) fn client_surroundings(
+        &self,
+        event: &Event,
+        run: Option<&Run>,
+        in_force: Arc<InForce>,
+    ) -> Arc<Surroundings> {
+        let (own, is_sandboxed) = (self.own_project(), event.token_owner().is_none());
+        let (mut place, mut project) = match event.testimony() {
+            Some(told) => (told.place.clone(), told.project.clone()),
+            None => self.guess_place(event.cwd.as_deref(), run),
+        };
+        if is_sandboxed {
+            (place.root, place.home, project) =
+                (own.root.clone(), self.home(), own.identity.clone());
+        } else if let Some(run) = run {
+            (place.root, project) = (run.root.clone(), run.project.clone());
+        }
+        Arc::new(Surroundings { place, project, in_force })
+    }
+
+    /// For a caller that tells at most its folder. Servers that run in different folders must agree.
+    fn guess_place(&self, cwd: Option<&str>, run: Option<&Run>) -> (Place, String) {
+        let own = &self.own_project().root;
+        let folder = path::join(run.map_or(own, |run| &run.root), cwd.unwrap_or("."));
+        let root =
+            if path::within(own, &folder).is_some() && own != "/" { own } else { &folder }.clone();
+        let home = ["/home", "/Users"].into_iter().find_map(|homes| {
+            let user =
+                path::within(homes, &folder)?.split('/').next().filter(|own| !own.is_empty())?;
+            Some(format!("{homes}/{user}"))
+                .filter(|_| path::within(&self.home(), &folder).is_none())
+        });
+        let project = cwd.map(|_| root.clone()).unwrap_or_default();
+        (Place { cwd: folder, root, home: home.unwrap_or_else(|| self.home()) }, project)
+    }
+
+    fn home(&self) -> String {
+        self.home.get_or_init(|| self.options.real(&self.options.home)).clone()
+    }
+
+    pub(super) fn own_project(&self) -> &Project {
+        self.own_project.get_or_init(|| self.options.project("."))
+    }
+
+    pub(super) fn in_force(&self, project: &Project, mode: Mode) -> Result<Arc<InForce>, Fault> {
+        if let Some(served) = &self.served {
+            return Ok(served.in_force(&self.options, self.own_project()));
+        }
         let purpose = if mode == Mode::Enforce { Purpose::Enforce } else { Purpose::Preview };
         let key = format!("{purpose:?} {}", project.root);
         let kept = lock(&self.policies).get(&key).cloned();

@@ -5,6 +5,7 @@ use seamgate_store::{Call, CallStatus, Result, RunState, TicketStatus, Topic};
 use serde_json::Value;
 
 use super::before::step_key;
+use super::calls::unnamed_prefix;
 use super::{Settlement, tickets};
 use crate::wording::{self, Objection};
 use crate::{Code, Decision, Seam, Verdict, local_user};
@@ -72,7 +73,7 @@ impl Settlement<'_> {
         if self.event.call.is_some() {
             return self.earlier_call();
         }
-        let mut open = self.tables.open_calls(&self.run.id, &self.unnamed_prefix())?;
+        let mut open = self.tables.open_calls(&self.run.id, &unnamed_prefix(self.event))?;
         let reported = self.argument_digests();
         let position = open.iter().position(|call| call.arguments == reported);
         let position = position.or_else(|| open.iter().position(|call| self.is_as_judged(call)));
@@ -147,7 +148,9 @@ impl Settlement<'_> {
             self.forget_refusal(&ticket.id)?;
             self.run.blocked = false;
             if ticket.status != TicketStatus::Rejected {
-                ticket.decided_by.get_or_insert_with(local_user);
+                let user = |actor| format!("the user of {actor}");
+                let decider = || self.event.token_owner().map_or_else(local_user, user);
+                ticket.decided_by.get_or_insert_with(decider);
                 ticket.decided_at.get_or_insert(self.now);
                 ticket.note.get_or_insert("Approved at the host's prompt.".into());
                 tickets::retire(self.tables, &mut ticket, TicketStatus::Spent)?;

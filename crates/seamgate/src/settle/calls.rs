@@ -7,19 +7,19 @@ use super::Settlement;
 use super::before::step_key;
 use crate::history::Touch;
 use crate::judge::Mode;
-use crate::{Verdict, digest};
+use crate::{Event, Verdict, digest};
 
 /// The rules of this pack stop reads of credentials, whose content must stay out of the log.
 const CREDENTIAL_RULES: &str = "credentials/";
 
+/// The start of the ids that are made up for the calls of the event's tool.
+pub(super) fn unnamed_prefix(event: &Event) -> String {
+    format!("\u{1}{}\u{1}", event.tool())
+}
+
 impl Settlement<'_> {
     pub(super) fn earlier_call(&self) -> Result<Option<Call>> {
         self.event.call.as_ref().map_or(Ok(None), |id| self.tables.call(&self.run.id, id))
-    }
-
-    /// The start of the ids that are made up for this tool's calls.
-    pub(super) fn unnamed_prefix(&self) -> String {
-        format!("\u{1}{}\u{1}", self.event.tool())
     }
 
     pub(super) fn argument_digests(&self) -> Vec<(String, String)> {
@@ -36,7 +36,7 @@ impl Settlement<'_> {
             return Ok(());
         }
         let is_prompted = !verdict.passes();
-        let unnamed = || format!("{}{}", self.unnamed_prefix(), step_key(self.run.step));
+        let unnamed = || format!("{}{}", unnamed_prefix(self.event), step_key(self.run.step));
         let rules = self.judged.judgement.opinions.iter().flat_map(|opinion| opinion.rule);
         let reads = self
             .judged
@@ -104,7 +104,7 @@ impl Settlement<'_> {
     pub(super) fn stamp_writes(&self, call: &Call) -> Result<()> {
         for path in &call.writes {
             let touch: Option<Touch> = self.tables.note(self.shared_id(), Topic::Touched, path)?;
-            let after = seamgate_world::stat(path).filter(|_| call.status > CallStatus::Prompted);
+            let after = self.moment.stat(path).filter(|_| call.status > CallStatus::Prompted);
             match touch.zip(after) {
                 Some(((before, _), after)) => {
                     self.tables.put_note(

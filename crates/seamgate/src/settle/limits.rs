@@ -11,9 +11,11 @@ use crate::wording::{Objection, sentence};
 use crate::{Code, Decision, Level, Verdict, digest};
 
 impl Settlement<'_> {
-    /// A project's own limits count within that project; all others, wherever they are used.
+    /// A project's own limits count within that project; all others and a server's, wherever they are used.
     fn counter(&self, charge: &Charge<'_>) -> String {
-        let is_local = charge.level == Level::Project && self.setting.options.policy.is_none();
+        let is_local = charge.level == Level::Project
+            && self.setting.options.policy.is_none()
+            && self.event.token_owner().is_none();
         let project = if is_local { self.setting.project } else { "" };
         digest::short(format!("{:?}\n{project}\n{}\n{}", charge.level, charge.limit.id, charge.key))
     }

@@ -7,6 +7,7 @@ mod calls;
 mod limits;
 mod repeats;
 mod runs;
+mod scripts;
 pub(crate) mod tickets;
 
 use seamgate_store::{Result, Run, Tables, Timestamp};
@@ -17,7 +18,7 @@ pub(crate) use self::runs::{parent, refresh};
 use crate::judge::{Judged, Mode, Moment};
 use crate::record::{self, Remarks};
 use crate::sources::InForce;
-use crate::{Decision, Event, Match, Options, Role, Seam, Verdict, mask};
+use crate::{Decision, Event, Fault, Match, Options, Role, Seam, Verdict, mask};
 
 /// What settling needs to know besides the event.
 pub(crate) struct Setting<'a> {
@@ -55,6 +56,9 @@ pub(crate) fn settle(
     let event = moment.event;
     let now = (setting.options.clock)();
     let (run, parent) = runs::begin(tables, moment, setting, now)?;
+    if let Err(fault) = claim(event, [Some(&run), parent.as_ref()], setting.project) {
+        return Ok(Verdict::refusing(fault));
+    }
     let is_watching =
         |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
     let remarks = Remarks {
@@ -97,6 +101,38 @@ pub(crate) fn settle(
         verdict.decision = Decision::Deny;
     }
     Ok(verdict)
+}
+
+/// Refuses a client's event in runs that are not its own.
+pub(crate) fn claim(
+    event: &Event,
+    runs: [Option<&Run>; 2],
+    project: &str,
+) -> std::result::Result<(), Fault> {
+    let Some(client) = &event.client else { return Ok(()) };
+    runs.into_iter().flatten().try_for_each(|run| client.claim(run, project))
+}
+
+/// Puts to the event's machine the questions that settling may, so that a client can be asked
+/// before the transaction.
+pub(crate) fn rehearse(tables: &Tables, moment: &Moment<'_>, judged: &Judged<'_>) -> Result<()> {
+    let event = moment.event;
+    if event.event == Seam::BeforeAction {
+        let may_ask = judged.is_final
+            || event.durable
+            || !judged.judgement.charges.is_empty()
+            || moment.objection(&judged.judgement).is_some_and(|own| own.decision == Decision::Ask);
+        may_ask.then(|| scripts::digest(moment, judged));
+    } else if moment.mode == Mode::Enforce && event.event == Seam::AfterAction {
+        let calls = match &event.call {
+            Some(id) => tables.call(&event.run, id)?.into_iter().collect(),
+            None => tables.open_calls(&event.run, &calls::unnamed_prefix(event))?,
+        };
+        for path in calls.iter().flat_map(|call| &call.writes) {
+            moment.stat(path);
+        }
+    }
+    Ok(())
 }
 
 impl Settlement<'_> {

@@ -1,22 +1,19 @@
 //! Tickets: opened by an ask, bound to one exact action, and spent once.
 
-use std::io::Read;
-
-use seamgate_effects::{EntryKind, Kind, Run, path};
 use seamgate_policy::{Limit, Period};
 use seamgate_store::{Result, Tables, Ticket, TicketAction, TicketStatus, Timestamp};
 use serde_json::{Value, json};
 
 use super::Settlement;
 use crate::judge::Mode;
+use crate::text::clipped;
 use crate::wording::{self, Objection, plain, sentence};
 use crate::{Code, Decision, Seam, Verdict, digest, local_user};
 
 const LIFETIME: Period = Period::seconds(7 * 86_400);
-/// How much of a script is digested. A larger one is told apart by its size and date as well.
-const SCRIPT_BYTES: u64 = 4 << 20;
-const INTERPRETERS: [&str; 12] =
-    ["python", "node", "deno", "bun", "tsx", "ruby", "perl", "php", "sh", "bash", "zsh", "source"];
+/// How many of an action's effects a ticket shows, and how much of each.
+const EFFECTS_SHOWN: usize = 50;
+const EFFECT_BYTES: usize = 500;
 
 /// One thing that a person is asked about.
 pub(super) struct Concern {
@@ -138,16 +135,6 @@ impl Settlement<'_> {
             event.actor,
             event.environment
         ]))
-    }
-
-    fn scripts_digest(&self) -> Option<String> {
-        let runs = self.judged.effects.iter().filter_map(|effect| match &effect.kind {
-            Kind::Run(run) => Some(run),
-            _ => None,
-        });
-        let mut scripts: Vec<Value> = runs.flat_map(scripts).collect();
-        scripts.extend(self.judged.texts.iter().map(|text| json!(text)));
-        (!scripts.is_empty()).then(|| digest::of_value(&scripts.into()))
     }
 
     pub(super) fn live_ticket(&self) -> Result<Option<Ticket>> {
@@ -288,11 +275,23 @@ impl Settlement<'_> {
             opened_at: self.now,
             expires_at: self.now.checked_add(lifetime.duration()).unwrap_or(Timestamp::MAX),
             concerns: distinct(|concern| vec![concern.key.clone()]),
-            scripts: self.scripts_digest(),
+            scripts: super::scripts::digest(self.moment, self.judged),
+            tier: self.judged.tier.map(|tier| tier.name().to_owned()),
+            effects: self.effects_shown(),
             binds: Some(self.binds()),
             digest,
             ..Ticket::default()
         }
+    }
+
+    fn effects_shown(&self) -> Vec<String> {
+        let effects = &self.judged.effects;
+        let shown = effects.iter().take(EFFECTS_SHOWN).map(|effect| {
+            let (verb, object) = effect.kind.described();
+            format!("{verb} {}", clipped(&object, EFFECT_BYTES))
+        });
+        let rest = effects.len().saturating_sub(EFFECTS_SHOWN);
+        shown.chain((rest > 0).then(|| format!("and {rest} more"))).collect()
     }
 
     /// An approval that is no longer needed is used up all the same, and the record says so.
@@ -333,31 +332,10 @@ impl Settlement<'_> {
 fn answers(ticket: &Ticket, wanted: &Ticket) -> bool {
     let is_decidable = match &ticket.decided_by {
         Some(person) => wanted.local || wanted.approvers.contains(person),
-        None => wanted.approvers == ticket.approvers,
+        None => wanted.local && ticket.local || wanted.approvers == ticket.approvers,
     };
     is_decidable
         && ticket.scripts == wanted.scripts
         && wanted.concerns.iter().all(|concern| ticket.concerns.contains(concern))
         && wanted.loss.iter().all(|item| ticket.loss.contains(item))
-}
-
-/// What tells apart the program that `run` names by path, and the file that it interprets.
-fn scripts(run: &Run) -> impl Iterator<Item = Value> {
-    let program = run.words.first().filter(|word| word.contains('/'));
-    let interprets = INTERPRETERS.contains(&run.invocation.program.as_str());
-    let files = program.into_iter().chain(run.words.iter().skip(1).filter(move |_| interprets));
-    let existing = files.map(|file| path::join(&run.cwd, file)).filter_map(|file| {
-        let real = std::fs::canonicalize(&file).ok()?;
-        Some((
-            seamgate_world::stat(real.to_str()?).filter(|own| own.kind == EntryKind::File)?,
-            file,
-        ))
-    });
-    existing.take(2).map(|(stat, file)| {
-        let mut text = Vec::new();
-        let read = std::fs::File::open(&file)
-            .and_then(|own| own.take(SCRIPT_BYTES).read_to_end(&mut text));
-        let is_whole = read.is_ok_and(|length| length as u64 == stat.size);
-        json!([file, digest::short(text), (!is_whole).then_some(stat)])
-    })
 }

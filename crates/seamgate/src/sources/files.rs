@@ -120,7 +120,7 @@ fn read(path: &str) -> Result<Option<String>, String> {
 }
 
 /// Replaces `path` whole or not at all, for its owner alone.
-pub(super) fn replace(path: &Path, bytes: &[u8], durably: bool) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, bytes: &[u8], durably: bool) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
     let draft = path.with_extension(digest::fresh_id("", 8)?);
     let write = || {

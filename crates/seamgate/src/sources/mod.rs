@@ -12,8 +12,9 @@ use seamgate_world::Project;
 use serde::{Deserialize, Serialize};
 
 use self::files::Seen;
+pub(crate) use self::files::replace;
 use self::memory::{Memory, Reader, Text};
-use crate::{Fault, FaultKind, Options, digest};
+use crate::{Fault, FaultKind, Options, Server, digest};
 
 const PROJECT_FILE: &str = "seamgate.yaml";
 
@@ -29,6 +30,9 @@ pub(crate) struct InForce {
     pub notice: Option<String>,
     /// For the person, when a run starts: some of the project's file waits for trust.
     pub reminder: Option<String>,
+    /// The files that it was made of, and those of them that hold nothing.
+    pub files: Vec<String>,
+    pub blank: Vec<String>,
     seen: Seen,
 }
 
@@ -47,6 +51,7 @@ pub(crate) enum Purpose {
 #[derive(Default)]
 pub(crate) struct Details {
     pub files: Vec<String>,
+    blank: Vec<String>,
     pub tests: Vec<Test>,
     pub warnings: Vec<Problem>,
     pub errors: Vec<Problem>,
@@ -77,7 +82,9 @@ impl InForce {
         let Options { policy, state, home, user_policies, managed_policy, .. } = options;
         let policy = policy.as_ref().map(|file| options.absolute(file));
         let program = env::current_exe().ok();
-        let setting = (&project.root, policy, state, home, user_policies, managed_policy, program);
+        let server = options.server.as_ref().map(Server::is_supervisor);
+        let setting =
+            (&project.root, policy, state, home, user_policies, managed_policy, program, server);
         let file = state.join("cache").join(digest::short(format!("{setting:?}")));
         if let Some(cached) = cache::read(&file) {
             return Ok(cached);
@@ -95,11 +102,17 @@ impl InForce {
         purpose: Purpose,
     ) -> Result<(Self, Details), Fault> {
         let mut load = Load::new(options, project);
+        // A server's policy stands in the project's place, and a supervisor holds every layer.
+        let server = options.server.as_ref().filter(|_| purpose != Purpose::Test);
+        if server.is_some_and(Server::is_supervisor) {
+            return load.finish();
+        }
         load.plain(&options.absolute(&options.managed_policy), Level::Managed);
         for file in &options.user_policies {
             load.plain(&options.absolute(file), Level::User);
         }
         match options.policy.as_ref().map(|file| options.absolute(file)) {
+            _ if server.is_some() => {}
             Some(file) if !load.plain(&file, Level::Project) => {
                 load.fault = Some(Fault::new(
                     FaultKind::Policy,
@@ -198,6 +211,8 @@ impl<'a> Load<'a> {
         self.details
             .files
             .extend(text.files.keys().map(|file| path::join(&self.project.root, file)));
+        let blank = text.files.iter().filter(|(_, text)| text.trim().is_empty());
+        self.details.blank.extend(blank.map(|(file, _)| path::join(&self.project.root, file)));
         self.details.tests.extend(tests);
         self.details.warnings.extend(warnings);
     }
@@ -293,6 +308,7 @@ impl<'a> Load<'a> {
         };
         let policy = Policy::new(layers, &protected)?;
         let digest = format!("sha256:{}", digest::of_bytes(texts.join("\n")));
-        Ok((InForce { policy, digest, fault, notice, reminder, seen }, details))
+        let (files, blank) = (details.files.clone(), details.blank.clone());
+        Ok((InForce { policy, digest, fault, notice, reminder, files, blank, seen }, details))
     }
 }

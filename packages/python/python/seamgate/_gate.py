@@ -19,7 +19,8 @@ class Gate:
 
     `policy` is a trusted file; without one, `SEAMGATE_POLICY` or the project's policy applies.
     `home` is the store's folder, in the place of `SEAMGATE_HOME`. A policy that does not load
-    raises `GateError`. One gate may serve many threads, tasks and forked workers.
+    raises `GateError`. With a `server` and its `token`, or `SEAMGATE_SERVER` and `SEAMGATE_TOKEN`,
+    that server judges and records. One gate may serve many threads, tasks and forked workers.
     """
 
     def __init__(
@@ -29,10 +30,13 @@ class Gate:
         actor: str | None = None,
         environment: str | None = None,
         home: Path | None = None,
+        server: str | None = None,
+        token: str | None = None,
     ) -> None:
         places = {"policy": policy, "home": home}
         given = {name: fspath(path) for name, path in places.items() if path is not None}
-        self._link = Link({**given, "actor": actor, "environment": environment})
+        names = {"actor": actor, "environment": environment, "server": server, "token": token}
+        self._link = Link({**given, **names})
         self._functions: dict[str, GatedFunction] = {}
 
     @overload

@@ -13,12 +13,21 @@ class Operator:
     """Decides tickets, steers runs and reads the log. Never give it to an agent.
 
     It acts in the `name` given, or else in that of the operating system's user; `by` names another
-    for one request. What cannot be done raises `GateError`.
+    for one request. On a `server`, the owner of the `token` acts.
+    What cannot be done raises `GateError`.
     """
 
-    def __init__(self, name: str | None = None, *, home: str | PathLike[str] | None = None) -> None:
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        home: str | PathLike[str] | None = None,
+        server: str | None = None,
+        token: str | None = None,
+    ) -> None:
         self._name = name
-        self._native = _native.Operator({} if home is None else {"home": fspath(home)})
+        folder = None if home is None else fspath(home)
+        self._native = _native.Operator({"home": folder, "server": server, "token": token})
 
     def tickets(self, *, all: bool = False) -> list[Ticket]:
         """The open tickets, or all; oldest first."""

@@ -2,16 +2,19 @@
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
-use super::Headers;
-use crate::message::MAX_BYTES;
+use crate::Headers;
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_FIELDS: usize = 128;
 const MAX_CHUNK_LINE_BYTES: u64 = 1024;
 
-pub(crate) struct Request {
+/// A request's head.
+pub struct Request {
+    /// Its method.
     pub method: String,
+    /// Its path and query.
     pub path: String,
+    /// Its header fields.
     pub headers: Headers,
 }
 
@@ -51,7 +54,8 @@ fn headers(fields: &[httparse::Header<'_>]) -> io::Result<Headers> {
     Ok(headers)
 }
 
-pub(crate) fn request(input: &mut impl BufRead) -> io::Result<Request> {
+/// Reads a request's head.
+pub fn request(input: &mut impl BufRead) -> io::Result<Request> {
     let (head, mut fields) = (head(input)?, [httparse::EMPTY_HEADER; MAX_FIELDS]);
     let mut parsed = httparse::Request::new(&mut fields);
     parsed.parse(&head).map_err(|error| bad(format!("this is not HTTP: {error}")))?;
@@ -74,15 +78,17 @@ pub(crate) fn response(input: &mut impl BufRead) -> io::Result<(u16, Headers)> {
 
 /// How the end of a body is known.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Framing {
+pub enum Framing {
     /// So many bytes are left.
     Length(u64),
     /// So many bytes are left of this chunk.
     Chunks(u64),
+    /// It ends with the connection.
     UntilClosed,
 }
 
 impl Framing {
+    /// What `headers` say, or `otherwise` if they are silent.
     pub fn of(headers: &Headers, otherwise: Self) -> io::Result<Self> {
         match (headers.get("transfer-encoding"), headers.get("content-length")) {
             (None, None) => Ok(otherwise),
@@ -95,16 +101,19 @@ impl Framing {
     }
 }
 
-pub(crate) struct Body<R> {
+/// A message's body.
+pub struct Body<R> {
+    /// Where it is read from.
     pub input: R,
+    /// How its end is known.
     pub framing: Framing,
 }
 
 impl<R: BufRead> Body<R> {
-    /// All of it, or one byte more than a message may weigh.
-    pub fn whole(&mut self) -> io::Result<Vec<u8>> {
+    /// All of it, or one byte more than `most`.
+    pub fn whole(&mut self, most: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        self.take(most as u64 + 1).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
@@ -157,7 +166,7 @@ fn a_body_ends_where_its_framing_says_and_damage_never_panics() {
     let seed = b"POST /mcp HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;x\r\nab\r\n1\r\nc\r\n0\r\n\r\nnext";
     let read = |mut input: &[u8]| {
         let framing = Framing::of(&request(&mut input)?.headers, Framing::Length(0))?;
-        let body = Body { input: &mut input, framing }.whole()?;
+        let body = Body { input: &mut input, framing }.whole(seed.len())?;
         Ok::<_, io::Error>((body, input.to_vec()))
     };
     assert_eq!(read(seed).unwrap(), (b"abc".to_vec(), b"next".to_vec()));

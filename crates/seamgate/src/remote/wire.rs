@@ -1,0 +1,137 @@
+//! What seamgate's own clients and a server say to each other beside events and verdicts.
+
+use seamgate_effects::{Loss, Place};
+use seamgate_policy::{Level, Opinion, Period, Rule};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::history::Touch;
+use crate::machine::Question;
+use crate::{Code, Decision, Fault, Host};
+
+/// The `client` field of an event.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Testimony {
+    pub place: Place,
+    /// What the project is known by.
+    pub project: String,
+    pub host: Option<Host>,
+    pub portable: bool,
+    /// Tells a result of `null` from none.
+    pub has_result: bool,
+    /// The entry from which the tool's contract was declared.
+    pub contract: Option<Value>,
+    pub definition: Option<Value>,
+    pub facts: Vec<(Question, Value)>,
+    /// Whether the facts allow for the run's root and its own work.
+    pub is_informed: bool,
+    /// What the client's own layers have against the action.
+    pub protests: Vec<Protest>,
+    /// Why those layers could not judge.
+    pub fault: Option<Fault>,
+    /// Why the input could not be read as an event.
+    pub unreadable: Option<Fault>,
+}
+
+/// An opinion that asks or denies. It can only tighten.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Protest {
+    denies: bool,
+    code: Code,
+    level: Level,
+    rule: Option<ProtestingRule>,
+    input: Option<String>,
+    detail: Option<String>,
+    loss: Loss,
+    #[serde(skip)]
+    rebuilt: std::sync::OnceLock<Rule>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct ProtestingRule {
+    id: String,
+    reason: Option<String>,
+    instead: Option<String>,
+    approver_names: Vec<String>,
+    approvers: Vec<String>,
+    expires: Option<Period>,
+}
+
+impl Protest {
+    pub(crate) fn of(opinion: &Opinion<'_>) -> Self {
+        Self {
+            denies: opinion.decision == Decision::Deny,
+            code: opinion.code,
+            level: opinion.level,
+            rule: opinion.rule.map(|rule| ProtestingRule {
+                id: rule.id.clone(),
+                reason: rule.reason.clone(),
+                instead: rule.instead.clone(),
+                approver_names: rule.approver_names.clone(),
+                approvers: rule.approvers.clone(),
+                expires: rule.expires,
+            }),
+            input: opinion.input.clone(),
+            detail: opinion.detail.clone(),
+            loss: opinion.loss.clone(),
+            rebuilt: <_>::default(),
+        }
+    }
+
+    pub(crate) fn opinion(&self) -> Opinion<'_> {
+        let rebuilt = |told: &ProtestingRule| {
+            let mut rule = Rule::named(told.id.clone());
+            (rule.reason, rule.instead) = (told.reason.clone(), told.instead.clone());
+            (rule.approver_names, rule.approvers) =
+                (told.approver_names.clone(), told.approvers.clone());
+            rule.expires = told.expires;
+            rule
+        };
+        Opinion {
+            decision: if self.denies { Decision::Deny } else { Decision::Ask },
+            // The later codes tell of tickets and calls, which only the store can.
+            code: self.code.min(Code::Default),
+            rule: self.rule.as_ref().map(|told| self.rebuilt.get_or_init(|| rebuilt(told))),
+            level: self.level,
+            input: self.input.clone(),
+            detail: self.detail.clone(),
+            loss: self.loss.clone(),
+            ..Opinion::default()
+        }
+    }
+}
+
+/// A verdict's `questions`: what the server must know before it can judge.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Inquiry {
+    /// The run's root.
+    pub root: String,
+    /// The files that the run has written, where a loss is asked about.
+    pub own_work: Vec<(String, Touch)>,
+    pub questions: Vec<Question>,
+}
+
+/// The tools that a gateway is about to offer.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Offer {
+    /// Who acts, where no token says.
+    pub actor: Option<String>,
+    pub tools: Vec<OfferedTool>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct OfferedTool {
+    pub tool: String,
+    pub contract: Option<Value>,
+    /// To be compared with its pin.
+    pub definition: Option<Value>,
+}
+
+/// The answer to an [`Offer`], by the tools' names.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Standing {
+    pub changed: Vec<String>,
+    pub always_denied: Vec<String>,
+}
