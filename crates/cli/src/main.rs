@@ -27,6 +27,9 @@ struct Cli {
     /// A trusted policy, or Claude Code settings, in place of the project's seamgate.yaml
     #[arg(long, global = true, value_name = "FILE")]
     policy: Option<PathBuf>,
+    /// Keep records, tickets and runs in PostgreSQL: postgres://USER@HOST/DATABASE [env: SEAMGATE_STORE]
+    #[arg(long, global = true, value_name = "URL")]
+    store: Option<String>,
     /// Print JSON Lines; summaries go to standard error
     #[arg(long, global = true)]
     json: bool,
@@ -106,6 +109,9 @@ fn main() -> ExitCode {
     // Whoever names a policy to `check` or `test` wants that file's answer, not a server's.
     if cli.policy.is_some() && matches!(cli.command, Command::Check(_) | Command::Test(_)) {
         options.server = None;
+    }
+    if cli.store.is_some() {
+        (options.store, options.server) = (cli.store, None);
     }
     options.policy = cli.policy.or(options.policy);
     let mut output = Output::new(cli.json);

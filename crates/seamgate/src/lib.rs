@@ -38,7 +38,9 @@ mod machine;
 mod mask;
 mod operator;
 mod options;
+mod pages;
 mod pins;
+mod pool;
 mod record;
 mod recorder;
 mod remote;
@@ -68,8 +70,8 @@ pub use seamgate_policy::{
     Contract, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
 };
 pub use seamgate_store::{
-    Filter, Head, Record, Refusal, Run, RunState, Ticket, TicketAction, TicketStatus, Timestamp,
-    Verification,
+    Filter, Head, MAX_PAGE, Order, Page, Paging, Record, Refusal, Run, RunState, Ticket,
+    TicketAction, TicketFilter, TicketStatus, Timestamp, Verification,
 };
 #[doc(hidden)]
 pub use shared_store::lock;

@@ -36,7 +36,7 @@ pub fn local_user() -> String {
 
 /// A person's handle on the store. Never give it to an agent.
 pub struct Operator {
-    options: Options,
+    pub(crate) options: Options,
     store: SharedStore,
 }
 
@@ -88,7 +88,7 @@ pub(crate) type Outcome<T> = Result<T, OperatorError>;
 impl Operator {
     /// A handle on the store that `options` names.
     pub fn new(options: Options) -> Self {
-        Self { store: SharedStore::new(&options.state), options }
+        Self { store: SharedStore::new(&options), options }
     }
 
     /// Accepts the policy of the project around the working folder, as it is now.
@@ -139,6 +139,8 @@ impl Operator {
         note: Option<&str>,
         status: TicketStatus,
     ) -> Outcome<Ticket> {
+        // Under PostgreSQL, only a look outside a transaction finds a new ticket's record.
+        self.ticket(id)?;
         self.change(|tables, now| {
             let Some(mut ticket) = tables.ticket(id)? else {
                 return Ok(Err(unknown("ticket", id)));
@@ -205,7 +207,7 @@ impl Operator {
                 format!("{by} cancelled the run. {}", note.unwrap_or_default()).trim().to_owned();
             run.suspended = Some(Suspension { rule: "cancel".into(), reason, cancelled: true });
             for mut ticket in tables.tickets(false)? {
-                let parent = tables.run(&ticket.run)?.and_then(|own| own.parent);
+                let parent = tables.parent_of(&ticket.run)?;
                 let is_own = ticket.run == run.id || parent.as_ref() == Some(&run.id);
                 if is_own && ticket.status != TicketStatus::Rejected {
                     retire(tables, &mut ticket, TicketStatus::Closed)?;
@@ -221,7 +223,7 @@ impl Operator {
         by: &str,
         note: Option<&str>,
         name: &str,
-        steer: impl FnOnce(&Tables, &mut Run) -> seamgate_store::Result<Outcome<()>>,
+        steer: impl Fn(&Tables, &mut Run) -> seamgate_store::Result<Outcome<()>>,
     ) -> Outcome<Run> {
         self.change(|tables, now| {
             let Some(mut run) = tables.run(id)? else { return Ok(Err(unknown("run", id))) };
@@ -293,11 +295,20 @@ impl Operator {
 
     /// Walks the log's chain, and compares it with a head that was `kept` elsewhere.
     pub fn verify(&self, kept: Option<Head>) -> Outcome<Verification> {
-        let found = self.read(|tables| tables.verify(kept).map(Some))?;
+        self.verify_with(kept, |_, _| {})
+    }
+
+    /// Like [`Self::verify`], and tells `progress` how many records of how many are checked.
+    pub fn verify_with(
+        &self,
+        kept: Option<Head>,
+        progress: impl FnMut(u64, u64),
+    ) -> Outcome<Verification> {
+        let found = self.read(|tables| tables.verify(kept, progress).map(Some))?;
         let missing = kept
             .filter(|kept| kept.seq > 0)
             .map(|_| (1, "it is missing: there is no store".into()));
-        Ok(found.unwrap_or(Verification { head: Head::default(), flaw: missing }))
+        Ok(found.unwrap_or(Verification { flaw: missing, ..Verification::default() }))
     }
 
     /// Closes the store until it is next needed. An open one must not cross a `fork`.
@@ -305,7 +316,7 @@ impl Operator {
         self.store.close();
     }
 
-    /// Looking creates no store.
+    /// Looking creates no store, and holds up no change however long it takes.
     pub(crate) fn read<T: Default>(
         &self,
         work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
@@ -313,12 +324,13 @@ impl Operator {
         if !self.store.exists() {
             return Ok(T::default());
         }
-        Ok(self.store.read(Instant::now() + PATIENCE, work)?)
+        Ok(self.store.browse(PATIENCE, work)?)
     }
 
+    /// `work` is run again after a conflict, so it must have no effect outside the store.
     pub(crate) fn change<T>(
         &self,
-        work: impl FnOnce(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
+        mut work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
     ) -> Outcome<T> {
         self.store.transact(Instant::now() + PATIENCE, true, |tables| {
             tables.make_durable();
@@ -390,7 +402,5 @@ pub(crate) fn log(
     event: &Event,
     verdict: &Verdict,
 ) -> seamgate_store::Result<()> {
-    tables
-        .append(now, &event.run, &record::body(name, event, verdict, &Remarks::default())?)
-        .map(drop)
+    tables.append(now, &event.run, &record::body(name, event, verdict, &Remarks::default())?)
 }

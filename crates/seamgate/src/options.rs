@@ -18,6 +18,8 @@ pub struct Options {
     pub policy: Option<PathBuf>,
     /// The folder that holds the store.
     pub state: PathBuf,
+    /// The URL of a PostgreSQL database that holds the store instead. It may hold a password.
+    pub store: Option<String>,
     /// The server that judges and records, in the place of the project's policy and the store.
     pub server: Option<Server>,
     /// The user's home folder.
@@ -33,7 +35,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// The usual places: `SEAMGATE_POLICY`, `SEAMGATE_HOME`, `SEAMGATE_SERVER` and the XDG folders.
+    /// The usual places: `SEAMGATE_POLICY`, `SEAMGATE_HOME`, `SEAMGATE_STORE`, `SEAMGATE_SERVER` and
+    /// the XDG folders.
     pub fn from_environment() -> Self {
         let variable =
             |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -46,6 +49,7 @@ impl Options {
         let cwd = env::current_dir().unwrap_or_else(|_| "/".into());
         Self {
             policy: variable("SEAMGATE_POLICY"),
+            store: variable("SEAMGATE_STORE").map(|url| url.to_string_lossy().into_owned()),
             server: Server::from_environment(),
             state: variable("SEAMGATE_HOME").map_or(state.join("seamgate"), |own| cwd.join(own)),
             user_policies: configs.iter().map(|own| own.join("seamgate/policy.yaml")).collect(),
@@ -74,6 +78,7 @@ impl Options {
         let state = state.into();
         Self {
             policy: Some(file.into()),
+            store: None,
             server: None,
             user_policies: Vec::new(),
             managed_policy: state.join("managed.yaml"),

@@ -1,11 +1,12 @@
 //! Calls that were let through, by which an effect finds its attempt.
 
 use jiff::Timestamp;
-use rusqlite::params;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::database::Lock;
+use crate::database::Param::{Int, Key, Text};
 use crate::{Result, Tables};
 
 /// How far a call has got.
@@ -77,6 +78,13 @@ pub struct Call {
     pub outcome: Option<Value>,
 }
 
+impl Call {
+    /// Whether it has still to be reported.
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.status, CallStatus::Pending | CallStatus::Prompted)
+    }
+}
+
 impl Tables {
     /// The run's call with this id.
     pub fn call(&self, run: &str, id: &str) -> Result<Option<Call>> {
@@ -84,10 +92,11 @@ impl Tables {
         if let Some(kept) = memo.as_ref().and_then(|memo| memo.call(run, id)) {
             return Ok(kept.clone());
         }
+        self.database.lock(Lock::Run(run));
         // For `open IN (0, 1)`, SQLite would build a temporary table each time.
         let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id = $2 \
             UNION ALL SELECT body FROM calls WHERE run = $1 AND open = 0 AND id = $2 LIMIT 1";
-        let call = self.documents(sql, [run, id])?.pop();
+        let call = self.documents(sql, &[Key(run), Key(id)])?.pop();
         if let (Some(mut memo), None) = (memo, &call) {
             memo.keep_call(run, id, None);
         }
@@ -96,23 +105,30 @@ impl Tables {
 
     /// The run's unreported calls whose ids start with `prefix`, in the order of their ids.
     pub fn open_calls(&self, run: &str, prefix: &str) -> Result<Vec<Call>> {
+        self.database.lock(Lock::Run(run));
         let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id >= $2 AND id < $3 ORDER BY id";
-        self.documents(sql, [run, prefix, &format!("{prefix}{}", char::MAX)])
+        self.documents(sql, &[Key(run), Key(prefix), Key(&format!("{prefix}{}", char::MAX))])
     }
 
     /// Saves `call`.
     pub fn put_call(&self, run: &str, call: &Call) -> Result<()> {
-        let open = matches!(call.status, CallStatus::Pending | CallStatus::Prompted);
+        self.database.lock(Lock::Run(run));
+        let (open, id) = (call.is_open(), Key(&call.id));
         // `open` is part of the key, so that finding the open calls never walks the finished ones.
         let mut memo = self.memo_to_change();
         let is_new =
             matches!(memo.as_mut().and_then(|own| own.take_call(run, &call.id)), Some(None));
         if !is_new {
             let sql = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
-            self.execute(sql, params![run, !open, call.id])?;
+            self.database.write(sql, &[Key(run), Int((!open).into()), id])?;
         }
-        let sql = "REPLACE INTO calls VALUES ($1, $2, $3, $4)";
-        self.execute(sql, params![run, call.id, open, serde_json::to_string(call)?])?;
+        let sql = self.pick(
+            "REPLACE INTO calls VALUES ($1, $2, $3, $4)",
+            "INSERT INTO calls VALUES ($1, $2, $3, $4) \
+                ON CONFLICT (run, open, id) DO UPDATE SET body = excluded.body",
+        );
+        let body = serde_json::to_string(call)?;
+        self.database.write(sql, &[Key(run), id, Int(open.into()), Text(&body)])?;
         if let Some(mut memo) = memo.filter(|_| open && call.outcome.is_none()) {
             memo.keep_call(run, &call.id, Some(call.clone()));
         }

@@ -1,10 +1,10 @@
 //! Exact sums over rolling windows, at a cost that does not grow with their history.
 
 use jiff::Timestamp;
-use rusqlite::params;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
+use crate::database::Param::{Int, Key, Text};
 use crate::{Error, Result, Tables, Topic};
 
 /// The sum of a counter's charges made after `edge`.
@@ -22,8 +22,8 @@ impl Tables {
     pub fn used(&self, counter: &str, edge: Option<i64>) -> Result<Decimal> {
         let (mut total, edge) = (self.total(counter)?, edge.unwrap_or(i64::MIN));
         let sql = "SELECT '\"' || amount || '\"' FROM charges WHERE counter = $1 AND time > $2 AND time <= $3";
-        let between = params![counter, total.edge.min(edge), total.edge.max(edge)];
-        let crossed: Vec<Decimal> = self.documents(sql, between)?;
+        let between = [Key(counter), Int(total.edge.min(edge)), Int(total.edge.max(edge))];
+        let crossed: Vec<Decimal> = self.documents(sql, &between)?;
         if !crossed.is_empty() {
             let leaving = edge > total.edge;
             for amount in crossed {
@@ -36,8 +36,8 @@ impl Tables {
 
     /// Adds a charge, which `time` and `id` identify.
     pub fn charge(&self, counter: &str, time: Timestamp, id: &str, amount: Decimal) -> Result<()> {
-        let row = params![counter, time.as_millisecond(), id, amount.to_string()];
-        self.execute("INSERT INTO charges VALUES ($1, $2, $3, $4)", row)?;
+        let row = [Key(counter), Int(time.as_millisecond()), Key(id), Text(&amount.to_string())];
+        self.database.write("INSERT INTO charges VALUES ($1, $2, $3, $4)", &row)?;
         self.adjust(counter, time, amount)
     }
 
@@ -45,7 +45,7 @@ impl Tables {
     pub fn release(&self, counter: &str, time: Timestamp, id: &str) -> Result<()> {
         let sql = "DELETE FROM charges WHERE counter = $1 AND time = $2 AND id = $3 RETURNING '\"' || amount || '\"'";
         let amounts: Vec<Decimal> =
-            self.documents(sql, params![counter, time.as_millisecond(), id])?;
+            self.documents(sql, &[Key(counter), Int(time.as_millisecond()), Key(id)])?;
         amounts.into_iter().try_for_each(|amount| self.adjust(counter, time, -amount))
     }
 

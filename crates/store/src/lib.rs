@@ -3,21 +3,29 @@
 //! Records form a hash chain and are never changed. The other tables are working state.
 
 mod calls;
+mod chain;
 mod counters;
+mod database;
 mod memo;
 mod notes;
+mod paging;
+mod place;
 mod records;
 mod runs;
 mod sqlite;
+mod tables;
 mod tickets;
 
 pub use calls::{Call, CallStatus};
+pub use chain::{Head, PRUNING_EVENT, Verification};
 pub use jiff::Timestamp;
 pub use notes::Topic;
-pub use records::{Filter, Head, Record, Verification};
+pub use paging::{MAX_PAGE, Order, Page, Paging};
+pub use place::Place;
+pub use records::{Filter, Record};
 pub use runs::{Refusal, Run, RunState, Suspension, Usage};
-pub use sqlite::{Store, Tables};
-pub use tickets::{Ticket, TicketAction, TicketStatus};
+pub use tables::{Store, Tables};
+pub use tickets::{Ticket, TicketAction, TicketFilter, TicketStatus};
 
 /// Why the store could not be used.
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +45,41 @@ pub enum Error {
     /// A sum is past what can be held exactly.
     #[error("a counter has overflowed")]
     Overflow,
+    /// Another transaction was in the way. This one changed nothing, and may be run again.
+    #[error("other transactions kept getting in the way")]
+    Conflict,
+    /// The database server gave no answer before the deadline.
+    #[error("it did not answer in time")]
+    Late,
+    /// The database server refused, or cannot be reached.
+    #[error("{0}")]
+    Server(String),
+    /// A commit was sent and not answered, so it may have happened or not.
+    #[error("a commit was not confirmed: {0}")]
+    Unconfirmed(Box<Error>),
+}
+
+impl Error {
+    /// Whether the time ran out, as when another writer holds the store for too long.
+    pub fn is_busy(&self) -> bool {
+        match self {
+            Self::Database(own) => {
+                own.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy)
+            }
+            other => matches!(other, Self::Conflict | Self::Late),
+        }
+    }
+
+    /// Whether the transaction should be run again.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, Self::Conflict)
+    }
 }
 
 /// The result of using the store.
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// Those of `all` that a store of this `format` has still to go through.
+fn migrations_after<'a>(all: &'a [&'a str], format: i64) -> Result<&'a [&'a str]> {
+    usize::try_from(format).ok().and_then(|done| all.get(done..)).ok_or(Error::Newer(format))
+}

@@ -10,56 +10,95 @@ use crate::{Call, Head, Run, Tables, Topic};
 
 /// How many tools' pins are kept.
 const MAX_PINS: usize = 256;
-/// How many calls are.
-const MAX_CALLS: usize = 256;
+/// How many runs, calls or bindings a transaction inherits. Within one, there is no limit.
+const MAX_ROWS: usize = 128;
 
 #[derive(Default)]
 pub(crate) struct Memo {
-    /// SQLite's `data_version` at the commit that left the rest true. A transaction takes it away,
-    /// so nothing outlives one that does not commit.
-    pub version: Option<i64>,
+    /// Whether a commit left the rest true. A transaction takes this away, so nothing outlives one
+    /// that does not commit.
+    pub is_committed: bool,
     pub head: Option<Head>,
-    /// The run that was saved last.
-    pub run: Option<Run>,
-    /// Whether its row is still to be written, before the commit.
-    pub is_run_unwritten: bool,
     pub has_no_halts: bool,
-    /// A binding to which no ticket speaks.
-    pub without_tickets: Option<String>,
-    /// By id: calls of the run `calls_of` that are open, and `None` for those that it has not made.
-    calls: BTreeMap<String, Option<Call>>,
-    calls_of: String,
+    /// Bindings to which no ticket speaks.
+    pub without_tickets: Vec<String>,
+    runs: Vec<KeptRun>,
+    /// By run and id: calls that are open, and `None` for those that were not made.
+    calls: Vec<(String, String, Option<Call>)>,
     /// Definitions that were found to be as their pins say.
     pins: BTreeMap<String, Arc<Value>>,
 }
 
+struct KeptRun {
+    id: String,
+    /// `None` if it has not begun.
+    run: Option<Run>,
+    /// Whether its row is still to be written, before the commit.
+    is_unwritten: bool,
+}
+
 impl Memo {
-    pub fn call(&self, run: &str, id: &str) -> Option<&Option<Call>> {
-        self.calls.get(id).filter(|_| self.calls_of == run)
+    /// Readies it for a transaction. It stays true only if the store `is_unchanged` by others.
+    pub fn begin(&mut self, is_unchanged: bool) {
+        if !std::mem::take(&mut self.is_committed) || !is_unchanged {
+            *self = Self::default();
+        }
+        trim(&mut self.runs);
+        trim(&mut self.calls);
+        trim(&mut self.without_tickets);
     }
 
-    pub fn keep_call(&mut self, run: &str, id: &str, call: Option<Call>) {
-        if self.calls_of != run || self.calls.len() == MAX_CALLS {
-            self.calls.clear();
-            run.clone_into(&mut self.calls_of);
+    pub fn run(&self, id: &str) -> Option<&Option<Run>> {
+        self.runs.iter().rev().find(|kept| kept.id == id).map(|kept| &kept.run)
+    }
+
+    pub fn keep_run(&mut self, id: &str, run: Option<Run>, is_unwritten: bool) {
+        match self.runs.iter_mut().rev().find(|kept| kept.id == id) {
+            Some(kept) => (kept.run, kept.is_unwritten) = (run, is_unwritten),
+            None => self.runs.push(KeptRun { id: id.to_owned(), run, is_unwritten }),
         }
-        self.calls.insert(id.to_owned(), call);
+    }
+
+    pub fn take_unwritten(&mut self) -> impl Iterator<Item = &Run> {
+        self.runs
+            .iter_mut()
+            .filter_map(|kept| std::mem::take(&mut kept.is_unwritten).then_some(kept.run.as_ref()?))
+    }
+
+    pub fn call(&self, run: &str, id: &str) -> Option<&Option<Call>> {
+        self.call_position(run, id).map(|position| &self.calls[position].2)
+    }
+
+    /// For a call that is not kept already.
+    pub fn keep_call(&mut self, run: &str, id: &str, call: Option<Call>) {
+        self.calls.push((run.to_owned(), id.to_owned(), call));
     }
 
     pub fn take_call(&mut self, run: &str, id: &str) -> Option<Option<Call>> {
-        (self.calls_of == run).then(|| self.calls.remove(id)).flatten()
+        self.call_position(run, id).map(|position| self.calls.remove(position).2)
+    }
+
+    fn call_position(&self, run: &str, id: &str) -> Option<usize> {
+        self.calls.iter().rposition(|own| own.1 == id && own.0 == run)
+    }
+}
+
+/// Drops the older half of `rows` once they are too many.
+fn trim<T>(rows: &mut Vec<T>) {
+    if rows.len() > MAX_ROWS {
+        rows.drain(..rows.len() - MAX_ROWS / 2);
     }
 }
 
 impl Tables {
     /// Outside a transaction there is none, since others may be writing.
     pub(crate) fn memo(&self) -> Option<RefMut<'_, Memo>> {
-        (!self.connection.is_autocommit()).then(|| self.memo.borrow_mut())
+        self.in_transaction.then(|| self.memo.borrow_mut())
     }
 
     /// For a write. One outside a transaction makes all that is kept void.
     pub(crate) fn memo_to_change(&self) -> Option<RefMut<'_, Memo>> {
-        self.memo.borrow_mut().version = None;
+        self.memo.borrow_mut().is_committed = false;
         self.memo()
     }
 
@@ -94,7 +133,8 @@ fn nothing_is_kept_of_a_transaction_that_was_taken_back() {
     let step = |tables: &Tables| {
         let step = tables.run("r")?.unwrap_or_default().step + 1;
         tables.put_run(&Run { id: "r".into(), step, ..Run::default() })?;
-        Ok((step, tables.append(<_>::default(), "r", "{}")?))
+        tables.append(<_>::default(), "r", "{}")?;
+        Ok((step, tables.head()?.seq))
     };
     for (keep, next) in [(true, 1), (true, 2), (true, 3), (false, 4), (true, 4), (true, 5)] {
         assert_eq!(store.transact(now, keep, step).unwrap(), (next, next as i64));

@@ -1,14 +1,17 @@
 //! Small things to remember, by scope, topic and key.
 
-use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::database::Lock;
+use crate::database::Param::{self, Int, Key, Text};
 use crate::{Result, Tables};
 
 /// What a note is about. The numbers are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
+    /// Where the log was last pruned.
+    Pruned = 20,
     /// A halt, by actor.
     Halt = 1,
     /// The call that holds a `once_per` key.
@@ -29,6 +32,8 @@ pub enum Topic {
     Pin = 9,
 }
 
+const SELECT_ONE: &str = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
+
 impl Tables {
     /// One note.
     pub fn note<T: DeserializeOwned>(
@@ -37,8 +42,17 @@ impl Tables {
         topic: Topic,
         key: &str,
     ) -> Result<Option<T>> {
-        let sql = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
-        Ok(self.documents(sql, params![scope, topic as u8, key])?.pop())
+        self.lock_scope(scope, topic);
+        let params = [Key(scope), Int(topic as i64), Key(key)];
+        let note = self.rows(SELECT_ONE, &params, |row| {
+            self.saw_note(scope, topic, key, Some(row.bytes(0)));
+            Ok(serde_json::from_slice(row.bytes(0))?)
+        });
+        let note = note?.pop();
+        if note.is_none() {
+            self.saw_note(scope, topic, key, None);
+        }
+        Ok(note)
     }
 
     /// A scope's notes on a topic, in the order of their keys.
@@ -47,25 +61,33 @@ impl Tables {
         if memo.as_ref().is_some_and(|memo| memo.has_no_halts) {
             return Ok(Vec::new());
         }
-        let sql = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 ORDER BY key";
-        let notes = self.documents(sql, params![scope, topic as u8])?;
+        let sql = self.pick(
+            "SELECT key, body FROM notes WHERE scope = $1 AND topic = $2 ORDER BY key",
+            "SELECT name, body FROM notes WHERE scope = $1 AND topic = $2 ORDER BY key",
+        );
+        let notes = self.listed_notes(sql, &[Key(scope), Int(topic as i64)], scope, topic)?;
         if let Some(mut memo) = memo {
             memo.has_no_halts = notes.is_empty();
         }
-        Ok(notes)
+        Ok(notes.into_iter().map(|(_, note)| note).collect())
     }
 
-    /// Up to `limit` of a scope's notes on a topic, with their keys, from after the key `after`.
+    /// Up to `limit` of a scope's notes on a topic whose keys come after `after_key`, with those keys.
     pub fn keyed_notes<T: DeserializeOwned>(
         &self,
         scope: &str,
         topic: Topic,
-        after: &str,
+        after_key: &str,
         limit: usize,
     ) -> Result<Vec<(String, T)>> {
-        let sql = "SELECT '[' || json_quote(key) || ',' || body || ']' FROM notes \
-            WHERE scope = $1 AND topic = $2 AND key > $3 ORDER BY key LIMIT $4";
-        self.documents(sql, params![scope, topic as u8, after, limit as i64])
+        let sql = format!(
+            "SELECT {}, body FROM notes WHERE scope = $1 AND topic = $2 AND key > $3 \
+             ORDER BY key LIMIT $4",
+            self.pick("key", "name")
+        );
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        let params = [Key(scope), Int(topic as i64), Key(after_key), Int(limit)];
+        self.listed_notes(&sql, &params, scope, topic)
     }
 
     /// Saves a note.
@@ -76,22 +98,77 @@ impl Tables {
         key: &str,
         note: &impl Serialize,
     ) -> Result<()> {
-        self.notes_change(topic);
-        let row = params![scope, topic as u8, key, serde_json::to_string(note)?];
-        self.execute("REPLACE INTO notes VALUES ($1, $2, $3, $4)", row).map(drop)
+        self.write_note(scope, topic, key, &serde_json::to_string(note)?)
     }
 
     /// Forgets one note, and says whether there was one.
     pub fn remove_note(&self, scope: &str, topic: Topic, key: &str) -> Result<bool> {
-        self.notes_change(topic);
+        self.claim_note(scope, topic, key)?;
         let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
-        Ok(self.execute(sql, params![scope, topic as u8, key])? > 0)
+        Ok(self.database.execute(sql, &[Key(scope), Int(topic as i64), Key(key)])? > 0)
     }
 
     /// Forgets a scope's notes on a topic.
     pub fn clear_notes(&self, scope: &str, topic: Topic) -> Result<()> {
         self.notes_change(topic);
+        self.lock_scope(scope, topic);
         let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2";
-        self.execute(sql, params![scope, topic as u8]).map(drop)
+        self.database.write(sql, &[Key(scope), Int(topic as i64)])
+    }
+
+    fn write_note(&self, scope: &str, topic: Topic, key: &str, body: &str) -> Result<()> {
+        self.claim_note(scope, topic, key)?;
+        // PostgreSQL's index holds a long key shortened, so there it is also kept whole.
+        let row = [Key(scope), Int(topic as i64), Key(key), Text(body), Text(key)];
+        let (sql, row) = self.pick(
+            ("REPLACE INTO notes VALUES ($1, $2, $3, $4)", &row[..4]),
+            (
+                "INSERT INTO notes VALUES ($1, $2, $3, $4, $5) \
+                    ON CONFLICT (scope, topic, key) DO UPDATE SET body = excluded.body",
+                &row[..],
+            ),
+        );
+        self.database.write(sql, row)
+    }
+
+    fn listed_notes<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: &[Param<'_>],
+        scope: &str,
+        topic: Topic,
+    ) -> Result<Vec<(String, T)>> {
+        self.lock_scope(scope, topic);
+        self.rows(sql, params, |row| {
+            let key = String::from_utf8_lossy(row.bytes(0)).into_owned();
+            self.saw_note(scope, topic, &key, Some(row.bytes(1)));
+            Ok((key, serde_json::from_slice(row.bytes(1))?))
+        })
+    }
+
+    /// A scope is a run or a counter, and is locked whole. Notes without one, such as halts and pins,
+    /// are read by every run: those are locked only to be written, each by itself.
+    fn lock_scope(&self, scope: &str, topic: Topic) {
+        match topic {
+            _ if scope.is_empty() => {}
+            Topic::Counter => self.database.lock(Lock::Counter(scope)),
+            _ => self.database.lock(Lock::Run(scope)),
+        }
+    }
+
+    fn saw_note(&self, scope: &str, topic: Topic, key: &str, body: Option<&[u8]>) {
+        if scope.is_empty() {
+            self.database.saw(Lock::Note(topic, key), body);
+        }
+    }
+
+    fn claim_note(&self, scope: &str, topic: Topic, key: &str) -> Result<()> {
+        self.notes_change(topic);
+        self.lock_scope(scope, topic);
+        if !scope.is_empty() {
+            return Ok(());
+        }
+        let params = [Key(scope), Int(topic as i64), Key(key)];
+        self.database.claim(Lock::Note(topic, key), SELECT_ONE, &params)
     }
 }

@@ -1,15 +1,15 @@
-//! The audit trail: records that each carry a hash of all before them.
+//! The audit trail: its records, and searches among them.
 
-use std::fmt;
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::str::FromStr;
 
 use jiff::Timestamp;
-use rusqlite::types::Value as Sql;
-use rusqlite::{OptionalExtension, Row, params};
-use sha2::{Digest, Sha256};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::{Result, Tables};
+use crate::database::Param::{Int, Text};
+use crate::paging::Listing;
+use crate::{Order, Page, Paging, Result, Tables};
 
 /// One entry of the audit trail.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +40,8 @@ pub struct Filter {
     pub run: Option<String>,
     /// Only those in which each of these top-level fields has this text.
     pub fields: Vec<(&'static str, String)>,
+    /// Only those that hold every word of this, in any letter case.
+    pub text: Option<String>,
     /// Only from this time on.
     pub since: Option<Timestamp>,
     /// Only before this time.
@@ -52,152 +54,134 @@ pub struct Filter {
     pub latest: Option<usize>,
 }
 
-/// The end of the chain, written `POSITION:HASH`. Kept elsewhere, it pins all records up to it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Head {
-    /// The last record's position; 0 if there is none.
-    pub seq: i64,
-    hash: [u8; 32],
+/// How much of a word the database is asked to look for.
+const PATTERN_CHARS: usize = 200;
+
+/// A filter, made ready. The database drops the records that cannot fit, and this decides the rest.
+struct Search<'a> {
+    filter: &'a Filter,
+    /// Each field as a record would have it written.
+    written: Vec<String>,
+    /// The words of the free text, in lower case and as JSON writes them.
+    words: Vec<String>,
+    /// For `LIKE`: the longest word.
+    pattern: Option<String>,
 }
 
-impl Head {
-    fn next(self, time: i64, run: &[u8], body: &[u8]) -> Self {
-        let seq = self.seq + 1;
-        let mut hasher = Sha256::new_with_prefix(self.hash);
-        for number in [seq, time, run.len() as i64] {
-            hasher.update(number.to_be_bytes());
-        }
-        Self { seq, hash: hasher.chain_update(run).chain_update(body).finalize().into() }
-    }
-}
-
-impl fmt::Display for Head {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{:x}", self.seq, base16ct::HexDisplay(&self.hash))
-    }
-}
-
-impl FromStr for Head {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let parse = || {
-            let (seq, hash) = text.trim().split_once(':')?;
-            let hash = base16ct::mixed::decode_vec(hash).ok()?.try_into().ok()?;
-            Some(Self { seq: seq.parse::<u32>().ok()?.into(), hash })
+impl<'a> Search<'a> {
+    fn new(filter: &'a Filter) -> Self {
+        let quoted = |text: &str| Value::from(text).to_string();
+        let written = |(field, text): &(&str, String)| format!("\"{field}\":{}", quoted(text));
+        let word = |word: &str| {
+            let word = quoted(&word.to_lowercase());
+            word[1..word.len() - 1].to_owned()
         };
-        parse().ok_or("a head is POSITION:HASH, as `log verify` prints it")
+        let words: Vec<_> =
+            filter.text.iter().flat_map(|text| text.split_whitespace()).map(word).collect();
+        let pattern = words.iter().max_by_key(|word| word.len()).map(|word| like_pattern(word));
+        Self { filter, written: filter.fields.iter().map(written).collect(), words, pattern }
+    }
+
+    fn accepts(&self, body: &str) -> bool {
+        let has_words = || {
+            let body = body.to_lowercase();
+            self.words.iter().all(|word| body.contains(word))
+        };
+        // The same text may also stand deeper, among an agent's arguments.
+        let has_fields = || {
+            let fields: BTreeMap<&str, &RawValue> = serde_json::from_str(body).unwrap_or_default();
+            self.filter.fields.iter().zip(&self.written).all(|((name, _), written)| {
+                let wanted = written.split_once(':').map(|(_, value)| value);
+                fields.get(name).map(|value| value.get()) == wanted
+            })
+        };
+        (self.words.is_empty() || has_words()) && (self.written.is_empty() || has_fields())
     }
 }
 
-/// What a walk of the chain found.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Verification {
-    /// The end of the part that is sound.
-    pub head: Head,
-    /// The position of the first bad record, and what is wrong.
-    pub flaw: Option<(i64, String)>,
-}
-
-fn bytes<'a>(row: &'a Row<'_>, column: usize) -> &'a [u8] {
-    row.get_ref(column).ok().and_then(|value| value.as_bytes().ok()).unwrap_or_default()
+/// The databases ignore the case of ASCII alone, so any other letter is left open.
+fn like_pattern(word: &str) -> String {
+    let mut pattern = String::from("%");
+    for character in word.chars().take(PATTERN_CHARS) {
+        match character {
+            '%' | '_' | '^' => pattern.extend(['^', character]),
+            _ if character.is_ascii() => pattern.push(character),
+            _ => pattern.push('%'),
+        }
+    }
+    pattern + "%"
 }
 
 impl Tables {
-    /// The end of the chain.
-    pub fn head(&self) -> Result<Head> {
-        if let Some(head) = self.memo().and_then(|memo| memo.head) {
-            return Ok(head);
-        }
-        let sql = "SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1";
-        let head = self.connection.prepare_cached(sql)?.query_row([], |row| {
-            Ok(Head { seq: row.get(0)?, hash: bytes(row, 1).try_into().unwrap_or_default() })
-        });
-        Ok(head.optional()?.unwrap_or_default())
-    }
-
-    /// Adds a record, and gives its position.
-    pub fn append(&self, time: Timestamp, run: &str, body: &str) -> Result<i64> {
-        let time = time.as_millisecond();
-        let head @ Head { seq, hash } = self.head()?.next(time, run.as_bytes(), body.as_bytes());
-        self.execute(
-            "INSERT INTO records VALUES ($1, $2, $3, $4, $5)",
-            params![seq, time, run, body, hash],
-        )?;
-        if let Some(mut memo) = self.memo_to_change() {
-            memo.head = Some(head);
-        }
-        Ok(seq)
-    }
-
-    /// Calls `visit` with each record that `filter` selects, oldest first.
+    /// Calls `visit` with each record that `filter` selects, oldest first. The log is read a page at
+    /// a time, and no statement is under way while `visit` runs.
     pub fn records(
         &self,
         filter: &Filter,
         mut visit: impl FnMut(Record) -> ControlFlow<()>,
     ) -> Result<()> {
-        let time = |time: Timestamp| Sql::from(time.as_millisecond());
-        let mut conditions = vec![("seq > ?".to_owned(), Sql::from(filter.after))];
-        conditions.extend(filter.through.map(|seq| ("seq <= ?".into(), seq.into())));
-        conditions.extend(filter.run.clone().map(|run| ("run = ?".into(), run.into())));
-        conditions.extend(filter.since.map(|since| ("time >= ?".into(), time(since))));
-        conditions.extend(filter.until.map(|until| ("time < ?".into(), time(until))));
-        for (field, text) in &filter.fields {
-            // The search for the text spares most rows from being parsed.
-            let written = format!("\"{field}\":{}", serde_json::to_string(text)?);
-            conditions.push(("instr(body, ?)".into(), written.into()));
-            conditions.push((format!("body ->> '{field}' = ?"), text.clone().into()));
+        let through = filter.through.map_or_else(|| self.head().map(|head| head.seq), Ok)?;
+        let filter = &Filter { through: Some(through), ..filter.clone() };
+        let mut paging = Paging::whole();
+        if let Some(latest) = filter.latest {
+            let Some(first) = self.first_of_latest(filter, latest)? else { return Ok(()) };
+            paging.cursor = Some(first - 1);
         }
-        let (conditions, values): (Vec<_>, Vec<_>) = conditions.into_iter().unzip();
-        let all =
-            format!("SELECT seq, time, body, hash FROM records WHERE {}", conditions.join(" AND "));
-        let sql = match filter.latest.map(|count| count.min(i64::MAX as usize)) {
-            Some(count) => {
-                format!("SELECT * FROM ({all} ORDER BY seq DESC LIMIT {count}) ORDER BY seq")
+        loop {
+            let Page { items, next } = self.record_page(filter, Order::Ascending, paging)?;
+            if items.into_iter().try_for_each(&mut visit).is_break() || next.is_none() {
+                return Ok(());
             }
-            None => format!("{all} ORDER BY seq"),
-        };
-        let mut statement = self.connection.prepare(&sql)?;
-        let mut rows = statement.query(rusqlite::params_from_iter(values))?;
-        while let Some(row) = rows.next()? {
-            let record = Record {
-                seq: row.get(0)?,
-                time: Timestamp::from_millisecond(row.get(1)?).unwrap_or_default(),
-                body: String::from_utf8_lossy(bytes(row, 2)).into_owned(),
-                hash: base16ct::lower::encode_string(bytes(row, 3)),
-            };
-            if visit(record).is_break() {
-                break;
-            }
+            paging.cursor = next;
         }
-        Ok(())
     }
 
-    /// Walks the chain. With a `kept` head, also finds a log that was cut short or rewritten whole.
-    pub fn verify(&self, kept: Option<Head>) -> Result<Verification> {
-        let sql = "SELECT seq, time, run, body, hash FROM records ORDER BY seq";
-        let mut statement = self.connection.prepare(sql)?;
-        let mut rows = statement.query([])?;
-        let mut head = Head::default();
-        let flaw = loop {
-            let row = match rows.next() {
-                Ok(Some(row)) => row,
-                Ok(None) if kept.is_none_or(|kept| kept.seq <= head.seq) => break None,
-                Ok(None) => break Some("it is missing: the log ends before the kept head".into()),
-                Err(error) => break Some(format!("it cannot be read: {error}")),
-            };
-            let next = head.next(row.get(1).unwrap_or_default(), bytes(row, 2), bytes(row, 3));
-            if row.get::<_, i64>(0)? != next.seq {
-                break Some("it is missing".into());
-            } else if bytes(row, 4) != next.hash {
-                break Some("it was changed: its hash does not fit".into());
-            } else if kept.is_some_and(|kept| kept.seq == next.seq && kept != next) {
-                break Some(
-                    "it is not the kept head: the log was rewritten here or earlier".into(),
-                );
-            }
-            head = next;
-        };
-        Ok(Verification { head, flaw: flaw.map(|flaw| (head.seq + 1, flaw)) })
+    fn first_of_latest(&self, filter: &Filter, mut left: usize) -> Result<Option<i64>> {
+        let (mut first, mut cursor) = (None, None);
+        while left > 0 {
+            let page =
+                self.record_page(filter, Order::Descending, Paging { cursor, limit: left })?;
+            first = page.items.last().map(|record| record.seq).or(first);
+            left = if page.next.is_some() { left - page.items.len() } else { 0 };
+            cursor = page.next;
+        }
+        Ok(first)
+    }
+
+    /// A page of the records that `filter` selects, whatever its `latest`. A cursor is a `seq`.
+    pub fn record_page(
+        &self,
+        filter: &Filter,
+        order: Order,
+        paging: Paging,
+    ) -> Result<Page<Record>> {
+        if filter.through.is_none() {
+            self.database.seal()?;
+        }
+        let search = Search::new(filter);
+        let mut listing = Listing::new("records", "seq", "time, body, hash");
+        // Records that were pruned may still await their removal.
+        let after = filter.after.max(self.start()?.seq);
+        listing.span = after.saturating_add(1)..=filter.through.unwrap_or(i64::MAX);
+        let by_run = self.pick("run = ?", "left_of(run) = left_of(?) AND run = ?");
+        listing.narrow_if(by_run, filter.run.as_deref().map(Text));
+        listing.require_if("time >= ?", filter.since.map(|time| Int(time.as_millisecond())));
+        listing.require_if("time < ?", filter.until.map(|time| Int(time.as_millisecond())));
+        for written in &search.written {
+            let holds = self.pick("instr(body, ?)", "strpos(body, ?) > 0");
+            listing.require_if(holds, Some(Text(written)));
+        }
+        let is_like = self.pick("body LIKE ? ESCAPE '^'", "lower(body) LIKE ? ESCAPE '^'");
+        listing.require_if(is_like, search.pattern.as_deref().map(Text));
+        self.page(&listing, order, paging, |row| {
+            let body = str::from_utf8(row.bytes(2))
+                .map_or_else(|_| String::from_utf8_lossy(row.bytes(2)), Into::into);
+            Ok(search.accepts(&body).then(|| Record {
+                seq: row.int(0),
+                time: Timestamp::from_millisecond(row.int(1)).unwrap_or_default(),
+                body: body.into_owned(),
+                hash: base16ct::lower::encode_string(row.bytes(3)),
+            }))
+        })
     }
 }

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, Tables};
+use crate::database::Lock;
+use crate::database::Param::{self, Key, Text};
+use crate::paging::Listing;
+use crate::{Order, Page, Paging, Result, Tables};
 
 /// Where a run stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,44 +112,87 @@ pub struct Refusal {
     pub ticket: Option<String>,
 }
 
+const SELECT_ONE: &str = "SELECT body FROM runs WHERE id = $1";
+
 impl Tables {
     /// The run with this id.
     pub fn run(&self, id: &str) -> Result<Option<Run>> {
-        if let Some(run) =
-            self.memo().and_then(|memo| memo.run.as_ref().filter(|run| run.id == id).cloned())
-        {
-            return Ok(Some(run));
+        if let Some(kept) = self.memo().and_then(|memo| memo.run(id).cloned()) {
+            return Ok(kept);
         }
-        Ok(self.documents("SELECT body FROM runs WHERE id = $1", [id])?.pop())
+        self.database.lock(Lock::Run(id));
+        Ok(self.documents(SELECT_ONE, &[Key(id)])?.pop())
+    }
+
+    /// The topmost run above the one with this id. Asking does not hold that run up.
+    pub fn parent_of(&self, id: &str) -> Result<Option<String>> {
+        self.write_kept_runs()?;
+        Ok(self.documents::<Run>(SELECT_ONE, &[Key(id)])?.pop().and_then(|run| run.parent))
     }
 
     /// The `latest` runs to have had an event, oldest first.
     pub fn runs(&self, latest: usize) -> Result<Vec<Run>> {
-        self.write_kept_run()?;
-        let sql = "SELECT body FROM runs ORDER BY body ->> 'updated' DESC LIMIT $1";
-        let mut runs: Vec<Run> =
-            self.documents(sql, [i64::try_from(latest).unwrap_or(i64::MAX)])?;
-        runs.sort_by_key(|run| run.updated);
-        Ok(runs)
+        let mut runs = Vec::new();
+        let trim = |runs: &mut Vec<Run>| {
+            runs.sort_by_key(|run| run.updated);
+            runs.drain(..runs.len().saturating_sub(latest));
+        };
+        let mut paging = Paging::whole();
+        loop {
+            let page = self.runs_in(Order::Ascending, None, paging)?;
+            runs.extend(page.items);
+            if page.next.is_none() || runs.len() / 2 > latest {
+                trim(&mut runs);
+            }
+            let Some(next) = page.next else { return Ok(runs) };
+            paging.cursor = Some(next);
+        }
+    }
+
+    /// A page of the runs, or of one actor's; the latest to have begun first.
+    pub fn run_page(&self, actor: Option<&str>, paging: Paging) -> Result<Page<Run>> {
+        self.runs_in(Order::Descending, actor, paging)
+    }
+
+    pub(crate) fn runs_in(
+        &self,
+        order: Order,
+        actor: Option<&str>,
+        paging: Paging,
+    ) -> Result<Page<Run>> {
+        self.write_kept_runs()?;
+        let mut listing = Listing::new("runs", "number", "body");
+        listing.require_if("actor = ?", actor.map(Key));
+        self.page(&listing, order, paging, |row| Ok(Some(serde_json::from_slice(row.bytes(1))?)))
     }
 
     /// Saves `run`.
     pub fn put_run(&self, run: &Run) -> Result<()> {
+        self.database.lock(Lock::Run(&run.id));
         let Some(mut memo) = self.memo_to_change() else { return self.write_run(run) };
-        let displaced = memo.run.replace(run.clone()).filter(|own| own.id != run.id);
-        let was_unwritten = std::mem::replace(&mut memo.is_run_unwritten, true);
-        displaced.filter(|_| was_unwritten).map_or(Ok(()), |own| self.write_run(&own))
+        memo.keep_run(&run.id, Some(run.clone()), true);
+        Ok(())
     }
 
     /// A run that is saved many times in a transaction is written once.
-    pub(crate) fn write_kept_run(&self) -> Result<()> {
+    pub(crate) fn write_kept_runs(&self) -> Result<()> {
         let Some(mut memo) = self.memo() else { return Ok(()) };
-        let is_due = std::mem::take(&mut memo.is_run_unwritten);
-        memo.run.as_ref().filter(|_| is_due).map_or(Ok(()), |run| self.write_run(run))
+        memo.take_unwritten().try_for_each(|run| self.write_run(run))
     }
 
     fn write_run(&self, run: &Run) -> Result<()> {
-        self.execute("REPLACE INTO runs VALUES ($1, $2)", [&run.id, &serde_json::to_string(run)?])
-            .map(drop)
+        let body = serde_json::to_string(run)?;
+        let row = [Text(&body), Key(&run.id), Param::maybe_key(run.actor.as_deref())];
+        if !self.database.is_embedded() {
+            let sql = "WITH known AS (UPDATE runs SET body = $1 WHERE id = $2 RETURNING 1) \
+                INSERT INTO runs (body, id, actor) SELECT $1, $2, $3 WHERE NOT EXISTS (TABLE known)";
+            self.database.write(sql, &row)?;
+        } else if self.database.execute("UPDATE runs SET body = $1 WHERE id = $2", &row[..2])? == 0
+        {
+            let sql = "INSERT INTO runs (body, id, actor, number) \
+                VALUES ($1, $2, $3, coalesce((SELECT max(number) FROM runs), 0) + 1)";
+            self.database.write(sql, &row)?;
+        }
+        Ok(())
     }
 }

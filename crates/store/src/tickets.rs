@@ -1,11 +1,13 @@
 //! Tickets: actions that wait for a person.
 
 use jiff::Timestamp;
-use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Result, Tables};
+use crate::database::Param::{self, Int, Key, Text};
+use crate::database::{Lock, Row};
+use crate::paging::Listing;
+use crate::{Order, Page, Paging, Result, Tables};
 
 /// Where a ticket stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,54 +100,137 @@ pub struct Ticket {
     pub record: i64,
 }
 
+/// Which tickets are wanted.
+#[derive(Debug, Clone, Default)]
+pub struct TicketFilter {
+    /// Only those that wait for a person.
+    pub open: bool,
+    /// Only this run's.
+    pub run: Option<String>,
+    /// Only this actor's.
+    pub actor: Option<String>,
+}
+
 impl Tables {
     /// The ticket with this id.
     pub fn ticket(&self, id: &str) -> Result<Option<Ticket>> {
-        Ok(self.documents("SELECT body FROM tickets WHERE id = $1", [id])?.pop())
+        Ok(self.tickets_where("id = $1", &[Key(id)])?.pop())
     }
 
     /// The ticket that speaks to `binds` about the action with this digest.
     pub fn ticket_for(&self, binds: &str, digest: &str) -> Result<Option<Ticket>> {
-        let sql = "SELECT body FROM tickets WHERE live = $1 AND digest = $2";
-        Ok(self.documents(sql, [binds, digest])?.pop())
+        Ok(self.tickets_where("live = $1 AND digest = $2", &[Key(binds), Key(digest)])?.pop())
     }
 
     /// Whether any ticket speaks to `binds`.
     pub fn has_tickets(&self, binds: &str) -> Result<bool> {
         let memo = self.memo();
-        if memo.as_ref().is_some_and(|memo| memo.without_tickets.as_deref() == Some(binds)) {
+        if memo.as_ref().is_some_and(|memo| memo.without_tickets.iter().any(|own| own == binds)) {
             return Ok(false);
         }
-        let sql = "SELECT 1 FROM tickets WHERE live = $1";
-        let has_any = self.connection.prepare_cached(sql)?.exists([binds])?;
+        let sql = "SELECT 1 FROM tickets WHERE live = $1 LIMIT 1";
+        let has_any = self.has_rows(sql, &[Key(binds)])?;
         if let Some(mut memo) = memo.filter(|_| !has_any) {
-            memo.without_tickets = Some(binds.to_owned());
+            memo.without_tickets.push(binds.to_owned());
         }
         Ok(has_any)
     }
 
     /// The tickets that speak to `binds`.
     pub fn tickets_for(&self, binds: &str) -> Result<Vec<Ticket>> {
-        self.documents("SELECT body FROM tickets WHERE live = $1", [binds])
+        self.tickets_where("live = $1", &[Key(binds)])
     }
 
     /// The tickets that still speak to some run, or `all`; oldest first.
     pub fn tickets(&self, all: bool) -> Result<Vec<Ticket>> {
-        let sql = match all {
-            true => "SELECT body FROM tickets",
-            false => "SELECT body FROM tickets WHERE live > ''",
-        };
-        let mut tickets: Vec<Ticket> = self.documents(sql, [])?;
+        let mut tickets = self.tickets_where(if all { "true" } else { "live > ''" }, &[])?;
         tickets.sort_by_key(|ticket| ticket.record);
         Ok(tickets)
     }
 
+    /// A page of tickets: those open at `now` oldest first, or else the newest first.
+    pub fn ticket_page(
+        &self,
+        filter: &TicketFilter,
+        now: Timestamp,
+        paging: Paging,
+    ) -> Result<Page<Ticket>> {
+        self.database.seal()?;
+        let mut listing = Listing::new("tickets", "number", self.ticket_columns());
+        listing.narrow_if("run = ?", filter.run.as_deref().map(Key));
+        listing.narrow_if("open_until >= ?", filter.open.then_some(Int(now.as_second())));
+        listing.require_if("actor = ?", filter.actor.as_deref().map(Key));
+        let order = if filter.open { Order::Ascending } else { Order::Descending };
+        self.page(&listing, order, paging, |row| {
+            let ticket = self.read_ticket(row, 1)?;
+            Ok((!filter.open || now < ticket.expires_at).then_some(ticket))
+        })
+    }
+
+    /// Saves a new ticket, which the next record opens.
+    pub fn open_ticket(&self, ticket: &mut Ticket) -> Result<()> {
+        if let Some(binds) = &ticket.binds {
+            // Another run may have asked the same at the same time.
+            let opening = Lock::Opening(binds, &ticket.digest);
+            let sql = "SELECT body FROM tickets WHERE live = $1 AND digest = $2";
+            self.database.saw(opening, None);
+            self.database.claim(opening, sql, &[Key(binds), Key(&ticket.digest)])?;
+        }
+        if self.database.is_embedded() {
+            ticket.record = self.head()?.seq + 1;
+        } else {
+            self.opened.set(Some(ticket.id.clone()));
+        }
+        self.put_ticket(ticket)
+    }
+
     /// Saves `ticket`.
     pub fn put_ticket(&self, ticket: &Ticket) -> Result<()> {
+        self.claim_ticket(&ticket.id)?;
+        let sql = "INSERT INTO tickets (id, live, digest, run, actor, open_until, body) \
+            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE \
+            SET live = excluded.live, open_until = excluded.open_until, body = excluded.body";
+        let is_open = ticket.status == TicketStatus::Open;
+        let row = [
+            Key(&ticket.id),
+            Param::maybe_key(ticket.binds.as_deref()),
+            Key(&ticket.digest),
+            Key(&ticket.run),
+            Param::maybe_key(ticket.action.actor.as_deref()),
+            if is_open { Int(ticket.expires_at.as_second()) } else { Param::Null },
+            Text(&serde_json::to_string(ticket)?),
+        ];
+        self.database.write(sql, &row)
+    }
+
+    /// Tickets are read without a lock, since one may speak to many runs.
+    pub(crate) fn claim_ticket(&self, id: &str) -> Result<()> {
         if let Some(mut memo) = self.memo_to_change() {
-            memo.without_tickets = None;
+            memo.without_tickets.clear();
         }
-        let row = params![ticket.id, ticket.binds, ticket.digest, serde_json::to_string(ticket)?];
-        self.execute("REPLACE INTO tickets VALUES ($1, $2, $3, $4)", row).map(drop)
+        self.database.claim(Lock::Ticket(id), "SELECT body FROM tickets WHERE id = $1", &[Key(id)])
+    }
+
+    /// PostgreSQL learns the position of a ticket's record only when that is sealed.
+    fn ticket_columns(&self) -> &'static str {
+        self.pick("body, 0", "body, (SELECT record FROM openings WHERE ticket = tickets.id)")
+    }
+
+    fn tickets_where(&self, condition: &str, params: &[Param<'_>]) -> Result<Vec<Ticket>> {
+        let sql = format!("SELECT {} FROM tickets WHERE {condition}", self.ticket_columns());
+        let read = || self.rows(&sql, params, |row| self.read_ticket(row, 0));
+        let tickets = read()?;
+        if self.in_transaction || tickets.iter().all(|ticket| ticket.record > 0) {
+            return Ok(tickets);
+        }
+        self.database.seal()?;
+        read()
+    }
+
+    fn read_ticket(&self, row: &dyn Row, column: usize) -> Result<Ticket> {
+        let mut ticket: Ticket = serde_json::from_slice(row.bytes(column))?;
+        self.database.saw(Lock::Ticket(&ticket.id), Some(row.bytes(column)));
+        ticket.record = ticket.record.max(row.int(column + 1));
+        Ok(ticket)
     }
 }

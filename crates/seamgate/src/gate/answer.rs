@@ -95,7 +95,7 @@ impl Gate {
             Pace::Together(batch) => batch.store,
             Pace::Patient | Pace::AtOnce => &self.store,
         };
-        let can_wait = matches!(pace, Pace::Patient);
+        let can_wait = matches!(pace, Pace::Patient) || store.is_lost();
         let told = event.testimony().and_then(|told| told.unreadable.clone());
         let fault = fault.or(told).or_else(|| event.validate().err());
         let mut event = Cow::Borrowed(event);
@@ -108,7 +108,7 @@ impl Gate {
         let is_local = self.remote.is_none();
         let uses_store =
             is_local && (mode == Mode::Enforce || !event.run.is_empty() && store.exists());
-        if !can_wait && (!is_local || uses_store && !store.is_open()) {
+        if !can_wait && (!is_local || uses_store && !store.is_at_hand()) {
             return Err(would_wait());
         }
         // What is only read never waits long; a store that fails here fails again below.

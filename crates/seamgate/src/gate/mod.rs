@@ -61,7 +61,7 @@ impl Gate {
     /// A gate that reads its policy and opens its store when the first event comes.
     pub fn new(options: Options) -> Self {
         Self {
-            store: SharedStore::new(&options.state),
+            store: SharedStore::new(&options),
             remote: options.server.as_ref().map(Remote::for_gate),
             served: None,
             own_project: OnceLock::new(),
@@ -106,7 +106,7 @@ impl Gate {
             let (batch, until) = (Batch::new(store), Instant::now() + BATCH_TIME);
             let pace = Pace::Together(&batch);
             let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
-            let in_time = events.iter().take_while(|_| Instant::now() < until);
+            let in_time = events.iter().take_while(|_| store.is_lost() || Instant::now() < until);
             in_time.map_while(|event| caught(|| answer(event)).ok()).collect()
         })
     }

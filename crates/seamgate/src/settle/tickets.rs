@@ -221,8 +221,7 @@ impl Settlement<'_> {
             return Ok(Asking::Stopped(leading.verdict(None)));
         } else if ticket.id.is_empty() {
             ticket.id = digest::fresh_id("t_", 8)?;
-            ticket.record = self.tables.head()?.seq + 1;
-            self.tables.put_ticket(&ticket)?;
+            self.tables.open_ticket(&mut ticket)?;
         }
         self.run.open_ticket = Some(ticket.id.clone());
         let is_prompted = self.event.event == Seam::BeforeAction

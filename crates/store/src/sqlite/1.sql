@@ -6,4 +6,3 @@ CREATE TABLE tickets (id TEXT PRIMARY KEY, live TEXT, digest TEXT, body TEXT);
 CREATE INDEX live_tickets ON tickets (live, digest);
 CREATE TABLE charges (counter TEXT, time INTEGER, id TEXT, amount TEXT, PRIMARY KEY (counter, time, id)) WITHOUT ROWID;
 CREATE TABLE notes (scope TEXT, topic INTEGER, key TEXT, body TEXT, PRIMARY KEY (scope, topic, key)) WITHOUT ROWID;
-PRAGMA user_version = 1;

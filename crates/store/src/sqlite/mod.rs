@@ -1,0 +1,204 @@
+//! The SQLite connection, tuned for many short processes.
+
+use std::cell::Cell;
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::Assign;
+use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
+
+use crate::Result;
+use crate::database::{Database, Param, Patience, Row, Visitor};
+
+const FILE: &str = "seamgate.db";
+/// Each leads to the next format. One that has been released is never changed.
+const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
+/// Every process that opens the store reads the whole write-ahead log, so it is kept short.
+const CHECKPOINT_BYTES: u64 = 192 * 1024;
+/// A process that stays has read the log already, and need not pay for a flush so often.
+const COMMITS_PER_CHECKPOINT: u64 = 1024;
+/// SQLite's own busy handler backs off to 100 ms, which starves a writer among many.
+const POLL: Duration = Duration::from_micros(200);
+
+thread_local! {
+    /// Until when the statement that this thread runs may wait for another writer.
+    static WAIT_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+fn wait(_attempts: i32) -> bool {
+    let waits = WAIT_UNTIL.get().is_some_and(|deadline| Instant::now() < deadline);
+    if waits {
+        std::thread::sleep(POLL);
+    }
+    waits
+}
+
+fn is_checkpoint_due(commits: u64) -> bool {
+    commits == 1 || commits.is_multiple_of(COMMITS_PER_CHECKPOINT)
+}
+
+/// The embedded database.
+pub(crate) struct Sqlite {
+    connection: Connection,
+    folder: PathBuf,
+    patience: Cell<Patience>,
+    commits: Cell<u64>,
+    /// SQLite's `data_version` when the last transaction began.
+    version: Cell<Option<i64>>,
+}
+
+impl Sqlite {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(FILE).exists()
+    }
+
+    pub fn open(folder: &Path, deadline: Instant) -> Result<Self> {
+        WAIT_UNTIL.set(Some(deadline));
+        let file = folder.join(FILE);
+        if !file.exists() {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            // Closing any descriptor of a file drops the process's locks on it, so only the
+            // creator opens it here, before SQLite has any.
+            match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&file) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(error.into());
+                }
+                _ => {}
+            }
+        }
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut connection = Connection::open_with_flags(&file, flags)?;
+        connection.busy_handler(Some(wait))?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        connection.set_prepared_statement_cache_capacity(48);
+        let opened = Self {
+            connection,
+            folder: folder.to_owned(),
+            patience: Cell::new(Patience::Until(deadline)),
+            commits: Cell::new(0),
+            version: Cell::new(None),
+        };
+        // Switching to the write-ahead log does not call the busy handler.
+        while let Err(error) = opened.prepare_schema() {
+            opened.roll_back();
+            if !error.is_busy() || !wait(0) {
+                return Err(error);
+            }
+        }
+        Ok(opened)
+    }
+
+    fn prepare_schema(&self) -> Result<()> {
+        let run = |sql: &str| self.connection.execute_batch(sql);
+        let due = || {
+            let format: i64 =
+                self.connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+            crate::migrations_after(&MIGRATIONS, format)
+        };
+        if !due()?.is_empty() {
+            run("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")?;
+            // Another process may have been first.
+            due()?.iter().try_for_each(|migration| run(migration))?;
+            run(&format!("PRAGMA user_version = {}; COMMIT", MIGRATIONS.len()))?;
+        }
+        Ok(run("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?)
+    }
+
+    fn prepare(&self, sql: &str) -> rusqlite::Result<rusqlite::CachedStatement<'_>> {
+        WAIT_UNTIL.set(Some(self.patience.get().deadline()));
+        self.connection.prepare_cached(sql)
+    }
+
+    /// Changes whenever another connection has committed.
+    fn data_version(&self) -> rusqlite::Result<i64> {
+        self.prepare("PRAGMA data_version")?.query_row([], |row| row.get(0))
+    }
+}
+
+impl Database for Sqlite {
+    fn is_embedded(&self) -> bool {
+        true
+    }
+
+    fn set_patience(&self, patience: Patience) {
+        self.patience.set(patience);
+    }
+
+    fn begin(&self) -> Result<bool> {
+        self.execute("BEGIN IMMEDIATE", &[])?;
+        // Most processes commit only once, and are spared the question.
+        let version = (self.commits.get() > 0).then(|| self.data_version().ok()).flatten();
+        Ok(self.version.replace(version) == version && version.is_some())
+    }
+
+    fn commit(&self, durable: bool) -> Result<()> {
+        self.execute("COMMIT", &[])?;
+        let log = || self.folder.join(format!("{FILE}-wal"));
+        if durable {
+            File::open(log())?.sync_data()?;
+            File::open(&self.folder)?.sync_all()?;
+        }
+        self.commits.update(|commits| commits + 1);
+        let is_due = is_checkpoint_due(self.commits.get());
+        if is_due && fs::metadata(log()).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
+            WAIT_UNTIL.set(None);
+            // A process that stays keeps the log's file, since writing over is cheaper than growing.
+            let sql = match self.commits.get() {
+                1 => "PRAGMA wal_checkpoint(TRUNCATE)",
+                _ => "PRAGMA wal_checkpoint(RESTART)",
+            };
+            // The commit is safe in the log; if this fails, a later process does it.
+            let _ = self.connection.query_row(sql, [], |_| Ok(()));
+        }
+        Ok(())
+    }
+
+    fn roll_back(&self) {
+        if !self.connection.is_autocommit() {
+            // If even this fails, the next transaction cannot begin, and reports it.
+            let _ = self.execute("ROLLBACK", &[]);
+        }
+    }
+
+    fn commits_at_once(&self) -> bool {
+        !is_checkpoint_due(self.commits.get() + 1)
+    }
+
+    fn query(&self, sql: &str, params: &[Param<'_>], visit: Visitor<'_>) -> Result<()> {
+        let mut statement = self.prepare(sql)?;
+        let mut rows = statement.query(params_from_iter(params))?;
+        while let Some(row) = rows.next()?
+            && visit(row)?
+        {}
+        Ok(())
+    }
+
+    fn execute(&self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
+        Ok(self.prepare(sql)?.execute(params_from_iter(params))? as u64)
+    }
+}
+
+impl ToSql for Param<'_> {
+    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
+        match *self {
+            Self::Null => slot.assign_null(),
+            Self::Int(number) => slot.assign_int(number),
+            Self::Key(text) | Self::Text(text) => slot.assign_transient_text(text),
+            Self::Bytes(bytes) => slot.assign_transient_blob(bytes),
+        }
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn int(&self, column: usize) -> i64 {
+        self.get(column).unwrap_or_default()
+    }
+
+    fn bytes(&self, column: usize) -> &[u8] {
+        self.get_ref(column).ok().and_then(|value| value.as_bytes().ok()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,7 @@
+//! One suite for both databases. It runs on PostgreSQL where `SEAMGATE_TEST_POSTGRES` names a server.
+#![cfg(test)]
+
+mod bed;
+mod formats;
+mod pages;
+mod tables;
