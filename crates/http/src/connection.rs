@@ -150,15 +150,20 @@ fn connect(url: &Url, deadline: Instant) -> io::Result<TcpStream> {
     attempt.and_then(|stream| stream.set_nodelay(true).map(|()| stream))
 }
 
-fn addresses(url: &Url, deadline: Instant) -> io::Result<Vec<SocketAddr>> {
+/// The system's addresses for `name`, however long it takes to find them.
+pub fn look_up(name: &str, port: u16) -> io::Result<std::vec::IntoIter<SocketAddr>> {
     static SET_UP: Once = Once::new();
+    SET_UP.call_once(|| LOOKUP_SET_UP.get().into_iter().for_each(|set_up| set_up()));
+    (name, port).to_socket_addrs()
+}
+
+fn addresses(url: &Url, deadline: Instant) -> io::Result<Vec<SocketAddr>> {
     if let Ok(address) = url.host().parse::<IpAddr>() {
         return Ok(vec![(address, url.port).into()]);
     }
-    SET_UP.call_once(|| LOOKUP_SET_UP.get().into_iter().for_each(|set_up| set_up()));
     // The system's look-up takes no deadline.
     let ((sender, found), name) = (mpsc::channel(), (url.host().to_owned(), url.port));
-    std::thread::Builder::new().spawn(move || drop(sender.send(name.to_socket_addrs())))?;
+    std::thread::Builder::new().spawn(move || drop(sender.send(look_up(&name.0, name.1))))?;
     Ok(found.recv_timeout(time_left(deadline)?).map_err(|_| timed_out())??.collect())
 }
 

@@ -9,7 +9,7 @@ pub mod wire;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use client::{Client, Line, Reply, Response, Unanswered};
-pub use connection::{Connection, before_first_lookup, is_readable, tls};
+pub use connection::{Connection, before_first_lookup, is_readable, look_up, tls};
 pub use headers::{Headers, is_field_name};
 pub use url::{Url, encoded, is_loopback, split_port};
 

@@ -52,6 +52,7 @@ pub struct Layer {
     pub(crate) shadow: bool,
     pub(crate) ceilings: Ceilings,
     pub(crate) packs: PackSettings,
+    pub(crate) network: crate::network::Network,
     pub(crate) rules: Shelf<Rule>,
     pub(crate) limits: Shelf<Limit>,
     pub(crate) contracts: Shelf<Contract>,
@@ -72,6 +73,7 @@ impl Layer {
             || self.shadow
             || self.timeout.is_some()
             || !self.contracts.is_empty()
+            || self.network.loosens()
             || !self.packs.disable.is_empty()
             || !self.packs.except.is_empty()
     }

@@ -10,6 +10,7 @@ mod contract;
 mod decide;
 mod layer;
 mod load;
+pub mod network;
 mod outcome;
 mod packs;
 mod pattern;

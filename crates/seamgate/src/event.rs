@@ -142,6 +142,11 @@ impl Event {
         self.tool.as_deref().unwrap_or_default()
     }
 
+    /// Programs open and retry connections by themselves, so these count toward no ceiling.
+    pub(crate) fn is_connection(&self) -> bool {
+        self.tool() == crate::network::EGRESS
+    }
+
     pub(crate) fn called(&self) -> Tool<'_> {
         Tool { name: self.tool(), declared: self.contract.as_deref() }
     }
@@ -156,7 +161,11 @@ impl Event {
     /// The arguments that change what the tool does.
     pub(crate) fn operative_arguments(&self) -> impl Iterator<Item = (&String, &Value)> {
         let is_shell = seamgate_policy::is_shell_tool(self.tool());
-        let cosmetic = move |name: &str| is_shell && ["description", "timeout"].contains(&name);
+        let is_connection = self.is_connection();
+        let cosmetic = move |name: &str| {
+            is_shell && ["description", "timeout"].contains(&name)
+                || is_connection && crate::network::LATE_ARGUMENTS.contains(&name)
+        };
         self.args.as_object().into_iter().flatten().filter(move |(name, _)| !cosmetic(name))
     }
 }

@@ -36,6 +36,7 @@ pub mod json;
 mod judge;
 mod machine;
 mod mask;
+pub mod network;
 mod operator;
 mod options;
 mod pages;

@@ -107,6 +107,9 @@ impl<'a> Call<'a> {
                 }
                 self.texts("url", "urls").map(|url| self.fetch(url)).collect()
             }
+            crate::network::EGRESS => {
+                vec![Step::Fetch { host: self.text("host")?.to_owned(), sends: false }]
+            }
             _ => Vec::new(),
         })
     }

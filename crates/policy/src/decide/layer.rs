@@ -66,7 +66,7 @@ impl<'p> LayerJudge<'p, '_> {
             Some(Opinion { decision: Decision::Deny, code, input, detail, ..Opinion::default() })
         };
         let Some(actor) = actor else {
-            if self.layer.actors.is_empty() || action.hosted {
+            if self.layer.actors.is_empty() || action.hosted || tool == crate::network::EGRESS {
                 return None;
             }
             let detail = match name {

@@ -3,6 +3,7 @@
 mod allow;
 mod judgement;
 mod layer;
+mod network;
 mod select;
 
 use seamgate_effects::Facts;
@@ -150,6 +151,9 @@ impl Policy {
             .retain(|own| own.decision != Decision::Allow || Some(own.level) != withdrawn);
         if action.seam == Seam::BeforeAction {
             self.judge_declared(action, judgement)?;
+            if action.tool == crate::network::EGRESS {
+                self.judge_connection(&subject, judgement)?;
+            }
         }
         // A call that is malformed or forbidden outright is not a failure of the gate.
         if judgement.opinions.iter().any(|own| own.counts() && own.code <= Code::Contract) {

@@ -48,6 +48,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
     }
     layer.shadow = documents.policies.first().is_some_and(|top| top.1.mode == Some(Mode::Shadow));
 
+    layer.network = super::network::settings(documents, home)?;
     let mut compiler = Compiler::new(names);
     for (source, file) in &documents.policies {
         compiler.file(source, file)?;

@@ -70,6 +70,12 @@ pub(crate) struct PolicyFile {
     /// What suspends a run.
     #[serde(deserialize_with = "or_empty")]
     pub runs: At<Runs>,
+    /// What an agent under `seamgate contain` may reach.
+    #[serde(deserialize_with = "or_empty")]
+    pub network: super::network::NetworkEntry,
+    /// Secrets that are added to a contained agent's requests, by the variable that stands in.
+    #[serde(deserialize_with = "or_empty")]
+    pub secrets: BTreeMap<String, At<super::network::SecretEntry>>,
     /// Settings of `seamgate scan`.
     pub scan: super::scan::ScanEntry,
     /// Cases for `seamgate test`.

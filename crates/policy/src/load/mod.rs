@@ -2,6 +2,7 @@
 
 mod compile;
 pub(crate) mod file;
+mod network;
 pub(crate) mod problem;
 pub(crate) mod rules;
 pub(crate) mod scan;

@@ -25,6 +25,7 @@ pub const BUILT_IN_TOOLS: &[&str] = &[
     "CronList",
     "Delete",
     "Edit",
+    crate::network::EGRESS,
     "EnterPlanMode",
     "ExitPlanMode",
     "Glob",

@@ -170,6 +170,13 @@ impl Gate {
         in_force.policy.always_denies(&action, &world)
     }
 
+    /// What the policy for the project around `cwd` means for a sandbox's network.
+    pub fn network(&self, cwd: &str) -> Result<crate::network::Plan, Fault> {
+        let event = Event { cwd: Some(cwd.to_owned()), ..Event::default() };
+        let in_force = &self.surroundings(&event, None, Mode::Enforce)?.in_force;
+        in_force.fault.clone().map_or_else(|| Ok(crate::network::Plan::of(&in_force.policy)), Err)
+    }
+
     /// Whether a result may be withheld, so that it must wait for its `after_action` verdict.
     pub fn judges_results(&self) -> bool {
         if self.remote.is_some() {

@@ -27,7 +27,7 @@ impl Settlement<'_> {
         if is_news {
             self.charge_cost()?;
             match &event.error {
-                _ if verdict.decision == Decision::Deny => {}
+                _ if verdict.decision == Decision::Deny || event.is_connection() => {}
                 None => self.shared().retries = 0,
                 Some(_) => self.shared().retries += u64::from(!is_shell_tool(event.tool())),
             }

@@ -79,7 +79,7 @@ impl Settlement<'_> {
         for (counter, amount) in &call.charges {
             self.tables.charge(counter, call.time, &call.execution_id, *amount)?;
         }
-        self.shared().used.actions += 1;
+        self.shared().used.actions += u64::from(!self.event.is_connection());
         self.take_keys(call)
     }
 
@@ -95,7 +95,7 @@ impl Settlement<'_> {
         }
         self.stamp_writes(&call)?;
         let used = &mut self.shared().used;
-        used.actions = used.actions.saturating_sub(1);
+        used.actions = used.actions.saturating_sub(u64::from(call.tool != crate::network::EGRESS));
         call.status = CallStatus::Released;
         self.tables.put_call(&self.run.id, &call)
     }

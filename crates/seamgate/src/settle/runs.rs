@@ -138,6 +138,9 @@ impl Settlement<'_> {
     /// Suspends the run if it has reached a ceiling. Actions and age count only when another
     /// action is `wanted`, so that a run may end on its last one.
     pub(super) fn check_ceilings(&mut self, wanted: bool) {
+        if self.event.is_connection() {
+            return;
+        }
         let ceilings = self.moment.policy.ceilings();
         let run = self.shared();
         let (used, base) = (run.used, run.resumed_at.unwrap_or_default());
@@ -163,6 +166,7 @@ impl Settlement<'_> {
     /// Counts a denial toward `max_retries`.
     pub(super) fn count_retry(&mut self, verdict: &Verdict) {
         let counts = verdict.decision == Decision::Deny
+            && !self.event.is_connection()
             && ![Code::Fault, Code::Suspended].contains(&verdict.code);
         self.shared().retries += u64::from(counts);
         self.check_ceilings(false);
