@@ -80,6 +80,10 @@ enum Command {
     Runs(runs::Runs),
     /// Refuse every action until the halt is lifted
     Halt(runs::Halt),
+    /// Serve the HTTP API and the approval console
+    Serve(commands::serve::Serve),
+    /// Create, list and revoke the server's tokens
+    Token(commands::token::Token),
 }
 
 fn main() -> ExitCode {
@@ -133,6 +137,8 @@ fn main() -> ExitCode {
         Command::Approve(command) => command.run(options, &mut output),
         Command::Reject(command) => command.run(options, &mut output),
         Command::Runs(command) => command.run(options, &mut output),
+        Command::Serve(command) => command.run(options, &mut output),
+        Command::Token(command) => command.run(options, &mut output),
         Command::Halt(command) => command.run(options, &mut output),
     };
     output.finish(outcome)

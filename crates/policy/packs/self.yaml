@@ -36,12 +36,14 @@ deny:
       - Bash(seamgate connect *)
       - Bash(seamgate halt *)
       - Bash(seamgate pause *)
+      - Bash(seamgate serve *)
+      - Bash(seamgate token *)
       - Bash(seamgate runs resume *)
       - Bash(seamgate runs cancel *)
     reason: Only a person may run the gate's commands that change its state.
     instead: Tell the user what you need, and why.
     examples:
-      stop: ['seamgate --policy log trust', 'seamgate --json approve --note check t_1', 'seamgate runs --policy show resume r1']
+      stop: ['seamgate --policy log trust', 'seamgate --json token create --approver log', 'seamgate --policy log serve', 'seamgate --json approve --note check t_1', 'seamgate runs --policy show resume r1']
       pass: ['seamgate check "seamgate trust"', 'seamgate log --event approve', 'seamgate approve --help']
 ask:
   - id: self/settings

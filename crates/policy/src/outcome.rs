@@ -21,7 +21,9 @@ pub enum Decision {
 }
 
 /// The check that spoke. Among equally strict checks, the earlier is named.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     /// The run is suspended, halted or cancelled.
@@ -60,7 +62,7 @@ pub enum Code {
 }
 
 /// Why the gate could not evaluate.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error, JsonSchema)]
 #[error("{message}")]
 pub struct Fault {
     /// What failed.
@@ -86,7 +88,7 @@ impl From<seamgate_effects::FactError> for Fault {
 }
 
 /// What failed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
     /// The policy is missing or does not load.

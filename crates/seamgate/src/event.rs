@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use seamgate_policy::{Contract, Tool};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,7 +20,7 @@ const VITAL_FIELDS: [&str; 10] =
     ["event", "run", "call", "actor", "environment", "tool", "args", "result", "version", "parent"];
 
 /// One moment in an agent's run.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// Which moment it is.
     pub event: Seam,

@@ -1,5 +1,6 @@
 //! How a verdict came about.
 
+use schemars::JsonSchema;
 use seamgate_effects::Effect;
 use seamgate_policy::{Judgement, Opinion};
 use serde::{Deserialize, Serialize};
@@ -7,19 +8,20 @@ use serde::{Deserialize, Serialize};
 use crate::{Code, Decision, Event, Level, Role, Verdict, wording};
 
 /// A verdict, with the effects and the rules behind it.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Explanation {
     /// The verdict.
     #[serde(flatten)]
     pub verdict: Verdict,
     /// What the action does.
+    #[schemars(with = "Vec<serde_json::Value>")]
     pub effects: Vec<Effect>,
     /// Every rule and check that spoke, the winner first.
     pub matches: Vec<Match>,
 }
 
 /// What one rule or check said.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Match {
     /// The rule, or the key of the policy that the check enforces.
     pub rule: String,
@@ -28,8 +30,10 @@ pub struct Match {
     /// The check that spoke.
     pub code: Code,
     /// The layer that it stands in.
+    #[schemars(with = "String")]
     pub layer: Level,
     /// How it counts.
+    #[schemars(with = "String")]
     pub role: Role,
     /// The input that it fired on.
     pub input: Option<String>,

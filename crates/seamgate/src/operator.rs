@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use schemars::JsonSchema;
 use seamgate_store::{Suspension, Tables, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -61,18 +62,19 @@ pub enum OperatorError {
 }
 
 /// A stop to all work, or to one actor's.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Halt {
     /// Whose work; everyone's, if `None`.
     pub actor: Option<String>,
     /// Who called it.
     pub by: String,
     /// When.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub at: Timestamp,
 }
 
 /// A run, with what it saved and what it was refused.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct RunDetails {
     /// The run.
     #[serde(flatten)]

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use schemars::JsonSchema;
 use seamgate_store::{Tables, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ use crate::wording::Objection;
 use crate::{Code, Decision, Event, Fault, Gate, Operator, Verdict, digest};
 
 /// A tool's definition as it was first seen, or last accepted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pin {
     /// The tool's full name.
     pub tool: String,

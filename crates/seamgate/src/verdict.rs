@@ -1,5 +1,6 @@
 //! What the gate answers.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -8,7 +9,7 @@ pub use seamgate_policy::{Code, Decision, Fault, FaultKind};
 use crate::{Refusal, wording};
 
 /// The gate's answer to an event.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[must_use = "an action may go ahead only if its verdict says so"]
 pub struct Verdict {
     /// What the runtime must do.

@@ -30,6 +30,12 @@ pub enum Topic {
     Refusal = 8,
     /// A tool's pinned definition.
     Pin = 9,
+    /// A server's token, by its digest.
+    Token = 10,
+    /// A session of the console, or a code that begins one, by its digest.
+    Session = 11,
+    /// How far the log has been exported to one destination.
+    Export = 18,
 }
 
 const SELECT_ONE: &str = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";

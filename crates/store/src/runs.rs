@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use rust_decimal::Decimal;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::database::Lock;
@@ -10,7 +11,7 @@ use crate::paging::Listing;
 use crate::{Order, Page, Paging, Result, Tables};
 
 /// Where a run stands.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RunState {
     /// It has not been given work, or has finished its turn.
@@ -29,7 +30,7 @@ pub enum RunState {
 }
 
 /// One agent's work on one task.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Run {
     /// Its id.
@@ -47,8 +48,10 @@ pub struct Run {
     /// What the project is known by, in all its worktrees.
     pub project: String,
     /// When it began.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub started: Timestamp,
     /// When its last event came.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub updated: Timestamp,
     /// How many actions it has proposed.
     pub step: u64,
@@ -77,19 +80,20 @@ pub struct Run {
 }
 
 /// What ceilings count.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
     /// Actions let through.
     pub actions: u64,
     /// Cost reported.
+    #[schemars(with = "String")]
     pub cost: Decimal,
     /// Milliseconds not spent waiting for a person.
     pub active_ms: i64,
 }
 
 /// Why a run's actions are refused.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Suspension {
     /// The ceiling, limit or rule.
     pub rule: String,
@@ -100,7 +104,7 @@ pub struct Suspension {
 }
 
 /// An action that did not go ahead.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Refusal {
     /// Its number in the run.
     pub step: u64,

@@ -1,6 +1,7 @@
 //! Tickets: actions that wait for a person.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use crate::paging::Listing;
 use crate::{Order, Page, Paging, Result, Tables};
 
 /// Where a ticket stands.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TicketStatus {
     /// It waits for a person.
@@ -29,7 +30,7 @@ pub enum TicketStatus {
 }
 
 /// The action that a ticket is about, whole.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TicketAction {
     /// The tool.
@@ -47,7 +48,7 @@ pub struct TicketAction {
 }
 
 /// An action that waits for a person, or that a person has decided.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Ticket {
     /// Its id.
@@ -81,12 +82,15 @@ pub struct Ticket {
     /// Who decided.
     pub decided_by: Option<String>,
     /// When.
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub decided_at: Option<Timestamp>,
     /// What they said.
     pub note: Option<String>,
     /// When it was opened.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub opened_at: Timestamp,
     /// When it lapses, decided or not.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub expires_at: Timestamp,
     /// Everything that asked. An approval answers these and no others.
     pub concerns: Vec<String>,

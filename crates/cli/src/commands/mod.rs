@@ -10,4 +10,6 @@ pub mod packs;
 pub mod policy;
 pub mod runs;
 pub mod scan;
+pub mod serve;
 pub mod tickets;
+pub mod token;

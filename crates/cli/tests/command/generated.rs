@@ -5,11 +5,13 @@ use std::fs;
 use crate::support::{Site, assert_has, repository};
 
 #[test]
-fn the_schema_and_the_packs_page_are_current() {
+fn the_schema_the_packs_page_and_the_openapi_file_are_current() {
     let site = Site::new();
-    for (file, args) in
-        [("seamgate.schema.json", &["schema"][..]), ("docs/packs.md", &["packs", "--markdown"])]
-    {
+    for (file, args) in [
+        ("seamgate.schema.json", &["schema"][..]),
+        ("docs/packs.md", &["packs", "--markdown"]),
+        ("docs/openapi.json", &["serve", "--openapi"]),
+    ] {
         let committed = fs::read_to_string(repository().join(file)).unwrap();
         assert!(committed == site.succeed(args), "run: seamgate {} > {file}", args.join(" "));
     }

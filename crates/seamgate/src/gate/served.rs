@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use schemars::JsonSchema;
 use seamgate_world::Project;
 use serde::Serialize;
 
@@ -9,7 +10,7 @@ use crate::sources::{InForce, Purpose};
 use crate::{Fault, FaultKind, Gate, Options, lock};
 
 /// The policy that a gate judges by.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct PolicyStatus {
     /// Its digest, as verdicts give it.
     pub digest: String,

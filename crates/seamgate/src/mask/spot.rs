@@ -17,7 +17,7 @@ const PLAIN_KEYS: &str =
 /// These count only as a whole word of the name, being the ends of ordinary words too.
 const SECRET_WORDS: [&str; 6] = ["pass", "pwd", "auth", "sig", "pat", "dsn"];
 /// How issuers begin their tokens.
-const TOKEN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- sk_live_ sk_test_ \
+const TOKEN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sgt_ sk- sk_live_ sk_test_ \
     rk_live_ whsec_ xoxa- xoxb- xoxp- xoxs- xapp- AKIA ASIA AIza ya29. npm_ pypi- hf_ dop_v1_ \
     shpat_ SG. hvs. dckr_pat_ AGE-SECRET-KEY- eyJ gsk_ xai- pplx- r8_ lin_api_ ntn_ sbp_ \
     GOCSPX- glsa_ sntrys_ tskey- pul- ATATT";

@@ -16,6 +16,7 @@ use serde_json::Value;
 pub use self::client::Client;
 pub use self::connect::Identity;
 pub use self::server::Server;
+pub use self::wire::{Offer, Standing};
 use crate::{Fault, FaultKind, json};
 
 /// The most that a server's answer may weigh.

@@ -1,5 +1,6 @@
 //! What seamgate's own clients and a server say to each other beside events and verdicts.
 
+use schemars::JsonSchema;
 use seamgate_effects::{Loss, Place};
 use seamgate_policy::{Level, Opinion, Period, Rule};
 use serde::{Deserialize, Serialize};
@@ -113,16 +114,18 @@ pub(crate) struct Inquiry {
 }
 
 /// The tools that a gateway is about to offer.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Offer {
+pub struct Offer {
     /// Who acts, where no token says.
     pub actor: Option<String>,
+    /// The tools.
     pub tools: Vec<OfferedTool>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct OfferedTool {
+/// One tool in an offer.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OfferedTool {
     pub tool: String,
     pub contract: Option<Value>,
     /// To be compared with its pin.
@@ -130,8 +133,10 @@ pub(crate) struct OfferedTool {
 }
 
 /// The answer to an [`Offer`], by the tools' names.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Standing {
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Standing {
+    /// Those that are not as they were pinned.
     pub changed: Vec<String>,
+    /// Those of which every call would be refused.
     pub always_denied: Vec<String>,
 }
