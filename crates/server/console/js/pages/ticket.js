@@ -1,0 +1,163 @@
+/** One ticket: what would happen, what could not be undone, and the decision. */
+
+import { get, path } from "../api.js";
+import { fill, h, redraw } from "../dom.js";
+import { age, moment } from "../format.js";
+import { ruleLink, runLink } from "../links.js";
+import { decision } from "../parts/decision.js";
+import { badge, card, facts, liveRegion, meta } from "../parts/layout.js";
+import { timeline } from "../parts/timeline.js";
+import { namedValues, textBlock } from "../parts/value.js";
+import { movesTickets, stakeOf } from "../tickets.js";
+
+/** @import { Run, Ticket, Visit } from "../types.js" */
+
+const DEEDS = new Map([
+  ["Bash", "Run a command"],
+  ["Read", "Read a file"],
+  ["Write", "Write a file"],
+  ["Edit", "Edit a file"],
+  ["WebFetch", "Fetch a web page"],
+  ["prompt", "Take this prompt"],
+  ["step_end", "Finish this step"],
+  ["subagent_end", "Take a sub-agent's answer"],
+  ["run_end", "End the run with this reply"],
+]);
+
+/** @param {Visit} visit */
+export function ticketPage({ me, id, signal }) {
+  const page = h("article", "ticket");
+  const state = h("span");
+  /** @type {ReturnType<typeof decision> | undefined} */
+  let form;
+  let run = "";
+  let decisions = 0;
+
+  /** @param {Ticket} ticket */
+  function update(ticket) {
+    redraw(state, ticket.status, () => badge(ticket.status));
+    form?.update(ticket);
+  }
+
+  async function load() {
+    const before = decisions;
+    /** @type {Ticket} */
+    const ticket = await get(path`tickets/${id}`, { brief: !!form });
+    if (!form) {
+      run = ticket.run;
+      const labels = await labelsOf(run);
+      form = decision(ticket, me, (decided) => {
+        decisions++;
+        update(decided);
+      });
+      const earlier = card("Before this", timeline(signal, run, ticket.record));
+      fill(
+        page,
+        h(
+          "div",
+          "stack",
+          title(ticket, state),
+          stakes(ticket, labels),
+          action(ticket),
+          form.element,
+        ),
+        h("div", "stack", earlier, details(ticket)),
+      );
+    }
+    // An answer that was on its way during a decision is older than that decision.
+    if (before === decisions) update(ticket);
+  }
+
+  return liveRegion(signal, page, {
+    load,
+    matters: (record) => record.ticket === id || (record.run === run && movesTickets(record)),
+  });
+}
+
+/**
+ * A sub-agent's labels are kept by the run above it. A ticket can outlive its run.
+ * @param {string} id
+ * @returns {Promise<string[]>}
+ */
+async function labelsOf(id) {
+  const read = (/** @type {string} */ own) => get(path`runs/${own}`).catch(() => null);
+  /** @type {Run | null} */
+  const run = await read(id);
+  return (run?.parent ? await read(run.parent) : run)?.labels ?? [];
+}
+
+/**
+ * @param {Ticket} ticket
+ * @param {Node} state
+ */
+function title({ action: { tool, actor, environment }, opened_at }, state) {
+  const who = [h("strong", {}, actor ?? "An agent"), environment && [" in ", environment]];
+  return h(
+    "header",
+    "ticket-title",
+    h("div", "row-head", meta(age(opened_at), [who, " asks to"]), state),
+    h("h1", {}, DEEDS.get(tool) ?? ["Call ", h("span", "name", tool)]),
+  );
+}
+
+/**
+ * @param {Ticket} ticket
+ * @param {string[]} labels
+ */
+function stakes(ticket, labels) {
+  const { tone, label, text } = stakeOf(ticket) ?? {
+    tone: "plain",
+    label: "May not be reversible",
+    text: "The policy does not say whether this can be undone.",
+  };
+  const warning = "This run has read untrusted text, which may be steering it.";
+  return h(
+    "div",
+    `note stakes ${tone}`,
+    h("strong", {}, label),
+    bullets(ticket.loss),
+    h("p", {}, text),
+    labels.includes("untrusted") && h("p", {}, warning),
+  );
+}
+
+/** @param {Ticket} ticket */
+function action({ action: { args, cwd }, effects = [], reason }) {
+  return h(
+    "section",
+    { class: "card", "aria-label": "The action" },
+    namedValues(args),
+    facts([
+      ["In folder", cwd && textBlock(cwd)],
+      ["Effects", bullets(effects)],
+      ["Why it asks", reason],
+    ]),
+  );
+}
+
+/** @param {string[]} items */
+function bullets(items) {
+  return (
+    items.length > 0 &&
+    h(
+      "ul",
+      "bullets in-order",
+      items.map((item) => h("li", {}, item)),
+    )
+  );
+}
+
+/** @param {Ticket} ticket */
+function details({ id, run, step, rule, input, action, expires_at }) {
+  return card(
+    "Details",
+    facts([
+      ["Ticket", id],
+      ["Tool", [action.tool, action.version && [", version ", action.version]]],
+      ["Rule", ruleLink(rule)],
+      ["Fired on", input && textBlock(input)],
+      ["Run", [runLink(run), `, step ${step}`]],
+      ["Expires", moment(expires_at)],
+    ]),
+  );
+}
