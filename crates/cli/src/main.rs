@@ -5,6 +5,7 @@ mod hook;
 #[cfg(static_glibc)]
 mod names;
 mod output;
+mod progress;
 #[cfg(all(static_glibc, target_arch = "x86_64"))]
 mod start;
 
@@ -70,6 +71,12 @@ enum Command {
     Connect(commands::connect::Connect),
     /// Show the audit trail
     Log(log::Log),
+    /// Show which rules earn their interruptions, and what else the log says
+    Report(commands::report::Report),
+    /// List the past verdicts that a policy would change, as Markdown
+    Replay(commands::replay::Replay),
+    /// List the sampled writes and flagged events that wait for a look, or close some
+    Review(commands::review::Review),
     /// List the tickets that wait for a person
     Tickets(tickets::Tickets),
     /// Let a ticket's action go ahead once; with no id, walk the queue
@@ -133,6 +140,9 @@ fn main() -> ExitCode {
         Command::Mcp(command) => command.run(options, &mut output),
         Command::Connect(command) => command.run(options, &mut output),
         Command::Log(command) => command.run(options, &mut output),
+        Command::Report(command) => command.run(options, &mut output),
+        Command::Replay(command) => command.run(options, &mut output),
+        Command::Review(command) => command.run(options, &mut output),
         Command::Tickets(command) => command.run(options, &mut output),
         Command::Approve(command) => command.run(options, &mut output),
         Command::Reject(command) => command.run(options, &mut output),

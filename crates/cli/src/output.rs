@@ -7,9 +7,9 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+pub use seamgate::gist;
 use seamgate::visible;
 use serde::Serialize;
-use serde_json::Value;
 
 /// How a command ends.
 pub type Outcome<T = ExitCode> = Result<T, Box<dyn Error>>;
@@ -80,23 +80,6 @@ pub fn name(value: &impl Serialize) -> String {
         .ok()
         .and_then(|own| own.as_str().map(str::to_owned))
         .unwrap_or_default()
-}
-
-/// A call's arguments in a few words.
-pub fn gist(args: &Value) -> String {
-    const WIDTH: usize = 100;
-    let main =
-        ["command", "file_path", "url"].iter().map(|name| &args[*name]).find(|own| !own.is_null());
-    let main = main.unwrap_or(args);
-    let text = match main.as_str().or(main["excerpt"].as_str()) {
-        Some(text) => text.to_owned(),
-        None if main.is_null() => String::new(),
-        None => main.to_string(),
-    };
-    match text.char_indices().nth(WIDTH) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
 }
 
 /// `1 ticket`, `2 tickets`.

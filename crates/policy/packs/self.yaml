@@ -16,6 +16,7 @@ deny:
       - Bash(seamgate runs show *)
       - Bash(seamgate report *)
       - Bash(seamgate replay *)
+      - Bash(seamgate review)
       - Bash(seamgate scan *)
       - Bash(seamgate help *)
     reason: Only a person may run the gate's commands that change its state.
@@ -40,11 +41,14 @@ deny:
       - Bash(seamgate token *)
       - Bash(seamgate runs resume *)
       - Bash(seamgate runs cancel *)
+      - Bash(seamgate review close *)
+      - Bash(seamgate log prune *)
+      - Bash(seamgate test --append *)
     reason: Only a person may run the gate's commands that change its state.
     instead: Tell the user what you need, and why.
     examples:
-      stop: ['seamgate --policy log trust', 'seamgate --json token create --approver log', 'seamgate --policy log serve', 'seamgate --json approve --note check t_1', 'seamgate runs --policy show resume r1']
-      pass: ['seamgate check "seamgate trust"', 'seamgate log --event approve', 'seamgate approve --help']
+      stop: ['seamgate --policy log trust', 'seamgate --json token create --approver log', 'seamgate --policy log serve', 'seamgate --json approve --note check t_1', 'seamgate runs --policy show resume r1', 'seamgate log prune --older-than 1s', 'seamgate --json log prune --older-than=1s', 'seamgate review close 7 --note ok', 'seamgate test --from 7 --append']
+      pass: ['seamgate check "seamgate trust"', 'seamgate log --event approve', 'seamgate approve --help', 'seamgate log --csv', 'seamgate review -n 5', 'seamgate test --from 7']
 ask:
   - id: self/settings
     match:

@@ -30,6 +30,8 @@ pub struct Action<'a> {
     pub environment: Option<&'a str>,
     /// Whether an agent host stands behind the gate.
     pub hosted: bool,
+    /// Whether the arguments go unchecked against schemas, for they are not all known.
+    pub skips_schemas: bool,
     /// Where it happens.
     pub place: &'a Place,
     /// What it does.
@@ -68,6 +70,7 @@ impl<'a> Action<'a> {
             actor: None,
             environment: None,
             hosted: false,
+            skips_schemas: false,
             place,
             effects: &[],
             history: &NoHistory,

@@ -1,14 +1,37 @@
 //! Rules that load, and yet can never decide anything.
 
+use std::collections::BTreeSet;
+
 use crate::layer::List;
 use crate::pattern::{Pattern, wildcard};
-use crate::{Fault, Level, Policy, Rule};
+use crate::{Fault, Level, Limit, Policy, Rule, packs};
 
 impl Policy {
     /// The rules that people wrote: all but the packs'.
     pub fn rules(&self) -> Result<Vec<&Rule>, Fault> {
         let written = self.layers.iter().filter(|layer| layer.level != Level::Pack);
         written.flat_map(|layer| layer.rules.all()).collect()
+    }
+
+    /// The ids of the rules and limits that people wrote, in order.
+    pub fn written_ids(&self) -> Result<BTreeSet<&str>, Fault> {
+        let rules = self.rules()?.into_iter().filter(|rule| rule.list != List::Label);
+        let limits = self.layers.iter().flat_map(|layer| layer.limits.all());
+        let limits = limits.map(|limit| Ok(limit?.id.as_str()));
+        rules.map(|rule| Ok(rule.id.as_str())).chain(limits).collect()
+    }
+
+    /// The limit with this id, in the layers of this level or in any.
+    pub fn limit(&self, level: Option<Level>, id: &str) -> Option<&Limit> {
+        let layers = self.layers.iter().filter(|own| level.is_none_or(|level| own.level == level));
+        layers.flat_map(|layer| layer.limits.all().flatten()).find(|limit| limit.id == id)
+    }
+
+    /// Whether a project's file cannot narrow this rule of a pack.
+    pub fn locks(&self, id: &str) -> bool {
+        let higher = self.layers.iter().filter(|layer| layer.level > Level::Project);
+        let mut locked = higher.flat_map(|layer| &layer.packs.lock);
+        packs::is_in(packs::SELF, id) || locked.any(|name| packs::is_in(name, id))
     }
 
     /// Each rule that a stricter one always overrules, with that stricter one.
@@ -23,12 +46,11 @@ impl Policy {
 
 fn overrules(stricter: &Rule, rule: &Rule) -> bool {
     let wide = &stricter.selector;
-    let always = wide.when.is_none() && wide.except.is_empty() && stricter.only_if.is_none();
     let is_covered = |narrow| wide.patterns.iter().any(|wide| includes(wide, narrow));
     stricter.list > rule.list
         && stricter.at == rule.at
         && !stricter.shadow
-        && always
+        && stricter.is_plain()
         && !rule.selector.patterns.is_empty()
         && rule.selector.patterns.iter().all(is_covered)
 }

@@ -91,6 +91,11 @@ impl Contract {
         !self.effects.is_empty()
     }
 
+    /// Whether what it says that a call does may depend on `part`, such as `args.path`.
+    pub fn shapes(&self, part: &str) -> bool {
+        self.effects.iter().any(|(_, own)| own.looks_at(part))
+    }
+
     /// What the contract says that this call does.
     pub fn steps(&self, action: &Action<'_>) -> Result<Vec<Step>, Fault> {
         let mut steps = Vec::new();
@@ -140,7 +145,8 @@ impl Contract {
                 format!("the call names version {named}, and the contract is version {own}");
             return Ok(Some((format!("version = {named}"), expected)));
         }
-        let Some(text) = &self.schema else { return Ok(None) };
+        let schema = self.schema.as_ref().filter(|_| !action.skips_schemas);
+        let Some(text) = schema else { return Ok(None) };
         let built = self.validator.get_or_init(|| {
             let schema = serde_json::from_str(text).map_err(|error| error.to_string())?;
             Ok((validator(&schema)?, schema))

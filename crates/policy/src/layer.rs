@@ -10,7 +10,9 @@ use crate::shelf::{Key, Shelf, key};
 use crate::{Contract, Decision, Fault, Period, Seam};
 
 /// Whose layer it is, from lowest to highest.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     /// The built-in packs.
@@ -51,6 +53,7 @@ pub struct Layer {
     pub(crate) timeout: Option<Period>,
     pub(crate) shadow: bool,
     pub(crate) ceilings: Ceilings,
+    pub(crate) sample: Option<f64>,
     pub(crate) packs: PackSettings,
     pub(crate) network: crate::network::Network,
     pub(crate) rules: Shelf<Rule>,
@@ -72,6 +75,7 @@ impl Layer {
             || self.on_error.is_some_and(|decision| decision < Decision::Deny)
             || self.shadow
             || self.timeout.is_some()
+            || self.sample.is_some()
             || !self.contracts.is_empty()
             || self.network.loosens()
             || !self.packs.disable.is_empty()

@@ -5,6 +5,7 @@
 
 mod action;
 mod audit;
+mod bearing;
 mod condition;
 mod contract;
 mod decide;

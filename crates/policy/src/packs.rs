@@ -119,6 +119,11 @@ pub(crate) fn is_in(name: &str, id: &str) -> bool {
     wildcard::matches(name, id) || id.split('/').next() == Some(name)
 }
 
+/// Whether `id` is that of one of the rules that [`protecting`] makes.
+pub(crate) fn is_located(id: &str) -> bool {
+    ["self/policy-file", "self/store", "self/binary"].contains(&id)
+}
+
 fn as_pack_rule(mut rule: Rule) -> Rule {
     // Where the file system ignores letter case, another case reaches the same hooks.
     if !is_in(SELF, &rule.id) {

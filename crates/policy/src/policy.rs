@@ -9,6 +9,7 @@ pub const BUILD: &str = env!("POLICY_BUILD");
 
 const DEFAULT_TIMEOUT: Period = Period::seconds(2);
 const DEFAULT_MAX_RETRIES: u64 = 20;
+const DEFAULT_SAMPLE: f64 = 0.1;
 
 /// The gate's own files, as absolute paths.
 #[derive(Debug, Default)]
@@ -53,6 +54,13 @@ impl Policy {
             _ => layer.on_error,
         });
         tightened.flatten().fold(chosen.unwrap_or(Decision::Deny), Decision::max)
+    }
+
+    /// The share of reversible writes that go to review. An untrusted layer can only raise it.
+    pub fn sample(&self) -> f64 {
+        let chosen = self.trusted().filter_map(|layer| layer.sample).reduce(f64::max);
+        let all = self.layers.iter().filter_map(|layer| layer.sample);
+        all.fold(chosen.unwrap_or(DEFAULT_SAMPLE), f64::max)
     }
 
     /// What suspends a run.

@@ -13,6 +13,11 @@ pub(crate) fn short(bytes: impl AsRef<[u8]>) -> String {
     base16ct::lower::encode_string(&Sha256::digest(bytes)[..16])
 }
 
+/// The first 52 bits of [`of_bytes`], which any reader of JSON takes as a whole number.
+pub(crate) fn number(bytes: impl AsRef<[u8]>) -> u64 {
+    u64::from_be_bytes(Sha256::digest(bytes).first_chunk().copied().unwrap_or_default()) >> 12
+}
+
 /// The same for any two JSON texts of one value: key order and `600.0` for `600` change nothing.
 pub fn of_value(value: &Value) -> String {
     let mut hasher = Sha256::new();

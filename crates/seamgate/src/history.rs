@@ -10,6 +10,7 @@ use seamgate_store::{Run, Topic};
 use seamgate_world::{OwnWork, Touched};
 use serde_json::{Value, json};
 
+use crate::record::Usage;
 use crate::remote::Remote;
 use crate::shared_store::SharedStore;
 use crate::{Fault, vouch};
@@ -31,8 +32,8 @@ pub(crate) struct Past<'a> {
     run: Option<&'a Run>,
     id: &'a str,
     shown: OnceCell<Value>,
-    /// What conditions learnt, for the record.
-    pub answers: RefCell<Vec<Value>>,
+    /// The keys that `vouched()` looked for and whether it found them, for the record.
+    pub vouchings: RefCell<Vec<(Vec<String>, bool)>>,
 }
 
 impl<'a> Past<'a> {
@@ -48,7 +49,7 @@ impl<'a> Past<'a> {
             run,
             id,
             shown: <_>::default(),
-            answers: <_>::default(),
+            vouchings: <_>::default(),
         }
     }
 
@@ -64,7 +65,23 @@ impl<'a> Past<'a> {
 
     pub(crate) fn imagined(run: &'a Run, vouching: &'a BTreeSet<String>) -> Self {
         let source = Source::Imagined(vouching);
-        Self { source, run: Some(run), id: &run.id, shown: <_>::default(), answers: <_>::default() }
+        Self {
+            source,
+            run: Some(run),
+            id: &run.id,
+            shown: <_>::default(),
+            vouchings: <_>::default(),
+        }
+    }
+
+    /// The run as conditions see it, for the record.
+    pub(crate) fn seen(&self) -> Usage {
+        Usage::seen(self.id, self.run)
+    }
+
+    /// Whether any condition has looked at the run.
+    pub(crate) fn was_shown(&self) -> bool {
+        self.shown.get().is_some()
     }
 }
 
@@ -80,16 +97,14 @@ impl History for Past<'_> {
         };
         Ok(self.shown.get_or_init(|| {
             let run = told.or_else(|| self.run.cloned()).unwrap_or_default();
-            let shown = json!({
+            json!({
                 "id": self.id,
                 "labels": run.labels,
                 "step": run.step,
                 "actions": run.used.actions,
                 "refusals": run.refused,
                 "cost": f64::try_from(run.used.cost).unwrap_or(f64::MAX),
-            });
-            self.answers.borrow_mut().push(json!(["run", shown]));
-            shown
+            })
         }))
     }
 
@@ -104,8 +119,8 @@ impl History for Past<'_> {
                 keys.iter().try_fold(true, |all, key| Ok(all && known(key)?.is_some()))
             })?,
         };
-        if vouched {
-            self.answers.borrow_mut().push(json!(["vouched", keys]));
+        if !keys.is_empty() {
+            self.vouchings.borrow_mut().push((keys, vouched));
         }
         Ok(vouched)
     }

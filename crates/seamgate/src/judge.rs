@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 use crate::history::Past;
 use crate::machine::{self, Asking, Machine, Question};
-use crate::recorder::Recorder;
+use crate::record::Usage;
+use crate::recorder::{Recorder, Recording};
 use crate::remote::wire::Protest;
 use crate::wording::{self, Objection};
 use crate::{
@@ -32,6 +33,8 @@ pub(crate) enum Mode {
     Check,
     /// To show a person the policy's own say, whatever runtime may stand behind it.
     Explain,
+    /// To learn what would have happened, from a record. That may not hold all that a schema needs.
+    Replay { skips_schemas: bool },
 }
 
 /// An event in its setting.
@@ -64,7 +67,10 @@ pub(crate) struct Judged<'a> {
     pub vouched: BTreeSet<String>,
     pub cost: Decimal,
     pub cost_charges: Vec<Charge<'a>>,
-    pub facts: Vec<Value>,
+    /// For the record: whether the event was judged at all, on what answers, and in what run.
+    pub is_judged: bool,
+    pub recording: Recording,
+    pub seen: Usage,
     /// The rules that spoke on a server, where one judged.
     pub told_matches: Option<Vec<Match>>,
 }
@@ -98,6 +104,7 @@ impl<'a> Moment<'a> {
             // A token's owner is bound by `actors`, whatever stands behind it.
             hosted: self.is_hosted() && event.token_owner().is_none(),
             history: past,
+            skips_schemas: self.mode == Mode::Replay { skips_schemas: true },
             ..Action::new(event.tool(), event.arguments(), self.place)
         };
         let mut judged = Judged::default();
@@ -116,8 +123,10 @@ impl<'a> Moment<'a> {
         }
         self.hear_client(&mut judged.judgement);
         judged.texts = recorder.texts();
-        judged.facts = recorder.answers();
-        judged.facts.append(&mut past.answers.borrow_mut());
+        judged.is_judged = true;
+        if self.mode == Mode::Enforce {
+            (judged.recording, judged.seen) = (recorder.finish(past.vouchings.take()), past.seen());
+        }
         judged
     }
 
@@ -158,14 +167,15 @@ impl<'a> Moment<'a> {
     pub(crate) fn unjudged(&self, past: &Past<'_>) -> Judged<'a> {
         let event = self.event;
         if event.event != Seam::AfterAction {
-            return Judged::default();
+            return Judged { seen: past.seen(), ..Judged::default() };
         }
         let world = seamgate_world::World::new(self.place, self.deadline, past);
         let asking = self.machine.map(Asking);
         let world = asking.as_ref().map_or(&world as &dyn Facts, |own| own);
         let declared = event.contract.as_deref();
         let action = Action { declared, ..Action::new(event.tool(), &Value::Null, self.place) };
-        Judged { labels: self.policy.labels(&action, world).unwrap_or_default(), ..<_>::default() }
+        let labels = self.policy.labels(&action, world).unwrap_or_default();
+        Judged { labels, seen: past.seen(), ..Judged::default() }
     }
 
     fn before(
@@ -228,6 +238,7 @@ impl<'a> Moment<'a> {
             judged.vouched = vouch::remembered(&texts, Voucher::Tool, action.args);
         }
         self.cost(&action, facts, judged)?;
+        judged.effects = effects;
         unread.map_or(Ok(()), Err)
     }
 

@@ -27,6 +27,7 @@
 //! # }
 //! ```
 
+mod case;
 mod digest;
 mod event;
 mod explain;
@@ -46,11 +47,17 @@ mod pool;
 mod record;
 mod recorder;
 mod remote;
+mod replay;
+mod report;
+mod review;
 mod run;
 mod settle;
 mod shared_store;
+pub mod sheet;
 mod sources;
 mod starter;
+mod stretch;
+mod tally;
 mod testing;
 mod text;
 mod tokens;
@@ -59,6 +66,7 @@ mod verdict;
 mod vouch;
 mod wording;
 
+pub use case::Case;
 pub use digest::of_value as value_digest;
 pub use event::{Event, Host, Seam};
 pub use explain::{Explanation, Match};
@@ -67,11 +75,15 @@ pub use gate::{Gate, PolicyStatus, panic_fault};
 pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user};
 pub use options::{Clock, Options};
 pub use pins::Pin;
+pub use record::Say;
 pub use remote::{Client, Identity, Offer, Server, Standing};
+pub use replay::{Change, ReplayScope, Replayed, Shift};
+pub use report::shape::*;
+pub use review::{Review, Reviews, Why};
 pub use run::{Agent, Stopped};
 pub use seamgate_effects as effects;
 pub use seamgate_policy::{
-    Contract, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
+    Contract, Expectation, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
 };
 pub use seamgate_store::{
     Filter, Head, MAX_PAGE, Order, Page, Paging, Record, Refusal, Run, RunState, Ticket,
@@ -81,7 +93,8 @@ pub use seamgate_store::{
 pub use shared_store::lock;
 pub use sources::Trusted;
 pub use starter::starter_policy;
+pub use stretch::Progress;
 pub use testing::{Findings, TestOutcome};
-pub use text::visible;
+pub use text::{gist, visible};
 pub use tokens::{KEYRING_LEASE, Keyring, SESSION_LIFE, Secret, Session, Token, TokenRole};
 pub use verdict::{Code, Decision, Fault, FaultKind, Verdict};

@@ -9,7 +9,7 @@ use seamgate_store::{Suspension, Tables, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::record::{self, Remarks};
+use crate::record::{self, Asked, Remarks};
 use crate::settle::refresh;
 use crate::settle::tickets::{is_live, retire};
 use crate::shared_store::SharedStore;
@@ -53,8 +53,10 @@ pub enum OperatorError {
     /// This person may not do this.
     #[error("{0}")]
     Forbidden(String),
-    /// A rejection must say why.
-    #[error("a rejection needs a note, which the agent will read")]
+    /// A rejection must say why, and a review what was found.
+    #[error(
+        "this needs a note: why it is rejected, which the agent will read, or what a review found"
+    )]
     NoNote,
     /// The store or the policy failed.
     #[error(transparent)]
@@ -165,13 +167,9 @@ impl Operator {
             let event =
                 Event { tool: Some(ticket.action.tool.clone()), ..said(&ticket.run, by, note) };
             let (rule, id) = (Some(ticket.rule.clone()), Some(ticket.id.clone()));
-            log(
-                tables,
-                now,
-                name,
-                &event,
-                &Verdict { decision, code, rule, ticket: id, ..Verdict::default() },
-            )?;
+            let verdict = Verdict { decision, code, rule, ticket: id, ..Verdict::default() };
+            let remarks = Remarks { asked: Some(Asked::of(&ticket)), ..Remarks::default() };
+            tables.append(now, &event.run, &record::body(name, &event, &verdict, &remarks)?)?;
             Ok(Ok(ticket))
         })
     }

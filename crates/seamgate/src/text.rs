@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 /// `text` with every character that a terminal would act on, or that is invisible or changes the
 /// direction of writing, spelt out as an escape. Line breaks and tabs are spelt out too.
 pub fn visible(text: &str) -> Cow<'_, str> {
@@ -33,4 +35,38 @@ pub(crate) fn clipped(text: &str, bytes: usize) -> Cow<'_, str> {
         true => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(bytes)])),
         false => Cow::Borrowed(text),
     }
+}
+
+/// A call's arguments in a few words.
+pub fn gist(args: &Value) -> String {
+    const WIDTH: usize = 100;
+    let main =
+        ["command", "file_path", "url"].iter().map(|name| &args[*name]).find(|own| !own.is_null());
+    let main = main.unwrap_or(args);
+    let text = match main.as_str().or(main["excerpt"].as_str()) {
+        Some(text) => text.to_owned(),
+        None if main.is_null() => String::new(),
+        None => main.to_string(),
+    };
+    match text.char_indices().nth(WIDTH) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}
+
+/// `text` in quotes, as YAML on one line.
+pub(crate) fn yaml_text(text: &str) -> String {
+    match text.contains(is_hidden) {
+        true => yaml_value(&text.into()),
+        false => format!("'{}'", text.replace('\'', "''")),
+    }
+}
+
+/// `value` as YAML on one line, with nothing hidden in it.
+pub(crate) fn yaml_value(value: &Value) -> String {
+    let escaped = |own: char| match is_hidden(own) {
+        true => format!("\\U{:08x}", u32::from(own)),
+        false => own.to_string(),
+    };
+    value.to_string().chars().map(escaped).collect()
 }

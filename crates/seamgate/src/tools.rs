@@ -2,7 +2,7 @@
 
 use seamgate_effects::url::{file_of, host_of};
 use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step, Sweep, WriteMode, path};
-use seamgate_policy::{Action, Policy, is_shell_tool};
+use seamgate_policy::{Action, BUILT_IN_TOOLS, Policy, is_shell_tool};
 use serde_json::Value;
 
 use crate::{Event, Fault, FaultKind, Seam};
@@ -35,6 +35,19 @@ pub(crate) fn may_need_facts(policy: &Policy, event: &Event, place: &Place) -> b
         || is_shell_tool(call.tool)
         || !call.steps().is_ok_and(|steps| steps.is_empty())
         || policy.contracts(event.called()).any(|own| own.map_or(true, |own| own.has_effects()))
+}
+
+/// Whether what a call does may depend on `part` of its event, such as `args.command`.
+pub(crate) fn may_shape_effects(policy: &Policy, event: &Event, part: &str) -> bool {
+    const SHAPING: &str =
+        "command file_path notebook_path path paths url urls pattern glob changes";
+    let is_built_in = BUILT_IN_TOOLS.contains(&event.tool());
+    let is_declared =
+        || policy.contracts(event.called()).any(|own| own.map_or(true, |own| own.shapes(part)));
+    match part.strip_prefix("args.") {
+        Some(name) => is_built_in && SHAPING.split(' ').any(|own| own == name) || is_declared(),
+        None => part == "cwd" || part == "args" && (is_built_in || is_declared()),
+    }
 }
 
 fn find_effects(

@@ -16,6 +16,8 @@ use crate::{Collector, report};
 const POLICY_INTERVAL: Duration = Duration::from_millis(250);
 /// How often the end of the log is, while a stream is open.
 const STREAM_INTERVAL: Duration = Duration::from_millis(100);
+/// How often new records are tallied, so that a report has few left to read.
+const TALLY_INTERVAL: Duration = Duration::from_secs(5);
 /// How long they have to end their steps when the server stops.
 const FINISH_TIME: Duration = Duration::from_secs(3);
 
@@ -36,6 +38,11 @@ pub(crate) fn start(team: &Arc<Team>, collector: Option<Collector>) -> io::Resul
     chores.repeat("streams", team, |team| {
         team.streams.advance(&team.operator);
         STREAM_INTERVAL
+    })?;
+    chores.repeat("tallies", team, |team| {
+        // A page that needs them tries again, and tells of a failure.
+        let _ = team.operator.tally(&|_, _| ());
+        TALLY_INTERVAL
     })?;
     if let Some(mut collector) = collector {
         chores.repeat("export", team, move |team| collector.step(team))?;

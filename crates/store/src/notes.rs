@@ -34,6 +34,10 @@ pub enum Topic {
     Token = 10,
     /// A session of the console, or a code that begins one, by its digest.
     Session = 11,
+    /// The open reviews in a stretch of the log.
+    Review = 14,
+    /// What an hour's or a day's records add up to, and how far they have been added.
+    Tally = 15,
     /// How far the log has been exported to one destination.
     Export = 18,
 }

@@ -96,6 +96,9 @@ pub struct Ticket {
     pub concerns: Vec<String>,
     /// The digest of the action.
     pub digest: String,
+    /// What it would take for the policy to stop asking, for `report`.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub remedy: Value,
     /// The digest of the scripts that it runs.
     pub scripts: Option<String>,
     /// The runs that it speaks to, for as long as it does.

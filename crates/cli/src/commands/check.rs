@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use seamgate::{Code, Decision, Event, Explanation, Gate, Options, Role, json};
+use seamgate::{Code, Decision, Event, Explanation, Gate, Operator, Options, Role, json};
 
 use crate::output::{Outcome, Output, name};
 
@@ -13,7 +13,7 @@ use crate::output::{Outcome, Output, name};
     seamgate check --tool Read --args '{\"file_path\": \".env\"}'")]
 pub struct Check {
     /// A shell command, in quotes; `-` reads it from standard input
-    #[arg(required_unless_present = "tool", conflicts_with = "tool")]
+    #[arg(required_unless_present_any = ["tool", "from"], conflicts_with = "tool")]
     command: Option<String>,
     /// A tool, in place of a command
     #[arg(long)]
@@ -21,6 +21,9 @@ pub struct Check {
     /// The tool's arguments
     #[arg(long, value_name = "JSON", requires = "tool")]
     args: Option<String>,
+    /// A logged action, by record number, execution id or ticket; also prints it as a test
+    #[arg(long, value_name = "ID", conflicts_with_all = ["command", "tool"])]
+    from: Option<String>,
     /// Who acts
     #[arg(long)]
     actor: Option<String>,
@@ -37,7 +40,9 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
+        let case = self.from.map(|id| Operator::new(options.clone()).case(&id)).transpose()?;
         let action = match (self.command.as_deref(), &self.tool) {
+            _ if let Some(case) = &case => case.event.clone(),
             (Some("-"), _) => Event::command(&io::read_to_string(io::stdin())?),
             (Some(command), _) => Event::command(command),
             (_, tool) => {
@@ -49,10 +54,19 @@ impl Check {
                 )
             }
         };
-        let Self { actor, environment, cwd, .. } = self;
-        let event = Event { actor, environment, cwd, run: self.run.unwrap_or_default(), ..action };
+        let event = Event {
+            actor: self.actor.or(action.actor),
+            environment: self.environment.or(action.environment),
+            cwd: self.cwd.or(action.cwd),
+            run: self.run.unwrap_or_default(),
+            ..action
+        };
         let explanation = Gate::new(options).explain(&event);
         output.item(&explanation, show)?;
+        if let Some(case) = &case {
+            output.block("", "\nAs a test of what the policy said then")?;
+            super::case::print(output, case)?;
+        }
         Ok(ExitCode::from(match explanation.verdict.decision {
             _ if explanation.verdict.code == Code::Fault => 1,
             Decision::Allow | Decision::Defer => 0,

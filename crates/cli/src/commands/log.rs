@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp};
+use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp, sheet};
 use serde_json::{Value, json};
 
 use crate::output::{Outcome, Output, count, gist, local};
 
+const LATEST: usize = 50;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
@@ -46,15 +47,18 @@ pub struct Log {
     /// Only before this time
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<Timestamp>,
-    /// How many of the latest records
-    #[arg(long, short = 'n', default_value_t = 50, value_name = "COUNT")]
-    limit: usize,
+    /// How many of the latest records [default: 50]
+    #[arg(long, short = 'n', value_name = "COUNT")]
+    limit: Option<usize>,
     /// Every record, not only the latest
     #[arg(long, conflicts_with = "limit")]
     all: bool,
     /// Keep printing records as they come
     #[arg(long, short)]
     follow: bool,
+    /// Print CSV, in which no text can be taken for a formula; every record, unless --limit is given
+    #[arg(long)]
+    csv: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -89,11 +93,19 @@ impl Log {
             fields: fields.into_iter().filter_map(|(field, text)| Some((field, text?))).collect(),
             since: self.since,
             until: self.until,
-            latest: (!self.all).then_some(self.limit),
+            latest: self.limit.or((!self.all && !self.csv).then_some(LATEST)),
             ..Filter::default()
         };
+        if self.csv && output.json {
+            return Err("choose one of --csv and --json".into());
+        }
+        let mut writer = self.csv.then(|| csv::Writer::from_writer(io::stdout()));
+        writer.iter_mut().try_for_each(|sheet| sheet.write_record(sheet::COLUMNS))?;
         loop {
-            filter.after = print(&operator, &filter, output)?;
+            filter.after = match &mut writer {
+                Some(sheet) => write_csv(&operator, &filter, sheet)?,
+                None => print(&operator, &filter, output)?,
+            };
             if !self.follow {
                 return Ok(ExitCode::SUCCESS);
             }
@@ -106,13 +118,34 @@ impl Log {
 
 /// Prints the records that `filter` selects, and gives the position up to which the log was read.
 pub fn print(operator: &Operator, filter: &Filter, output: &mut Output) -> Outcome<i64> {
+    each(operator, filter, |record| match output.json {
+        true => output.verbatim(&record.to_json()),
+        false => show(output, record, &format!("{:>6}  ", record.seq)),
+    })
+}
+
+fn write_csv(
+    operator: &Operator,
+    filter: &Filter,
+    sheet: &mut csv::Writer<io::Stdout>,
+) -> Outcome<i64> {
+    let read = each(operator, filter, |record| {
+        sheet.write_record(sheet::cells(record)).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
+    })?;
+    Ok(sheet.flush().map(|()| read)?)
+}
+
+fn each(
+    operator: &Operator,
+    filter: &Filter,
+    mut print: impl FnMut(&Record) -> io::Result<()>,
+) -> Outcome<i64> {
     let mut printed = Ok(());
     let read = operator.records(filter, |record| {
-        printed = if output.json {
-            output.verbatim(&record.to_json())
-        } else {
-            show(output, &record, "")
-        };
+        printed = print(&record);
         if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     Ok(printed.map(|()| read)?)
@@ -144,7 +177,7 @@ pub fn show(output: &mut Output, record: &Record, indent: &str) -> io::Result<()
 }
 
 fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outcome {
-    let found = operator.verify(kept)?;
+    let found = operator.verify_with(kept, crate::progress::bar("Verifying"))?;
     let (records, head) = (found.head.seq, found.head.to_string());
     let (bad, flaw) = found.flaw.unzip();
     if output.json {
@@ -165,7 +198,7 @@ fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outco
     Ok(ExitCode::SUCCESS)
 }
 
-fn time(text: &str) -> Result<Timestamp, &'static str> {
+pub fn time(text: &str) -> Result<Timestamp, &'static str> {
     let ago = || Timestamp::now().checked_sub(text.parse::<Period>().ok()?.duration()).ok();
     let on_own_clock = || {
         Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())

@@ -1,5 +1,6 @@
 //! One module for each family of commands.
 
+mod case;
 pub mod check;
 pub mod connect;
 pub mod doctor;
@@ -8,6 +9,9 @@ pub mod log;
 pub mod mcp;
 pub mod packs;
 pub mod policy;
+pub mod replay;
+pub mod report;
+pub mod review;
 pub mod runs;
 pub mod scan;
 pub mod serve;

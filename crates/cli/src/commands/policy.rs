@@ -2,22 +2,45 @@
 
 use std::process::ExitCode;
 
-use seamgate::{Gate, Operator, Options, Problem, TestOutcome, local_user};
+use seamgate::{Expectation, Gate, Operator, Options, Problem, TestOutcome, local_user};
 use serde_json::json;
 
+use super::case;
 use crate::output::{Outcome, Output, count};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  seamgate test\n  seamgate test --policy .claude/settings.json")]
+#[command(
+    after_help = "Example:\n  seamgate test\n  seamgate test --policy .claude/settings.json\n  \
+    seamgate test --from 412 --expect deny --append"
+)]
 pub struct Test {
     /// Also run the built-in rules' examples, which are written for bench/fixture.sh's project
     #[arg(long, hide = true)]
     packs: bool,
+    /// Print a logged action as a test: its record number, execution id or ticket
+    #[arg(long, value_name = "ID")]
+    from: Option<String>,
+    /// What that test expects, if not what the policy said then
+    #[arg(long, requires = "from", value_name = "VERDICT", value_parser = case::expectation)]
+    expect: Option<Expectation>,
+    /// Add that test to the policy's file, and run all
+    #[arg(long, requires = "from")]
+    append: bool,
 }
 
 impl Test {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
-        let gate = Gate::new(options);
+        let gate = Gate::new(options.clone());
+        if let Some(id) = &self.from {
+            let mut case = Operator::new(options).case(id)?;
+            self.expect.into_iter().for_each(|expect| case.expect(expect));
+            if !self.append {
+                output.item(&json!({ "yaml": case.yaml() }), |out, _| case::print(out, &case))?;
+                return Ok(ExitCode::SUCCESS);
+            }
+            case::warn(&case);
+            output.line(format!("Added to {}: {}", gate.append_test(&case)?, case.yaml()))?;
+        }
         let findings = gate.findings()?;
         let mut report = |severity: &str, problem: &Problem| {
             if output.json {

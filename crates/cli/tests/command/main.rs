@@ -3,6 +3,7 @@
 
 mod approvals;
 mod bad_input;
+mod calibrate;
 mod generated;
 mod layers;
 mod log;

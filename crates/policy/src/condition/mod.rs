@@ -172,6 +172,23 @@ impl Expression {
         self.has(|node| matches!(node, Node::Variable(Variable::Result)))
     }
 
+    /// Whether it may look at `part`, such as `args.body`, or at anything that holds or is in it.
+    pub(crate) fn looks_at(&self, part: &str) -> bool {
+        let holds = |outer: &str, inner: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let mut looks = false;
+        self.root.visit(&mut |node| {
+            let path = match node {
+                Node::Has(parent, name) => parent.path().map(|parent| parent + "." + name),
+                other => other.path(),
+            };
+            looks |= path.as_ref().is_some_and(|path| holds(path, part) || holds(part, path));
+            path.is_none()
+        });
+        looks
+    }
+
     fn has(&self, is_sought: fn(&Node) -> bool) -> bool {
         let mut found = false;
         self.root.visit(&mut |node| {

@@ -92,6 +92,14 @@ fn settle(layer: &mut Layer, source: &Source, file: &PolicyFile) -> Result<(), P
             format!("`timeout` is at most {MAX_TIMEOUT}, to answer before a host gives up");
         return Err(source.problem(timeout.position, message));
     }
+    if let Some(sample) =
+        file.review.sample.as_ref().filter(|own| !(0.0..=1.0).contains(&own.value))
+    {
+        return Err(
+            source.problem(sample.position, "`sample` is a share from 0 to 1, such as 0.05")
+        );
+    }
+    layer.sample = layer.sample.or(file.review.sample.as_deref().copied());
     if layer.default.is_none() {
         (layer.default, layer.default_binds) = (file.default, source.binds);
     }

@@ -76,6 +76,9 @@ pub(crate) struct PolicyFile {
     /// Secrets that are added to a contained agent's requests, by the variable that stands in.
     #[serde(deserialize_with = "or_empty")]
     pub secrets: BTreeMap<String, At<super::network::SecretEntry>>,
+    /// Settings of `seamgate review`.
+    #[serde(deserialize_with = "or_empty")]
+    pub review: Review,
     /// Settings of `seamgate scan`.
     pub scan: super::scan::ScanEntry,
     /// Cases for `seamgate test`.
@@ -246,6 +249,14 @@ pub(crate) struct Runs {
     pub max_cost: Option<Number>,
     /// Its denials and failures with no success between; 20, unless set.
     pub max_retries: Option<u64>,
+}
+
+/// Settings of `seamgate review`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Review {
+    /// The share of reversible writes that are sampled, from 0 to 1; 0.1, unless set.
+    pub sample: Option<At<f64>>,
 }
 
 /// An action, and the verdict that it should get.

@@ -117,6 +117,7 @@ fn other(name: &str, inner: &str) -> Result<Pattern, Flaw> {
         ("Bash", Some((key, value))) if BASH_PARAMETERS.contains(&key) => {
             argument(name, key, value)
         }
+        ("Bash", Some(("line", text))) if !text.trim().is_empty() => Ok(line(text.trim())),
         ("Bash", Some(("command", text))) if text != "*" => Ok(command(text)),
         ("Bash", Some((program, rest))) if rest != "*" => {
             let meant = format!("Bash({program} {})", rest.trim_start());
@@ -146,11 +147,18 @@ fn named<T: Copy>(text: &str, all: &[T], name: fn(T) -> &'static str) -> Result<
 }
 
 fn command(text: &str) -> Pattern {
+    match line(text) {
+        Pattern::Line(whole, parts) if parts.len() < 2 && !text.starts_with(['>', '<']) => {
+            Pattern::Command(whole)
+        }
+        several => several,
+    }
+}
+
+/// In an `allow` or an `except`, this names the very same line and no other.
+fn line(text: &str) -> Pattern {
     let masked = text.replace(">&", ">\0").replace("&>", "\0>");
     let parts = split_unquoted(&masked, |character| matches!(character, '|' | '&' | ';'));
-    if parts.len() < 2 && !text.starts_with(['>', '<']) {
-        return Pattern::Command(CommandPattern::parse(text));
-    }
     let parts = parts.iter().map(|part| CommandPattern::parse(&part.replace('\0', "&")));
     Pattern::Line(CommandPattern::parse(text), parts.collect())
 }

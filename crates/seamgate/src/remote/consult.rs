@@ -80,7 +80,7 @@ impl Remote {
     ) -> Result<Ruling, Fault> {
         let path = match moment.mode {
             Mode::Enforce => "/v1/events",
-            Mode::Check => "/v1/checks",
+            Mode::Check | Mode::Replay { .. } => "/v1/checks",
             Mode::Explain => "/v1/checks?explain=true",
         };
         let malformed = |error| Fault::new(FaultKind::Server, error);

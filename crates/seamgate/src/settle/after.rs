@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::before::step_key;
 use super::calls::unnamed_prefix;
 use super::{Settlement, tickets};
+use crate::record::Asked;
 use crate::wording::{self, Objection};
 use crate::{Code, Decision, Seam, Verdict, local_user};
 
@@ -24,6 +25,7 @@ impl Settlement<'_> {
         let is_news = call
             .as_ref()
             .is_none_or(|call| !matches!(call.status, CallStatus::Done | CallStatus::Failed));
+        self.remarks.repeated = !is_news;
         if is_news {
             self.charge_cost()?;
             match &event.error {
@@ -148,6 +150,7 @@ impl Settlement<'_> {
             self.forget_refusal(&ticket.id)?;
             self.run.blocked = false;
             if ticket.status != TicketStatus::Rejected {
+                self.remarks.asked = ticket.decided_by.is_none().then(|| Asked::of(&ticket));
                 let user = |actor| format!("the user of {actor}");
                 let decider = || self.event.token_owner().map_or_else(local_user, user);
                 ticket.decided_by.get_or_insert_with(decider);

@@ -97,6 +97,7 @@ impl Settlement<'_> {
         let used = &mut self.shared().used;
         used.actions = used.actions.saturating_sub(u64::from(call.tool != crate::network::EGRESS));
         call.status = CallStatus::Released;
+        self.usage().released.push(call.execution_id.clone());
         self.tables.put_call(&self.run.id, &call)
     }
 

@@ -7,17 +7,21 @@ use seamgate_store::Result;
 
 use super::Settlement;
 use super::tickets::Concern;
+use crate::record::{Toll, project_tag};
 use crate::wording::{Objection, sentence};
 use crate::{Code, Decision, Level, Verdict, digest};
 
 impl Settlement<'_> {
     /// A project's own limits count within that project; all others and a server's, wherever they are used.
     fn counter(&self, charge: &Charge<'_>) -> String {
-        let is_local = charge.level == Level::Project
-            && self.setting.options.policy.is_none()
-            && self.event.token_owner().is_none();
-        let project = if is_local { self.setting.project } else { "" };
+        let project = self.own_project().filter(|_| charge.level == Level::Project);
+        let project = project.unwrap_or_default();
         digest::short(format!("{:?}\n{project}\n{}\n{}", charge.level, charge.limit.id, charge.key))
+    }
+
+    fn note_toll(&mut self, charge: &Charge<'_>, amount: Decimal, used: Option<Decimal>) {
+        let toll = Toll::of(charge, self.own_project().map(project_tag));
+        self.usage().tolls.push(Toll { amount, used, ..toll });
     }
 
     /// What the action is charged, by counter. Two texts of one file charge a counter once.
@@ -39,6 +43,7 @@ impl Settlement<'_> {
             let limit = charge.limit;
             let edge = limit.window.map(|window| self.now.as_millisecond() - window.millis());
             let used = self.tables.used(&self.counter(charge), edge)?.normalize();
+            self.note_toll(charge, charge.amount.unwrap_or_default(), Some(used));
             if is_over(charge, used) {
                 passed.push((limit.then, charge, objection(charge, used)));
             }
@@ -74,6 +79,7 @@ impl Settlement<'_> {
         for counter in counters.collect::<std::collections::BTreeSet<_>>() {
             self.tables.charge(&counter, self.now, &id, cost)?;
         }
+        self.judged.cost_charges.iter().for_each(|charge| self.note_toll(charge, cost, None));
         let used = &mut self.shared().used;
         used.cost = used.cost.saturating_add(cost);
         self.check_ceilings(false);
@@ -87,7 +93,7 @@ pub(crate) fn passed_alone(charges: &[Charge<'_>]) -> Option<Objection> {
     passed.max_by_key(|charge| charge.limit.then).map(|charge| objection(charge, Decimal::ZERO))
 }
 
-fn is_over(charge: &Charge<'_>, used: Decimal) -> bool {
+pub(crate) fn is_over(charge: &Charge<'_>, used: Decimal) -> bool {
     match charge.amount {
         Some(amount) => !amount.is_zero() && used.saturating_add(amount) > charge.limit.max,
         None => used >= charge.limit.max,

@@ -13,12 +13,12 @@ pub(crate) mod tickets;
 use seamgate_store::{Result, Run, Tables, Timestamp};
 use serde_json::Value;
 
-pub(crate) use self::limits::passed_alone;
-pub(crate) use self::runs::{parent, refresh};
+pub(crate) use self::limits::{is_over, passed_alone};
+pub(crate) use self::runs::{parent, reached, refresh};
 use crate::judge::{Judged, Mode, Moment};
-use crate::record::{self, Remarks};
+use crate::record::{self, Remarks, Usage};
 use crate::sources::InForce;
-use crate::{Decision, Event, Fault, Match, Options, Role, Seam, Verdict, mask};
+use crate::{Decision, Event, Fault, Match, Options, Role, Seam, Verdict};
 
 /// What settling needs to know besides the event.
 pub(crate) struct Setting<'a> {
@@ -63,11 +63,7 @@ pub(crate) fn settle(
         |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
     let remarks = Remarks {
         watched: Match::all(&judged.judgement, event, is_watching),
-        facts: if judged.facts.is_empty() {
-            <_>::default()
-        } else {
-            mask::loggable(&judged.facts.clone().into())
-        },
+        usage: Some(Usage::of(judged, event)),
         ..Remarks::default()
     };
     let mut settlement = Settlement {
@@ -93,7 +89,8 @@ pub(crate) fn settle(
     if moment.mode == Mode::Enforce {
         settlement.give_notice(&mut verdict);
         settlement.save_runs()?;
-        let body = record::body(&event.event.to_string(), event, &verdict, &settlement.remarks)?;
+        let project = settlement.own_project();
+        let body = record::of_event(moment, judged, project, &verdict, &settlement.remarks)?;
         tables.append(now, &event.run, &body)?;
     }
     // The log says `ask`; the host must refuse, and not put it to whoever is at its prompt.
@@ -143,6 +140,16 @@ impl Settlement<'_> {
 
     fn shared_id(&self) -> &str {
         &self.parent.as_ref().unwrap_or(&self.run).id
+    }
+
+    /// The project, if its own file is what judges.
+    fn own_project(&self) -> Option<&str> {
+        let is_own = self.setting.options.policy.is_none() && self.event.token_owner().is_none();
+        is_own.then_some(self.setting.project)
+    }
+
+    fn usage(&mut self) -> &mut Usage {
+        self.remarks.usage.get_or_insert_default()
     }
 
     /// Tells the person about the policy's state, once in a run.

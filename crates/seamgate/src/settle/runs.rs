@@ -1,11 +1,13 @@
 //! A run's state, its ceilings, and what it was refused.
 
+use seamgate_policy::Ceilings;
 use seamgate_store::{
     Refusal, Result, Run, RunState, Suspension, Tables, Ticket, TicketStatus, Timestamp, Topic,
 };
 
 use super::{Setting, Settlement, tickets};
 use crate::judge::Moment;
+use crate::record::{Spent, ceilings_tag};
 use crate::wording::{self, Objection};
 use crate::{Code, Decision, Event, Halt, Seam, Verdict};
 
@@ -88,6 +90,24 @@ pub(crate) fn refresh(tables: &Tables, run: &mut Run, now: Timestamp) -> Result<
     Ok(())
 }
 
+/// The ceiling that a run has reached, and why.
+pub(crate) fn reached(
+    ceilings: &Ceilings,
+    Spent(actions, retries, active_ms, cost): Spent,
+    wanted: bool,
+) -> Option<(&'static str, String)> {
+    Some(if let Some(max) = ceilings.max_retries.filter(|max| retries >= (*max).max(1)) {
+        ("runs.max_retries", format!("{max} actions in a row were refused or failed."))
+    } else if let Some(max) = ceilings.max_cost.filter(|max| cost >= *max) {
+        ("runs.max_cost", format!("Its cost has reached {max}."))
+    } else if let Some(max) = ceilings.max_actions.filter(|max| wanted && actions >= *max) {
+        ("runs.max_actions", format!("It has taken {max} actions."))
+    } else {
+        let max = ceilings.timeout.filter(|max| wanted && active_ms > max.millis())?;
+        ("runs.timeout", format!("It has worked for over {max}."))
+    })
+}
+
 impl Settlement<'_> {
     pub(super) fn save_runs(&mut self) -> Result<()> {
         refresh(self.tables, &mut self.run, self.now)?;
@@ -142,25 +162,13 @@ impl Settlement<'_> {
             return;
         }
         let ceilings = self.moment.policy.ceilings();
-        let run = self.shared();
-        let (used, base) = (run.used, run.resumed_at.unwrap_or_default());
-        let actions = used.actions.saturating_sub(base.actions);
-        let reached = if let Some(max) =
-            ceilings.max_retries.filter(|max| run.retries >= (*max).max(1))
-        {
-            ("runs.max_retries", format!("{max} actions in a row were refused or failed."))
-        } else if let Some(max) = ceilings.max_cost.filter(|max| used.cost - base.cost >= *max) {
-            ("runs.max_cost", format!("Its cost has reached {max}."))
-        } else if let Some(max) = ceilings.max_actions.filter(|max| wanted && actions >= *max) {
-            ("runs.max_actions", format!("It has taken {max} actions."))
-        } else if let Some(max) =
-            ceilings.timeout.filter(|max| wanted && used.active_ms - base.active_ms > max.millis())
-        {
-            ("runs.timeout", format!("It has worked for over {max}."))
-        } else {
-            return;
-        };
-        self.suspend(reached.0, reached.1);
+        let spent = Spent::of(self.shared());
+        if wanted {
+            self.usage().ceilings = Some((ceilings_tag(&ceilings), spent));
+        }
+        if let Some((rule, why)) = reached(&ceilings, spent, wanted) {
+            self.suspend(rule, why);
+        }
     }
 
     /// Counts a denial toward `max_retries`.

@@ -45,6 +45,8 @@ pub(crate) enum Purpose {
     Preview,
     /// The files as they are now, as if trusted.
     Test,
+    /// The same, without the rules that depend on where the gate's files are today.
+    Replay,
 }
 
 /// What a load found besides the policy.
@@ -105,7 +107,7 @@ impl InForce {
         // A server's policy stands in the project's place, and a supervisor holds every layer.
         let server = options.server.as_ref().filter(|_| purpose != Purpose::Test);
         if server.is_some_and(Server::is_supervisor) {
-            return load.finish();
+            return load.finish(purpose);
         }
         load.plain(&options.absolute(&options.managed_policy), Level::Managed);
         for file in &options.user_policies {
@@ -120,12 +122,12 @@ impl InForce {
                 ));
             }
             Some(_) => {}
-            None if purpose == Purpose::Test => {
+            None if matches!(purpose, Purpose::Test | Purpose::Replay) => {
                 load.plain(&load.project_file(), Level::Project);
             }
             None => load.project(purpose),
         }
-        load.finish()
+        load.finish(purpose)
     }
 }
 
@@ -290,7 +292,7 @@ impl<'a> Load<'a> {
         }
     }
 
-    fn finish(self) -> Result<(InForce, Details), Fault> {
+    fn finish(self, purpose: Purpose) -> Result<(InForce, Details), Fault> {
         let memory_file = self.memory_file();
         let Self { options, seen, layers, texts, details, fault, notice, reminder, .. } = self;
         let with_real = |paths: Vec<String>| {
@@ -306,6 +308,7 @@ impl<'a> Load<'a> {
             state: with_real(vec![options.absolute(&options.state)]),
             programs: program.map(|own| options.absolute(own)).into_iter().collect(),
         };
+        let protected = if purpose == Purpose::Replay { Protected::default() } else { protected };
         let policy = Policy::new(layers, &protected)?;
         let digest = format!("sha256:{}", digest::of_bytes(texts.join("\n")));
         let (files, blank) = (details.files.clone(), details.blank.clone());

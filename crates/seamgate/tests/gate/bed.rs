@@ -180,6 +180,10 @@ pub fn action(tool: &str, args: Value) -> Value {
     json!({"tool": tool, "args": args})
 }
 
+pub fn bash(command: &str) -> Value {
+    action("Bash", json!({ "command": command }))
+}
+
 pub fn lookup() -> Value {
     action("lookup", json!({}))
 }

@@ -4,6 +4,7 @@
 #![allow(unused_must_use)]
 
 mod actors;
+mod advice;
 mod bad_input;
 mod bed;
 mod contracts;
@@ -13,6 +14,9 @@ mod limits;
 mod model;
 mod panics;
 mod repeats;
+mod replay;
+mod report;
+mod review;
 mod runs;
 mod seams;
 mod tickets;

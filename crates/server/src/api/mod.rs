@@ -1,5 +1,6 @@
 //! The routes.
 
+mod calibration;
 mod events;
 mod inside;
 mod records;
@@ -57,6 +58,10 @@ pub(crate) fn team() -> Table<Team> {
         .add("GET /v1/records", records::list, "Search the log")
         .add("GET /v1/records/stream", stream::follow, "Records as they come")
         .add("GET /v1/records/verify", records::verify, "Check the log's hash chain")
+        .add("GET /v1/stats", calibration::stats, "Verdicts and rules over time")
+        .add("GET /v1/report", calibration::report, "Which rules earn their interruptions")
+        .add("GET /v1/reviews", calibration::reviews, "Open reviews, oldest first")
+        .add("POST /v1/reviews/{id}/close", calibration::close, "Close a review, with a note")
         .add("GET /v1/policy", status::policy, "The policy in force")
         .add("POST /v1/session", session::begin, "Sign in to the console")
         .add("DELETE /v1/session", session::end, "Sign out")

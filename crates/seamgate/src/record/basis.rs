@@ -1,0 +1,282 @@
+//! What a record holds so that its event can be judged again, with no disk and no store.
+
+use std::ops::Not;
+
+use seamgate_effects::Place;
+use seamgate_policy::{Action, Ceilings, Charge, Decimal, Judgement, Level, Opinion};
+use seamgate_store::Run;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::judge::{Judged, Moment};
+use crate::machine::{Asking, Blind};
+use crate::{Code, Decision, Event, Seam, digest, mask, tools, wording};
+
+/// A decision, and what gave it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Say {
+    /// What the runtime must do.
+    pub decision: Decision,
+    /// The check that spoke.
+    pub code: Code,
+    /// The rule.
+    pub rule: Option<String>,
+}
+
+impl Moment<'_> {
+    /// What the policy says by itself, before limits, tickets and the rest of the store.
+    pub(crate) fn say(&self, judgement: &Judgement<'_>) -> Say {
+        match self.objection(judgement) {
+            Some(own) => {
+                let rule = (own.code != Code::Fault).then_some(own.rule);
+                Say { decision: own.decision, code: own.code, rule }
+            }
+            None => {
+                let verdict = self.passing(judgement);
+                Say { decision: verdict.decision, code: verdict.code, rule: verdict.rule }
+            }
+        }
+    }
+
+    /// The action as far as it decides which rules are looked at.
+    pub(crate) fn outline<'a>(&'a self, judged: &'a Judged<'_>) -> Action<'a> {
+        let event = self.event;
+        let has_action = matches!(event.event, Seam::BeforeAction | Seam::AfterAction);
+        Action {
+            seam: event.event,
+            declared: event.contract.as_deref(),
+            actor: event.actor.as_deref(),
+            effects: &judged.effects,
+            ..Action::new(if has_action { event.tool() } else { "" }, event.arguments(), self.place)
+        }
+    }
+
+    pub(crate) fn keys(&self, judged: &Judged<'_>) -> Option<Vec<u32>> {
+        self.policy.keys(&self.outline(judged), &Asking(&Blind)).ok()
+    }
+}
+
+/// The setting of an event. It is the same for the same action, wherever that stands in its run.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Basis {
+    /// Where it happened: the folder if it is not the event's own, and the root if not the folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    root: Option<String>,
+    home: String,
+    /// The project whose own file judged; `None` for a policy that was named, or a server's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<u32>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub hosted: bool,
+    /// It came with a token.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub token: bool,
+    /// It came from elsewhere with no facts.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub blind: bool,
+    /// A fault kept it from being judged.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub unread: bool,
+    /// Its fault is that of a client's own layers.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub client_fault: bool,
+    /// The contract that came with the tool, with `true` in place of its schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declared: Option<Map<String, Value>>,
+    /// Tells the schemas that the call fitted, where the record could not show that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fitted: Option<u64>,
+    /// The strictest say of those that no policy file changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Say>,
+    /// The parts that were masked or shortened, such as `args.password`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cut: Vec<String>,
+    /// The marks of the questions that the record's `facts` answer, and of those that found nothing.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub found: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub nothing: String,
+    /// Where something is missing: the action's keys, and what tells the rules that bore on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bearing: Option<(Vec<u32>, u64)>,
+}
+
+impl Basis {
+    /// `cut` names the parts that the record does not hold whole.
+    pub(crate) fn of(
+        moment: &Moment<'_>,
+        judged: &Judged<'_>,
+        project: Option<&str>,
+        mut cut: Vec<String>,
+    ) -> Self {
+        let Moment { event, policy, place, .. } = *moment;
+        let mut shown = |path: &str| {
+            let masked = mask::text(path).into_owned();
+            cut.extend((masked != path).then(|| "cwd".to_owned()));
+            masked
+        };
+        let cwd = (event.cwd.as_ref() != Some(&place.cwd)).then(|| shown(&place.cwd));
+        let root = (place.root != place.cwd).then(|| shown(&place.root));
+        let home = shown(&place.home);
+
+        let opinions = &judged.judgement.opinions;
+        let is_action = event.event == Seam::BeforeAction;
+        let entry = event.contract.as_ref().and_then(|own| own.entry.as_ref()?.as_object());
+        let hides_schema = entry.is_some_and(|entry| entry.contains_key("schema"));
+        let fits = is_action
+            && (hides_schema || !cut.is_empty())
+            && judged.is_judged
+            && opinions.iter().all(|own| own.code > Code::Contract);
+        let is_partial = judged.recording.is_partial
+            || !cut.is_empty()
+            || hides_schema && !fits
+            || event.event == Seam::StepEnd;
+        let bearing = || {
+            let keys = moment.keys(judged)?;
+            policy.bearing(&moment.outline(judged), &keys).ok().map(|sum| (keys, sum))
+        };
+        let is_weighed = is_action || policy.speaks_at(event.event) || !judged.effects.is_empty();
+        // The mark of a question about a credential would help to guess it.
+        let is_telling = !judged.texts.is_empty()
+            || cut.iter().any(|part| tools::may_shape_effects(policy, event, part));
+        let told = event.testimony();
+        let protests: Vec<_> =
+            told.iter().flat_map(|own| &own.protests).map(|own| own.opinion()).collect();
+        let is_located = |own: &&Opinion<'_>| own.rule.is_some_and(|rule| rule.is_located());
+        let kept = opinions.iter().filter(is_located).chain(&protests).filter(|own| own.counts());
+        Self {
+            cwd,
+            root,
+            home,
+            project: project.map(project_tag),
+            hosted: event.host.is_some(),
+            token: event.token_owner().is_some(),
+            blind: event.is_blind(),
+            unread: !judged.is_judged,
+            client_fault: told.is_some_and(|own| own.fault.is_some()),
+            declared: entry.map(|entry| {
+                let emptied = |(name, own): (&String, &Value)| match own.is_null() {
+                    false if name == "schema" => (name.clone(), Value::Bool(true)),
+                    _ => (name.clone(), own.clone()),
+                };
+                entry.iter().map(emptied).collect()
+            }),
+            fitted: fits.then(|| Some(policy.schemas(event.called()).ok()??.0)).flatten(),
+            kept: kept.max_by_key(|own| own.decision).map(|own| Say {
+                decision: own.decision,
+                code: own.code,
+                rule: Some(wording::rule_name(own, event)),
+            }),
+            found: judged.recording.found.clone(),
+            nothing: if is_telling { String::new() } else { judged.recording.nothing.clone() },
+            bearing: (is_partial && is_weighed && judged.is_judged).then(bearing).flatten(),
+            cut,
+        }
+    }
+
+    /// `cwd` is the event's own.
+    pub(crate) fn place(&self, cwd: Option<&str>) -> Place {
+        let cwd = self.cwd.as_deref().or(cwd).unwrap_or("/").to_owned();
+        Place {
+            root: self.root.clone().unwrap_or_else(|| cwd.clone()),
+            home: self.home.clone(),
+            cwd,
+        }
+    }
+}
+
+pub(crate) fn project_tag(identity: &str) -> u32 {
+    crc32fast::hash(identity.as_bytes())
+}
+
+/// Where an event stood in its run and with the limits.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Usage {
+    /// The run that holds its labels and limits, if that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top: Option<String>,
+    /// That run's step, actions, refusals and cost, as conditions saw them.
+    pub run: (u64, u64, u64, Decimal),
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    /// The labels that it gave the run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gave: Vec<String>,
+    /// Before an action: what tells the ceilings, and how far the run had come toward them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ceilings: Option<(u32, Spent)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tolls: Vec<Toll>,
+    /// The executions that it showed never to have happened, which gave their charges back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub released: Vec<String>,
+}
+
+impl Usage {
+    /// The run that is known as `id`, as conditions see it; `None` if it is new.
+    pub(crate) fn seen(id: &str, run: Option<&Run>) -> Self {
+        let (run, labels) = run.map_or_else(Default::default, |run| {
+            ((run.step, run.used.actions, run.refused, run.used.cost), run.labels.clone())
+        });
+        Self { top: Some(id.to_owned()), run, labels, ..Self::default() }
+    }
+
+    pub(crate) fn of(judged: &Judged<'_>, event: &Event) -> Self {
+        let mut usage = Self { gave: judged.labels.clone(), ..judged.seen.clone() };
+        usage.top.take_if(|top| *top == event.run);
+        usage
+    }
+
+    /// The run as conditions see it, with these labels.
+    pub(crate) fn as_run(&self, own_id: &str, labels: Vec<String>) -> Run {
+        let id = self.top.as_deref().unwrap_or(own_id).to_owned();
+        let mut run = Run { id, labels, ..Run::default() };
+        (run.step, run.used.actions, run.refused, run.used.cost) = self.run;
+        run
+    }
+}
+
+/// A run's actions, retries, milliseconds of work and cost, since it was last resumed.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Spent(pub u64, pub u64, pub i64, pub Decimal);
+
+impl Spent {
+    pub(crate) fn of(run: &Run) -> Self {
+        let (used, base) = (run.used, run.resumed_at.unwrap_or_default());
+        let actions = used.actions.saturating_sub(base.actions);
+        Self(actions, run.retries, used.active_ms - base.active_ms, used.cost - base.cost)
+    }
+}
+
+pub(crate) fn ceilings_tag(ceilings: &Ceilings) -> u32 {
+    crc32fast::hash(&postcard::to_stdvec(ceilings).unwrap_or_default()) >> 8
+}
+
+/// What an event takes from one of a limit's counters.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Toll {
+    /// Tells the counter and its window.
+    pub counter: u64,
+    /// In milliseconds.
+    pub window: Option<i64>,
+    pub amount: Decimal,
+    /// What the counter stood at, if it was looked at.
+    pub used: Option<Decimal>,
+}
+
+impl Toll {
+    /// A project's own limits count within that `project`.
+    pub(crate) fn of(charge: &Charge<'_>, project: Option<u32>) -> Self {
+        let Charge { limit, level, key, amount } = charge;
+        let (project, window) = (project.filter(|_| *level == Level::Project), limit.window);
+        let window = window.map(|window| window.millis());
+        let named = postcard::to_stdvec(&(level, project, &limit.id, key, window));
+        let counter = digest::number(named.unwrap_or_default());
+        Self { counter, window, amount: amount.unwrap_or_default(), used: None }
+    }
+}

@@ -1,0 +1,241 @@
+//! Judges a logged event again, through the code that judges a live one.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use seamgate_policy::{Charge, Policy};
+use seamgate_store::Run;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::facts::Recorded;
+use super::recent::Recent;
+use crate::history::Past;
+use crate::judge::{Judged, Mode, Moment};
+use crate::record::{Basis, Logged, Say, Toll, parsed};
+use crate::remote::wire::Testimony;
+use crate::{Client, Code, Contract, Decision, Event, FaultKind, Host, Seam, lock, tools};
+
+/// How many findings, and contracts that came with their tools, are kept for the next like event.
+const KEPT_FINDINGS: usize = 28_000;
+const KEPT_CONTRACTS: usize = 1024;
+/// A busy machine must not turn a replayed verdict into a fault.
+const PATIENCE: Duration = Duration::from_secs(3600);
+
+/// What the policy says by itself.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Finding {
+    Says(Say),
+    /// Something is lacking, but the rules that bear on the event are those that judged it then.
+    SameRules,
+    /// What is lacking.
+    Unknown(String),
+}
+
+pub(super) struct Rejudged<'p> {
+    pub finding: Finding,
+    /// What an action would take from each limit, or the limits that a cost would be charged to.
+    pub tolls: Vec<(Toll, Charge<'p>)>,
+    /// The labels that it gives its run, if they can be told.
+    pub labels: Option<Vec<String>>,
+    /// Whether any of this rests on the run's past.
+    pub needs_past: bool,
+    pub needs_vouching: bool,
+}
+
+impl Rejudged<'_> {
+    fn unknown(lacks: &str) -> Self {
+        let finding = Finding::Unknown(lacks.to_owned());
+        Self { finding, tolls: Vec::new(), labels: None, needs_past: false, needs_vouching: false }
+    }
+}
+
+type Key = [u8; 16];
+
+pub(super) struct Judge<'p> {
+    pub policy: &'p Policy,
+    findings: Mutex<Recent<Key, Arc<Rejudged<'p>>, KEPT_FINDINGS>>,
+    contracts: Mutex<Recent<Key, Arc<Contract>, KEPT_CONTRACTS>>,
+}
+
+fn key<'a>(parts: impl IntoIterator<Item = Option<&'a str>>) -> Key {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        // Neither byte occurs in text.
+        hasher.update(part.map_or(&[0xfe][..], str::as_bytes));
+        hasher.update([0xff]);
+    }
+    hasher.finalize().first_chunk().copied().unwrap_or_default()
+}
+
+impl<'p> Judge<'p> {
+    pub(super) fn new(policy: &'p Policy) -> Self {
+        Self { policy, findings: Mutex::default(), contracts: Mutex::default() }
+    }
+
+    /// `run` gives the event's run as conditions are to see it.
+    pub(super) fn judge(
+        &self,
+        seam: Seam,
+        logged: &Logged<'_>,
+        run: impl FnOnce() -> Run,
+    ) -> Arc<Rejudged<'p>> {
+        let is_heard = seam == Seam::BeforeAction || self.policy.speaks_at(seam);
+        let has_effects = is_heard || self.policy.labels_by_effect() || logged.cost.is_some();
+        let outcome =
+            [logged.result, logged.error, logged.text].map(|own| own.filter(|_| is_heard));
+        let action = [logged.args, logged.facts, logged.cwd].map(|own| own.filter(|_| has_effects));
+        let parts = [logged.environment, logged.version, logged.basis];
+        let parts = parts.into_iter().chain(outcome).chain(action).map(|own| Some(own?.get()));
+        let fault = logged.fault.as_ref().map(|own| own.kind.to_string());
+        let costs = logged.cost.map(|_| "");
+        let names = [Some(&*logged.event), logged.tool.as_deref(), logged.actor.as_deref()];
+        let key = key(parts.chain(names).chain([fault.as_deref(), costs]));
+        if let Some(known) = lock(&self.findings).get(key) {
+            return Arc::clone(known);
+        }
+        let judged = catch_unwind(AssertUnwindSafe(|| self.judge_anew(seam, logged, &run())));
+        let judged = judged.unwrap_or_else(|_| Rejudged::unknown("a verdict: judging it panicked"));
+        let judged = Arc::new(judged);
+        if !judged.needs_past {
+            lock(&self.findings).insert(key, Arc::clone(&judged));
+        }
+        judged
+    }
+
+    fn judge_anew(&self, seam: Seam, logged: &Logged<'_>, run: &Run) -> Rejudged<'p> {
+        let Some(basis) = parsed::<Basis>(logged.basis) else {
+            return Rejudged::unknown("its setting: an earlier seamgate wrote the record");
+        };
+        let (policy, event) = (self.policy, self.event(seam, logged, &basis));
+        if event.contract.is_none() && basis.declared.is_some() {
+            return Rejudged::unknown("the contract that came with the tool");
+        }
+        let schemas = policy.schemas(event.called()).ok().flatten();
+        let schemas = schemas.filter(|_| seam == Seam::BeforeAction);
+        let has_cut_arguments = basis.cut.iter().any(|part| part.starts_with("args"));
+        let cannot_validate = schemas.is_some_and(|own| own.1 || has_cut_arguments);
+        let facts = Recorded::new(&basis, parsed(logged.facts).unwrap_or_default());
+        let (place, vouching) = (basis.place(event.cwd.as_deref()), facts.vouching());
+        let moment = Moment {
+            event: &event,
+            place: &place,
+            policy,
+            mode: Mode::Replay { skips_schemas: cannot_validate },
+            deadline: Instant::now() + PATIENCE,
+            machine: Some(&facts),
+        };
+        let past = Past::imagined(run, &vouching);
+        let mut judged =
+            if basis.unread { moment.unjudged(&past) } else { moment.judge(&past, &[]) };
+        let vouchings = past.vouchings.take();
+        facts.confirm(&vouchings);
+        // These two kinds are the policy's own doing. Any other would have come under this one too.
+        let is_own = |kind| matches!(kind, FaultKind::Policy | FaultKind::Condition);
+        if let Some(fault) =
+            logged.fault.clone().filter(|own| basis.client_fault || !is_own(own.kind))
+        {
+            policy.add_fault(&mut judged.judgement, event.called(), fault);
+        }
+
+        let is_unvalidated = cannot_validate && schemas.map(|own| own.0) != basis.fitted;
+        let hidden = hidden_part(&moment, &judged, &basis);
+        let lacks = (hidden.map(described))
+            .or_else(|| facts.lacks.get().map(str::to_owned))
+            .or_else(|| is_unvalidated.then(|| "whether the call fits its schema".to_owned()))
+            .filter(|_| !basis.unread);
+        let is_heard = seam == Seam::BeforeAction || policy.speaks_at(seam);
+        let has_same_rules = || {
+            basis.bearing.as_ref().is_some_and(|(keys, sum)| {
+                policy.bearing(&moment.outline(&judged), keys) == Ok(*sum)
+            })
+        };
+        let labels_are_known = lacks.is_none() || !policy.labels_by_effect();
+        let said = moment.say(&judged.judgement);
+        let finding = match lacks {
+            Some(_) if has_same_rules() => Finding::SameRules,
+            Some(lacks) if is_heard && !is_surely_refused(&moment, &judged, &basis) => {
+                Finding::Unknown(lacks)
+            }
+            _ => match basis.kept.clone() {
+                Some(kept) if kept.decision > said.decision => Finding::Says(kept),
+                _ => Finding::Says(said),
+            },
+        };
+        let Judged { judgement, cost_charges, labels, .. } = judged;
+        // A charge borrows its limit for as long as the event, and must now outlive that.
+        let tolls = judgement.charges.into_iter().chain(cost_charges);
+        let tolls = tolls.filter_map(|charge| {
+            let limit = policy.limit(Some(charge.level), &charge.limit.id)?;
+            let Charge { level, key, amount, .. } = charge;
+            let charge = Charge { limit, level, key, amount };
+            Some((Toll::of(&charge, basis.project), charge))
+        });
+        Rejudged {
+            finding,
+            tolls: tolls.collect(),
+            labels: labels_are_known.then_some(labels),
+            needs_past: past.was_shown() || !vouchings.is_empty(),
+            needs_vouching: !vouchings.is_empty(),
+        }
+    }
+
+    fn event(&self, seam: Seam, logged: &Logged<'_>, basis: &Basis) -> Event {
+        let contract = basis.declared.clone().map(Value::Object).and_then(|entry| {
+            let key = key([Some(logged.tool()), Some(&entry.to_string())]);
+            let known = lock(&self.contracts).get(key).cloned();
+            known.or_else(|| {
+                let contract = Arc::new(Contract::declare(logged.tool(), &entry).ok()?);
+                lock(&self.contracts).insert(key, Arc::clone(&contract));
+                Some(contract)
+            })
+        });
+        let event = logged.event(seam);
+        let client = (basis.token || basis.blind).then(|| Client {
+            actor: event.actor.clone().filter(|_| basis.token),
+            testimony: (!basis.blind).then(Testimony::default),
+            ..Client::default()
+        });
+        Event {
+            host: basis.hosted.then(Host::default),
+            client: client.map(Arc::new),
+            contract,
+            ..event
+        }
+    }
+}
+
+/// A part that the record lacks and that the policy may look at.
+fn hidden_part<'a>(moment: &Moment<'_>, judged: &Judged<'_>, basis: &'a Basis) -> Option<&'a str> {
+    let Moment { event, policy, .. } = *moment;
+    let step = (event.event == Seam::StepEnd).then_some("step");
+    let mut parts = basis.cut.iter().map(String::as_str).chain(step).peekable();
+    parts.peek()?;
+    let (action, keys) = (moment.outline(judged), moment.keys(judged).unwrap_or_default());
+    parts.find(|part| {
+        tools::may_shape_effects(policy, event, part)
+            || policy.looks_at(&action, &keys, part).unwrap_or(true)
+    })
+}
+
+fn described(part: &str) -> String {
+    match part {
+        "step" => "the actions of the step".to_owned(),
+        part => format!("{part}, which was masked or shortened"),
+    }
+}
+
+/// What is hidden can add to what a command does, but not take back what is seen to be refused.
+fn is_surely_refused(moment: &Moment<'_>, judged: &Judged<'_>, basis: &Basis) -> bool {
+    let misleads = |part: &String| {
+        part != "args.command" && tools::may_shape_effects(moment.policy, moment.event, part)
+    };
+    !basis.cut.iter().any(misleads)
+        && judged.judgement.opinions.iter().any(|own| {
+            own.counts()
+                && own.decision == Decision::Deny
+                && (own.code < Code::Contract
+                    || own.code == Code::Rule && own.rule.is_some_and(|rule| rule.is_plain()))
+        })
+}
