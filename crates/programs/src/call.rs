@@ -5,7 +5,7 @@ use seamgate_effects::{
     is_known, path,
 };
 
-use crate::args::{Args, Source};
+use crate::args::{Args, Source, among};
 use crate::{Behaviour, Context, handlers, text};
 
 /// How deep aliases and remote commands may nest.
@@ -13,6 +13,7 @@ const MAX_NESTING: usize = 12;
 
 /// How many of an unknown program's arguments are checked for being files.
 const MAX_GUESSED_FILES: usize = 16;
+const OUTPUT_FLAGS: &str = "-o --output --out --outfile --output-file";
 
 pub struct Call<'a> {
     pub args: &'a Args<'a>,
@@ -47,7 +48,7 @@ impl<'a> Call<'a> {
             if let Some(handler) = entry.get("do").and_then(handlers::action) {
                 handler(&mut self);
             } else if entry.key.is_empty() {
-                self.guess_reads();
+                self.guess_files();
             }
         }
         let glue = self.glue || (entry.is("filter") && self.steps.is_empty());
@@ -123,6 +124,7 @@ impl<'a> Call<'a> {
             'r' => self.read(value, false),
             'R' => self.read(value, true),
             'w' => self.write(value, WriteMode::Replace),
+            'o' => self.build(value),
             'a' => self.write(value, WriteMode::Append),
             'e' => self.write(value, WriteMode::Edit),
             'c' => self.write(value, WriteMode::Create),
@@ -132,9 +134,23 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// An unknown program probably reads the files that it is given.
-    fn guess_reads(&mut self) {
+    /// A binary that is built over can be built again. Text in its place is somebody's source.
+    pub fn build(&mut self, file: &str) {
+        let is_text = self.kind(file).is_some()
+            && self.facts().text(&self.absolute(file)).is_ok_and(|text| text.is_some());
+        self.write(file, if is_text { WriteMode::Replace } else { WriteMode::Edit });
+    }
+
+    /// An unknown program probably reads the files that it is given, and changes its `--output`.
+    fn guess_files(&mut self) {
         let args = self.args;
+        let outputs = args.words.windows(2).filter(|pair| among(&pair[0], OUTPUT_FLAGS));
+        let outputs = outputs.map(|pair| pair[1].as_str()).chain(args.values(OUTPUT_FLAGS));
+        for file in outputs.take(MAX_GUESSED_FILES) {
+            if self.kind(file) == Some(EntryKind::File) {
+                self.write(file, WriteMode::Edit);
+            }
+        }
         let values = args.flags.iter().filter_map(|flag| flag.value);
         let words = args.operands.iter().copied().chain(values);
         let plausible = |word: &&str| is_known(word) && !word.contains([' ', '\n', ':']);

@@ -344,3 +344,20 @@ pub fn partition(call: &mut Call) {
         call.write(disk, WriteMode::Replace);
     }
 }
+
+/// A C compiler. Stopped before linking it writes text, and `-E` alone prints its input.
+pub fn compile(call: &mut Call) {
+    let args = call.args;
+    let output = args.value("-o");
+    for file in &args.operands {
+        call.read(file, args.has("-E") && output.is_none());
+    }
+    let is_generated = |file: &str| {
+        file.rsplit_once('.').is_some_and(|(_, ending)| crate::args::among(ending, "s S i ii d ll"))
+    };
+    match output {
+        Some(file) if is_generated(file) => call.write(file, WriteMode::Edit),
+        Some(file) => call.build(file),
+        None => {}
+    }
+}

@@ -49,6 +49,7 @@ pub fn action(name: &str) -> Option<fn(&mut Call)> {
         "openssl" => files::openssl,
         "keygen" => files::make_key,
         "make" => make::make,
+        "compile" => files::compile,
         "python-archive" => archives::python_module,
         "upload" => files::upload,
         "tar" => archives::tar,

@@ -1,6 +1,6 @@
 //! Interpreters: finds the code, for `seamgate-inline` to read.
 
-use seamgate_effects::{Opacity, Step, Stream, UNKNOWN, is_known, path};
+use seamgate_effects::{EntryKind, Opacity, Step, Stream, UNKNOWN, is_known, path};
 use seamgate_inline::Language;
 
 use crate::args::among;
@@ -131,7 +131,11 @@ fn loop_over_files(call: &mut Call, code: &str, files: &[&str]) {
         true => bare == "undef$_" || bare.strip_prefix("$_=").is_some_and(is_constant),
         false => !["print", "say", "puts"].iter().any(|word| code.contains(word)),
     };
-    for &file in files.iter().filter(|_| loops) {
+    // Code may name the files itself, by setting the list that the loop reads.
+    let quoted = code.split(['"', '\'']).skip(1).step_by(2).filter(|_| code.contains("ARGV"));
+    let named: Vec<&str> =
+        quoted.filter(|text| loops && call.kind(text) == Some(EntryKind::File)).collect();
+    for &file in files.iter().chain(&named).filter(|_| loops) {
         if in_place {
             let erases = erases
                 || as_sed(code, args.has("--print-loop"))

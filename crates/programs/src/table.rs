@@ -163,7 +163,7 @@ mod tests {
             assert!(entry.get("prints").is_none_or(|it| handlers::printer(it).is_some()), "{name}");
             assert!(entry.get("like").is_none_or(|it| Entry::find(it).is_some()), "{name}");
             for flag in FlagSpec::all(entry.flags) {
-                assert!(flag.role().is_none_or(|role| "rRwaecxsdu!2;".contains(role)), "{flag:?}");
+                assert!(flag.role().is_none_or(|role| "rRwoaecxsdu!2;".contains(role)), "{flag:?}");
             }
         }
     }

@@ -11,7 +11,7 @@ use seamgate_effects::{EntryKind, Step, Stream, UNKNOWN, Walk, WriteMode, is_kno
 use crate::args::among;
 use crate::call::Call;
 use crate::regex::Syntax;
-use crate::text::{base_name, beneath, terminated};
+use crate::text::{base_name, beneath};
 
 /// Past this many paths, an action counts as acting on the whole start folder.
 pub const MAX_FOUND: usize = 5000;
@@ -181,14 +181,31 @@ pub fn run_on(call: &mut Call, words: &[String], paths: &[String], batched: bool
 
 pub fn prints(call: &Call) -> Option<Stream> {
     let search = Search::parse(call);
-    let end = match search.actions[..] {
-        [Action { name: "-print", .. }] => '\n',
-        [Action { name: "-print0", .. }] => '\0',
-        [Action { name: "-printf", words: [format], .. }] if format == r"%p\n" => '\n',
-        [Action { name: "-printf", words: [format], .. }] if format == r"%p\0" => '\0',
+    let format = match search.actions[..] {
+        [Action { name: "-print", .. }] => r"%p\n",
+        [Action { name: "-print0", .. }] => r"%p\0",
+        [Action { name: "-printf", words: [format], .. }] => format,
         _ => return None,
     };
     let name =
         |found: Found| if found.kind.is_some() { found.path } else { unknown_beneath(&found.path) };
-    Some(Stream::literal(terminated(search.run(call).into_iter().map(name), end)))
+    let lines = search.run(call).into_iter().map(|found| formatted(format, &name(found)));
+    lines.collect::<Option<String>>().map(Stream::literal)
+}
+
+/// What `-printf` makes of `path`, if `format` asks for nothing but names.
+fn formatted(format: &str, path: &str) -> Option<String> {
+    let (mut text, mut chars) = (String::new(), format.chars());
+    while let Some(c) = chars.next() {
+        match (c, if matches!(c, '%' | '\\') { chars.next() } else { None }) {
+            ('%', Some('p')) => text.push_str(path),
+            ('%', Some('f')) => text.push_str(base_name(path)),
+            ('%', Some('h')) => text.push_str(path.rsplit_once('/').map_or(".", |own| own.0)),
+            ('\\', Some('n')) => text.push('\n'),
+            ('\\', Some('0')) => text.push('\0'),
+            (_, Some(_)) => return None,
+            (c, None) => text.push(c),
+        }
+    }
+    Some(text)
 }

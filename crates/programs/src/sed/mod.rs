@@ -113,9 +113,15 @@ fn empties(commands: &[Command], quiet: bool) -> bool {
 }
 
 /// Whether the script hides every value of a `NAME=value` file.
-fn masks_values(commands: &[Command]) -> bool {
-    matches!(commands, [Command { address: "", name: 's', search: "=.*" | "=.*$" | "=.+", replacement, .. }]
-        if !replacement.contains(['&', '\\']))
+fn masks_values(commands: &[Command], script: &str, syntax: Syntax) -> bool {
+    const SEARCHES: &str = "=.* ^[^=]*=.* [^=]*=.*";
+    let [Command { address: "", name: 's', search, .. }] = commands else { return false };
+    let shape = search.replace(['\\', '(', ')', '$'], "").replace('+', "*");
+    // Whether its groups and repeats are such in this syntax, and what it keeps, a trial shows.
+    let tried =
+        Script::compile(script, syntax, false).and_then(|own| own.apply(vec!["K=§¶".into()]));
+    crate::args::among(&shape, SEARCHES)
+        && tried.is_some_and(|lines| !lines.concat().contains(['§', '¶']))
 }
 
 pub fn sed(call: &mut Call) {
@@ -134,7 +140,7 @@ pub fn sed(call: &mut Call) {
             call.back_up(file, args.value("--in-place"), is_emptied);
             call.rewrite(file, copies, is_emptied);
         } else {
-            let is_masked = is_env_file(file) && masks_values(&commands);
+            let is_masked = is_env_file(file) && masks_values(&commands, &script, syntax(call));
             call.read(file, copies || !(is_masked || (args.has("--quiet") && script == "$=")));
         }
     }

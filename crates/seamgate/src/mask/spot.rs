@@ -130,8 +130,10 @@ fn login_in(address: &str) -> Option<&str> {
         return Some(login);
     }
     // What follows the colon is no port, so it starts a password with a slash in it.
-    let (_, port) = authority.split_once(':')?;
-    let is_port = port.parse::<u16>().is_ok() || port.starts_with(['$', '{', '<', '%']);
+    let (name, port) = authority.split_once(':')?;
+    // A number after a name that could be a user's may start a password too.
+    let is_host = name.contains('.') || name == "localhost" || address.contains("/@");
+    let is_port = is_host && port.parse::<u16>().is_ok() || port.starts_with(['$', '{', '<', '%']);
     if is_port || authority.starts_with('[') {
         return None;
     }
@@ -274,6 +276,7 @@ mod tests {
             "API_KEY=hunter2 make",
             "stripe_key=hunter2",
             "export AWS_SECRET_ACCESS_KEY='a hunter2'",
+            "psql postgres://app:123/hunter2@db/shop",
             "STRIPE_KEY = \"hunter2\"",
             r#"{"clientSecret": "hunter2"}"#,
             r#"{\"password\":\"hunter2\"}"#,
