@@ -7,15 +7,16 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use seamgate_store::{Suspension, Tables, Topic};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::record::{self, Asked, Remarks};
+use crate::remote::Remote;
 use crate::settle::refresh;
 use crate::settle::tickets::{is_live, retire};
 use crate::shared_store::SharedStore;
 use crate::{
-    Code, Decision, Event, Fault, Filter, Head, Options, Record, Refusal, Run, RunState, Ticket,
-    TicketStatus, Timestamp, Trusted, Verdict, Verification, sources,
+    Code, Decision, Event, Fault, Filter, Head, Options, Page, Record, Refusal, Run, RunState,
+    Ticket, TicketStatus, Timestamp, Trusted, Verdict, Verification, sources,
 };
 
 /// How long a person's command waits for busy hooks.
@@ -38,6 +39,7 @@ pub fn local_user() -> String {
 /// A person's handle on the store. Never give it to an agent.
 pub struct Operator {
     pub(crate) options: Options,
+    pub(crate) remote: Option<Remote>,
     store: SharedStore,
 }
 
@@ -76,7 +78,7 @@ pub struct Halt {
 }
 
 /// A run, with what it saved and what it was refused.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct RunDetails {
     /// The run.
     #[serde(flatten)]
@@ -90,13 +92,18 @@ pub struct RunDetails {
 pub(crate) type Outcome<T> = Result<T, OperatorError>;
 
 impl Operator {
-    /// A handle on the store that `options` names.
+    /// A handle on the store that `options` names, or on its server. There the token's owner
+    /// acts, whatever name is given.
     pub fn new(options: Options) -> Self {
-        Self { store: SharedStore::new(&options), options }
+        let remote = options.server.as_ref().map(Remote::for_operator);
+        Self { store: SharedStore::new(&options), remote, options }
     }
 
     /// Accepts the policy of the project around the working folder, as it is now.
     pub fn trust(&self, by: &str) -> Outcome<Trusted> {
+        if self.remote.is_some() {
+            return Self::new(Options { server: None, ..self.options.clone() }).trust(by);
+        }
         let project = self.options.project(".");
         let options = Options { policy: None, ..self.options.clone() };
         let trusted = sources::trust(&options, &project)?;
@@ -108,6 +115,12 @@ impl Operator {
 
     /// The open tickets, or `all`; oldest first.
     pub fn tickets(&self, all: bool) -> Outcome<Vec<Ticket>> {
+        if let Some(remote) = &self.remote {
+            let query = vec![("status", all.then(|| "all".into()))];
+            let mut tickets: Vec<Ticket> = remote.list("tickets", &query, usize::MAX)?;
+            tickets.sort_by_key(|ticket| ticket.record);
+            return Ok(tickets);
+        }
         let now = (self.options.clock)();
         let mut tickets = self.read(|tables| tables.tickets(all))?;
         tickets.iter_mut().for_each(|ticket| age(ticket, now));
@@ -117,6 +130,9 @@ impl Operator {
 
     /// One ticket.
     pub fn ticket(&self, id: &str) -> Outcome<Ticket> {
+        if let Some(remote) = &self.remote {
+            return remote.get(&["tickets", id], &vec![]);
+        }
         let mut ticket =
             self.read(|tables| tables.ticket(id))?.ok_or_else(|| unknown("ticket", id))?;
         age(&mut ticket, (self.options.clock)());
@@ -143,6 +159,10 @@ impl Operator {
         note: Option<&str>,
         status: TicketStatus,
     ) -> Outcome<Ticket> {
+        if let Some(remote) = &self.remote {
+            let verb = if status == TicketStatus::Approved { "approve" } else { "reject" };
+            return remote.post(&["tickets", id, verb], &json!({ "note": note }));
+        }
         // Under PostgreSQL, only a look outside a transaction finds a new ticket's record.
         self.ticket(id)?;
         self.change(|tables, now| {
@@ -176,6 +196,11 @@ impl Operator {
 
     /// The `latest` runs, oldest first.
     pub fn runs(&self, latest: usize) -> Outcome<Vec<Run>> {
+        if let Some(remote) = &self.remote {
+            let mut runs: Vec<Run> = remote.list("runs", &vec![], latest)?;
+            runs.sort_by_key(|run| run.updated);
+            return Ok(runs);
+        }
         let now = (self.options.clock)();
         self.read(|tables| {
             let mut runs = tables.runs(latest)?;
@@ -185,12 +210,18 @@ impl Operator {
 
     /// One run.
     pub fn run(&self, id: &str) -> Outcome<RunDetails> {
+        if let Some(remote) = &self.remote {
+            return remote.get(&["runs", id], &vec![]);
+        }
         self.read(|tables| details(tables, id, (self.options.clock)()))?
             .ok_or_else(|| unknown("run", id))
     }
 
     /// Lets a suspended run go on, with each ceiling's allowance anew.
     pub fn resume(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Run> {
+        if let Some(remote) = &self.remote {
+            return remote.post(&["runs", id, "resume"], &json!({ "note": note }));
+        }
         self.steer(id, by, note, "run_resumed", |_, run| {
             if run.suspended.take().is_none() {
                 return Ok(Err(OperatorError::Settled(format!("run {id} is not suspended"))));
@@ -202,6 +233,9 @@ impl Operator {
 
     /// Ends a run for good, and closes its tickets.
     pub fn cancel(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Run> {
+        if let Some(remote) = &self.remote {
+            return remote.post(&["runs", id, "cancel"], &json!({ "note": note }));
+        }
         self.steer(id, by, note, "run_cancelled", |tables, run| {
             let reason =
                 format!("{by} cancelled the run. {}", note.unwrap_or_default()).trim().to_owned();
@@ -241,10 +275,13 @@ impl Operator {
 
     /// Refuses every action of `actor`, or of everyone, until the halt is lifted.
     pub fn halt(&self, actor: Option<&str>, by: &str, note: Option<&str>) -> Outcome<Halt> {
+        if let Some(remote) = &self.remote {
+            return remote.post(&["halts"], &json!({ "actor": actor, "note": note }));
+        }
         self.change(|tables, now| {
             let halt = Halt { actor: actor.map(str::to_owned), by: by.to_owned(), at: now };
             tables.put_note("", Topic::Halt, actor.unwrap_or_default(), &halt)?;
-            let event = Event { args: serde_json::json!({ "actor": actor }), ..said("", by, note) };
+            let event = Event { args: json!({ "actor": actor }), ..said("", by, note) };
             let verdict =
                 Verdict { decision: Decision::Deny, code: Code::Suspended, ..Verdict::default() };
             log(tables, now, "halt", &event, &verdict).map(|()| Ok(halt))
@@ -258,15 +295,16 @@ impl Operator {
         by: &str,
         note: Option<&str>,
     ) -> Outcome<Vec<Halt>> {
+        if let Some(remote) = &self.remote {
+            let lifted = remote.post(&["halts", "lift"], &json!({ "actor": actor, "note": note }));
+            return lifted.map(|page: Page<Halt>| page.items);
+        }
         self.change(|tables, now| {
             let mut halts: Vec<Halt> = tables.notes("", Topic::Halt)?;
             halts.retain(|halt| actor.is_none() || halt.actor.as_deref() == actor);
             for halt in &halts {
                 tables.remove_note("", Topic::Halt, halt.actor.as_deref().unwrap_or_default())?;
-                let event = Event {
-                    args: serde_json::json!({ "actor": halt.actor }),
-                    ..said("", by, note)
-                };
+                let event = Event { args: json!({ "actor": halt.actor }), ..said("", by, note) };
                 log(tables, now, "halt_lifted", &event, &Verdict::default())?;
             }
             Ok(Ok(halts))
@@ -275,6 +313,9 @@ impl Operator {
 
     /// The halts in force.
     pub fn halts(&self) -> Outcome<Vec<Halt>> {
+        if let Some(remote) = &self.remote {
+            return remote.get(&["halts"], &vec![]).map(|page: Page<Halt>| page.items);
+        }
         self.read(|tables| tables.notes("", Topic::Halt))
     }
 
@@ -285,6 +326,9 @@ impl Operator {
         filter: &Filter,
         visit: impl FnMut(Record) -> ControlFlow<()>,
     ) -> Outcome<i64> {
+        if let Some(remote) = &self.remote {
+            return remote.records(filter, visit);
+        }
         self.read(|tables| {
             let through = filter.through.map_or_else(|| tables.head().map(|head| head.seq), Ok)?;
             tables
@@ -304,6 +348,9 @@ impl Operator {
         kept: Option<Head>,
         progress: impl FnMut(u64, u64),
     ) -> Outcome<Verification> {
+        if let Some(remote) = &self.remote {
+            return remote.verify(kept);
+        }
         let found = self.read(|tables| tables.verify(kept, progress).map(Some))?;
         let missing = kept
             .filter(|kept| kept.seq > 0)
@@ -314,6 +361,16 @@ impl Operator {
     /// Closes the store until it is next needed. An open one must not cross a `fork`.
     pub fn close(&self) {
         self.store.close();
+        self.remote.iter().for_each(Remote::close);
+    }
+
+    /// What has no request of its own must not fall back on this machine's store unnoticed.
+    fn refuse_server(&self) -> Outcome<()> {
+        let Some(remote) = &self.remote else { return Ok(()) };
+        let address = &remote.server.address;
+        Err(OperatorError::Forbidden(format!(
+            "this works on a store itself, and {address} is in use; run it on the server, or name the store with --store"
+        )))
     }
 
     /// Looking creates no store, and holds up no change however long it takes.
@@ -321,6 +378,7 @@ impl Operator {
         &self,
         work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
     ) -> Outcome<T> {
+        self.refuse_server()?;
         if !self.store.exists() {
             return Ok(T::default());
         }
@@ -332,6 +390,7 @@ impl Operator {
         &self,
         mut work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
     ) -> Outcome<T> {
+        self.refuse_server()?;
         self.store.transact(Instant::now() + PATIENCE, true, |tables| {
             tables.make_durable();
             work(tables, (self.options.clock)())

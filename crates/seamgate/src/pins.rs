@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::operator::{Outcome, log, said};
 use crate::wording::Objection;
-use crate::{Code, Decision, Event, Fault, Gate, Operator, Verdict, digest};
+use crate::{Code, Decision, Event, Fault, Gate, Operator, Page, Verdict, digest};
 
 /// A tool's definition as it was first seen, or last accepted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -104,6 +104,10 @@ impl Gate {
 impl Operator {
     /// The pins of the tools whose names start with `prefix`.
     pub fn pins(&self, prefix: &str) -> Outcome<Vec<Pin>> {
+        if let Some(remote) = &self.remote {
+            let query = vec![("prefix", Some(prefix.to_owned()))];
+            return remote.get(&["pins"], &query).map(|page: Page<Pin>| page.items);
+        }
         let mut pins: Vec<Pin> = self.read(|tables| tables.notes("", Topic::Pin))?;
         pins.retain(|pin| pin.tool.starts_with(prefix));
         Ok(pins)
@@ -111,6 +115,9 @@ impl Operator {
 
     /// Accepts the `offered` definitions of `shown`: the very ones that a person has seen.
     pub fn accept_pins(&self, shown: &[Pin], by: &str) -> Outcome<()> {
+        if let Some(remote) = &self.remote {
+            return remote.post::<Value>(&["pins", "accept"], &json!({ "pins": shown })).map(drop);
+        }
         self.change(|tables, now| {
             for Pin { tool, actor, offered, .. } in shown {
                 let Some(offered) = offered else { continue };

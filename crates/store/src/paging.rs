@@ -20,7 +20,7 @@ const STRETCH_TIME: Duration = Duration::from_millis(8);
 const STRETCH_ROWS: RangeInclusive<i64> = 64..=8192;
 
 /// Part of a list.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, serde::Deserialize)]
 pub struct Page<T> {
     /// There may be fewer than were asked for, or none, before the list ends.
     pub items: Vec<T>,

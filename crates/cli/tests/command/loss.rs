@@ -6,7 +6,7 @@ use crate::support::{Site, assert_cases, assert_has};
 
 impl Site {
     /// Has Claude Code's hook see `command` through, while `effect` stands in for running it.
-    fn perform(&self, command: &str, effect: impl FnOnce()) {
+    pub fn perform(&self, command: &str, effect: impl FnOnce()) {
         assert_eq!(self.claude(self.before(command)).0, "defer", "{command}");
         effect();
         let mut after = self.payload("PostToolUse", "c1", "Bash", &json!({ "command": command }));
@@ -14,7 +14,7 @@ impl Site {
         self.claude(after.to_string());
     }
 
-    fn decision(&self, command: &str) -> String {
+    pub fn decision(&self, command: &str) -> String {
         self.claude(self.before(command)).0
     }
 }
@@ -110,6 +110,20 @@ fn a_discard_is_judged_after_what_the_line_has_saved() {
         ask cp -r notes kept && git clean -fd
         ask mv ~/Documents/thesis.txt . && git clean -f
         ask mv notes/ideas.md src/app.py && git checkout src/app.py
+        ",
+    );
+}
+
+#[test]
+fn a_compiler_may_build_over_a_binary_but_not_over_source() {
+    let site = Site::new();
+    site.write("app", b"\x7fELF\0\0");
+    assert_cases(
+        &site,
+        r"
+        defer gcc -O2 main.c -o app
+        ask gcc main.c -o notes/ideas.md
+        ask find . -name 'ideas.*' -printf '%h/%f\0' | xargs -0 rm
         ",
     );
 }

@@ -3,6 +3,7 @@
 mod client;
 mod connect;
 mod consult;
+mod operator;
 mod server;
 pub(crate) mod wire;
 
