@@ -12,7 +12,7 @@ mod start;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use seamgate::{Options, Server};
 
 use crate::commands::{check, doctor, init, log, mcp, packs, policy, runs, tickets};
@@ -58,6 +58,8 @@ enum Command {
     /// Print the JSON Schema of a policy file
     #[command(after_help = "Example:\n  seamgate schema > seamgate.schema.json")]
     Schema,
+    /// Print a script that completes commands and options in bash, zsh or fish
+    Completions(commands::completions::Completions),
     /// Answer a runtime's events on standard input
     #[command(after_help = "Example:\n  echo '{\"event\":\"before_action\",\"run\":\"r1\",\
         \"tool\":\"Bash\",\"args\":{\"command\":\"ls\"}}' | seamgate hook json")]
@@ -136,6 +138,7 @@ fn main() -> ExitCode {
         Command::Scan(command) => command.run(options, &mut output),
         Command::Packs(command) => command.run(&mut output),
         Command::Schema => policy::schema(&mut output),
+        Command::Completions(command) => command.run(Cli::command(), &mut output),
         Command::Hook { runtime } => hook::serve(runtime, options),
         Command::Mcp(command) => command.run(options, &mut output),
         Command::Connect(command) => command.run(options, &mut output),

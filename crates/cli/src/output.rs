@@ -1,10 +1,12 @@
 //! Printing. Every line for a person passes through here, so an agent's text stays text.
 
+use std::env;
 use std::error::Error;
 use std::fmt::Display;
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::process::ExitCode;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 pub use seamgate::gist;
@@ -18,17 +20,79 @@ pub type Outcome<T = ExitCode> = Result<T, Box<dyn Error>>;
 pub struct Output {
     pub json: bool,
     stdout: BufWriter<Stdout>,
+    /// Whether each stream takes colour.
+    colours_stdout: bool,
+    colours_stderr: bool,
+}
+
+/// What a word means to its reader, and so its colour.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tone {
+    Plain,
+    Good,
+    Doubtful,
+    Bad,
+}
+
+impl Tone {
+    /// The tone of a decision, or of a ticket's, run's or finding's status.
+    pub fn of(word: &str) -> Self {
+        match word.trim() {
+            "allow" | "ok" | "approved" | "succeeded" | "gated" => Self::Good,
+            "ask" | "warning" | "open" | "waiting_on_human" | "ran unjudged" => Self::Doubtful,
+            "deny" | "off" | "error" | "rejected" | "failed" | "ungated" => Self::Bad,
+            _ => Self::Plain,
+        }
+    }
+
+    /// The parameter of the terminal's escape sequence.
+    fn code(self) -> Option<&'static str> {
+        match self {
+            Self::Plain => None,
+            Self::Good => Some("32"),
+            Self::Doubtful => Some("33"),
+            Self::Bad => Some("1;31"),
+        }
+    }
+}
+
+/// `NO_COLOR` wins over `CLICOLOR_FORCE`, and that over what `stream` is.
+fn takes_colour(stream: &impl IsTerminal) -> bool {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let is = |name, value| set(name).is_some_and(|own| own == value);
+    set("NO_COLOR").is_none()
+        && (set("CLICOLOR_FORCE").is_some_and(|own| own != "0")
+            || stream.is_terminal() && !is("TERM", "dumb") && !is("CLICOLOR", "0"))
 }
 
 impl Output {
     pub fn new(json: bool) -> Self {
-        Self { json, stdout: BufWriter::new(io::stdout()) }
+        let (colours_stdout, colours_stderr) =
+            (takes_colour(&io::stdout()), takes_colour(&io::stderr()));
+        Self { json, stdout: BufWriter::new(io::stdout()), colours_stdout, colours_stderr }
     }
 
     /// One line for a person. With `--json` it goes to standard error.
     pub fn line(&mut self, text: impl Display) -> io::Result<()> {
-        let text = text.to_string();
-        let text = visible(text.trim_end_matches(' '));
+        self.toned(&[(Tone::Plain, &text.to_string())])
+    }
+
+    /// A [`Self::line`] that starts with a decision or a status, in that word's colour.
+    pub fn headed(&mut self, word: &str, rest: impl Display) -> io::Result<()> {
+        self.toned(&[(Tone::of(word), word), (Tone::Plain, &rest.to_string())])
+    }
+
+    /// A [`Self::line`] made of parts. Colour is added only after each is made safe to show.
+    pub fn toned(&mut self, parts: &[(Tone, &str)]) -> io::Result<()> {
+        let colours = if self.json { self.colours_stderr } else { self.colours_stdout };
+        let mut text = String::new();
+        for (tone, part) in parts {
+            match tone.code().filter(|_| colours && !part.is_empty()) {
+                Some(code) => text.extend(["\x1b[", code, "m", &visible(part), "\x1b[0m"]),
+                None => text.push_str(&visible(part)),
+            }
+        }
+        let text = text.trim_end_matches(' ');
         if self.json { writeln!(io::stderr(), "{text}") } else { writeln!(self.stdout, "{text}") }
     }
 
@@ -67,6 +131,14 @@ impl Output {
             ExitCode::FAILURE
         })
     }
+}
+
+/// A bar for long work, whose length is yet to be set. It shows on standard error if that is a
+/// terminal, and is wiped when it is dropped.
+pub fn progress(label: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}% {eta}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::no_length().with_style(style).with_prefix(label)
 }
 
 /// A time on the reader's own clock.

@@ -11,6 +11,7 @@ pub mod path;
 mod run;
 pub mod secret;
 mod step;
+pub mod text;
 pub mod url;
 
 pub use effect::{Effect, Hazard, Kind, Opacity, Read, Sweep, Target, WriteMode};

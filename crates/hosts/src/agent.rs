@@ -145,7 +145,8 @@ impl FromStr for Agent {
     type Err = UnknownAgent;
 
     fn from_str(name: &str) -> Result<Self, UnknownAgent> {
-        let known = Self::ALL.into_iter().find(|agent| agent.name() == name);
+        let known =
+            Self::ALL.into_iter().find(|agent| agent.name().eq_ignore_ascii_case(name.trim()));
         known.ok_or_else(|| UnknownAgent(name.into()))
     }
 }

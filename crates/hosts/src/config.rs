@@ -5,6 +5,7 @@ use std::{fmt, fs, io};
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{ParseOptions, ast};
+use seamgate_effects::text::{decode, pasting_hint};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 
@@ -45,6 +46,9 @@ impl FileError {
     fn at(path: &Path, text: &str, offset: usize, cause: impl ToString) -> Self {
         let before = text.get(..offset).unwrap_or(text);
         let column = before.chars().rev().take_while(|&c| c != '\n').count();
+        let line = text.lines().nth(before.matches('\n').count()).unwrap_or_default();
+        let hint = pasting_hint(line.trim_start_matches(BOM)).map(|hint| format!("; {hint}"));
+        let cause = cause.to_string() + &hint.unwrap_or_default();
         Self { at: Some((before.matches('\n').count() + 1, column + 1)), ..Self::new(path, cause) }
     }
 }
@@ -84,7 +88,10 @@ pub fn read(path: &Path) -> Result<Option<String>, FileError> {
         Ok(file) if file.len() > MAX_BYTES => {
             Err(FileError::new(path, format!("larger than {} MiB", MAX_BYTES >> 20)))
         }
-        _ => fs::read_to_string(path).map(Some).map_err(|error| FileError::new(path, error)),
+        _ => {
+            let bytes = fs::read(path).map_err(|error| FileError::new(path, error))?;
+            decode(bytes).map(Some).map_err(|cause| FileError::new(path, cause))
+        }
     }
 }
 

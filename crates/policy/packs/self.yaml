@@ -10,6 +10,7 @@ deny:
       - Bash(seamgate doctor *)
       - Bash(seamgate packs *)
       - Bash(seamgate schema *)
+      - Bash(seamgate completions *)
       - Bash(seamgate log *)
       - Bash(seamgate tickets *)
       - Bash(seamgate runs)

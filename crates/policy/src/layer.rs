@@ -2,6 +2,7 @@
 
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
+use seamgate_effects::Place;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::Expression;
@@ -46,6 +47,8 @@ pub struct Layer {
     pub level: Level,
     /// How far it is believed.
     pub standing: Standing,
+    /// The root at which its paths start, if it belongs to a project around the run's own.
+    pub root: Option<String>,
     pub(crate) default: Option<Decision>,
     /// Whether `default: allow` skips a host's prompt.
     pub(crate) default_binds: bool,
@@ -80,6 +83,11 @@ impl Layer {
             || self.network.loosens()
             || !self.packs.disable.is_empty()
             || !self.packs.except.is_empty()
+    }
+
+    /// `place` as this layer's paths see it, if that differs.
+    pub(crate) fn own_place(&self, place: &Place) -> Option<Place> {
+        self.root.clone().map(|root| Place { root, ..place.clone() })
     }
 
     pub(crate) fn is_trusted(&self) -> bool {

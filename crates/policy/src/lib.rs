@@ -33,3 +33,6 @@ pub use pattern::{BUILT_IN_TOOLS, is_shell_tool};
 pub use policy::{BUILD, Policy, Protected};
 pub use rust_decimal::Decimal;
 pub use units::{Period, decimal};
+
+/// The label of a result that an outsider can write, and that therefore vouches for nothing.
+pub const UNTRUSTED: &str = "untrusted";

@@ -4,6 +4,7 @@
 
 use std::sync::OnceLock;
 
+use seamgate_effects::text::{composed, is_same};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +13,11 @@ use crate::{Fault, FaultKind};
 /// The hash under which items are filed. A collision only yields a candidate that does not match.
 pub(crate) type Key = u32;
 
-/// The key for `name` among things of one `kind` (FNV-1a).
+/// The key for `name` among things of one `kind` (FNV-1a), whatever its letter case or accents.
 pub(crate) fn key(kind: u8, name: &str) -> Key {
-    let bytes = std::iter::once(kind).chain(name.bytes());
+    let folded = (!name.is_ascii()).then(|| composed(name).to_lowercase());
+    let name = folded.as_deref().unwrap_or(name);
+    let bytes = std::iter::once(kind).chain(name.bytes().map(|byte| byte.to_ascii_lowercase()));
     bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
@@ -63,7 +66,9 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
 
     pub(crate) fn named(&self, wanted: &str, name: fn(&T) -> &str) -> Result<Option<&T>, Fault> {
         let mut filed = self.filed_under(key(0, wanted)).map(|position| self.item(position));
-        filed.find(|item| item.as_ref().map_or(true, |item| name(item) == wanted)).transpose()
+        filed
+            .find(|item| item.as_ref().map_or(true, |item| is_same(name(item), wanted)))
+            .transpose()
     }
 
     pub(crate) fn is_empty(&self) -> bool {

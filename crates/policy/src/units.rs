@@ -16,6 +16,15 @@ const UNITS: [(&str, u64); 6] = [
     ("s", 1000),
     ("ms", 1),
 ];
+/// Longer names for those units, in the singular.
+const SPELT_OUT: [(&str, &[&str]); 6] = [
+    ("w", &["wk", "week"]),
+    ("d", &["day"]),
+    ("h", &["hr", "hour"]),
+    ("m", &["min", "minute"]),
+    ("s", &["sec", "second"]),
+    ("ms", &["msec", "millisecond"]),
+];
 const CENTURY_MS: u64 = 100 * 365 * 86_400_000;
 
 /// A length of time, written as `500ms`, `2s`, `10m`, `1h30m`, `7d` or `2w`.
@@ -52,7 +61,15 @@ impl FromStr for Period {
             let end = tail.find(|c: char| !c.is_alphabetic()).unwrap_or(tail.len());
             let (unit, tail) = tail.split_at(end);
             let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
-            let unit = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
+            if unit == "M" && total == 0.0 && tail.is_empty() {
+                return Err(format!(
+                    "`{text}` may mean minutes or months; write `m`, or days as `d`"
+                ));
+            }
+            let unit = unit.to_lowercase();
+            let singular = unit.strip_suffix('s').unwrap_or(&unit);
+            let short = SPELT_OUT.iter().find(|own| own.1.contains(&singular));
+            let unit = UNITS.iter().find(|(name, _)| *name == short.map_or(&*unit, |own| own.0));
             let (number, (_, millis)) = number.zip(unit).ok_or_else(malformed)?;
             total += number * *millis as f64;
             rest = tail;
@@ -115,11 +132,18 @@ mod tests {
 
     #[test]
     fn periods_read_as_people_write_them() {
-        for (text, millis) in [("500ms", 500), ("1.5s", 1500), ("1h30m", 5_400_000), ("2 S", 2000)]
-        {
+        for (text, millis) in [
+            ("500ms", 500),
+            ("1.5s", 1500),
+            ("1h30m", 5_400_000),
+            ("2 S", 2000),
+            ("7 Days", 604_800_000),
+            ("1 hour 30 mins", 5_400_000),
+            ("1H30M", 5_400_000),
+        ] {
             assert_eq!(text.parse::<Period>().unwrap().millis(), millis, "{text}");
         }
-        for text in ["", "5", "s", "-1s", "0s", "3 parsecs", "9999999d"] {
+        for text in ["", "5", "s", "-1s", "0s", "3 parsecs", "9999999d", "1M", "1 month"] {
             assert!(text.parse::<Period>().is_err(), "{text}");
         }
     }

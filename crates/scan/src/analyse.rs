@@ -22,7 +22,11 @@ const MIN_SHARE: usize = 200;
 /// How much of a call's text its digest covers.
 const DIGESTED_BYTES: usize = 2_000;
 
-pub fn findings(listing: &Listing, project: &Project) -> io::Result<Vec<Finding>> {
+pub fn findings(
+    listing: &Listing,
+    project: &Project,
+    parsed: &(dyn Fn(usize) + Sync),
+) -> io::Result<Vec<Finding>> {
     let about_file = |file: &str, kind, status| Finding {
         path: project.shown(file),
         project_path: project.relative(file),
@@ -45,8 +49,11 @@ pub fn findings(listing: &Listing, project: &Project) -> io::Result<Vec<Finding>
     findings
         .extend(listing.unread.iter().map(|file| about_file(file, Kind::Unread, Status::Unseen)));
     let mut modules = Vec::new();
-    let lowered =
-        side_by_side(&listing.sources, |(path, language)| lower::module(path, *language))?;
+    let lowered = side_by_side(&listing.sources, |(path, language)| {
+        let module = lower::module(path, *language);
+        parsed(listing.sources.len());
+        module
+    })?;
     for ((file, _), lowered) in listing.sources.iter().zip(lowered) {
         match lowered {
             Ok(module) => modules.push(module),

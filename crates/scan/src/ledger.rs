@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use seamgate_effects::text::composed;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Kind, Status};
@@ -33,7 +34,9 @@ pub struct Crossing {
 impl Crossing {
     fn of(finding: &Finding) -> Self {
         let Finding { project_path, function, call, kind, .. } = finding.clone();
-        Self { path: project_path, function, call, kind, status: None, digest: None }
+        // A file's name may be checked out with its accents encoded another way.
+        let path = composed(&project_path).into_owned();
+        Self { path, function, call, kind, status: None, digest: None }
     }
 
     pub(crate) fn for_baseline(finding: &Finding) -> Self {
@@ -79,9 +82,14 @@ impl Ledger {
         let lines =
             text.iter().flat_map(|text| text.trim_start_matches('\u{feff}').lines()).zip(1..);
         let entries = lines.filter(|(line, _)| !line.trim().is_empty()).map(|(line, number)| {
-            serde_json::from_str(line).map_err(|error| {
-                Error::file(&format!("{file}:{number}"), format!("this is not an entry: {error}"))
-            })
+            serde_json::from_str(line)
+                .map(|own: Crossing| Crossing { path: composed(&own.path).into_owned(), ..own })
+                .map_err(|error| {
+                    Error::file(
+                        &format!("{file}:{number}"),
+                        format!("this is not an entry: {error}"),
+                    )
+                })
         });
         let entries: Vec<Crossing> = entries.collect::<Result<_, _>>()?;
         let (covered, others) = entries.into_iter().partition(|own| project.covers(&own.path));

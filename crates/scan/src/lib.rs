@@ -162,6 +162,11 @@ impl Report {
 
 /// Scans what `request` names.
 pub fn scan(request: &Request) -> Result<Report, Error> {
+    scan_telling(request, &|_| {})
+}
+
+/// Like [`scan`], and calls `parsed` after each file with the number of all files.
+pub fn scan_telling(request: &Request, parsed: &(dyn Fn(usize) + Sync)) -> Result<Report, Error> {
     let project = Project::open(request)?;
     let mut baseline = Ledger::read(project.baseline(), &project)?;
     let mut crossings = Ledger::read(project.crossings(), &project)?;
@@ -170,7 +175,7 @@ pub fn scan(request: &Request) -> Result<Report, Error> {
     listing.sources.sort_unstable_by(|one, other| one.0.cmp(&other.0));
     listing.sources.dedup();
 
-    let findings = analyse::findings(&listing, &project)?;
+    let findings = analyse::findings(&listing, &project, parsed)?;
     let mut report = Report { files: listing.sources.len(), findings, ..Report::default() };
     report.apply_exceptions(&project);
     // A file that was not read would lose its entries.

@@ -26,7 +26,7 @@ pub fn read(path: &str) -> io::Result<Vec<u8>> {
 /// The text of a file that may be missing.
 pub fn read_text(path: &str) -> io::Result<Option<String>> {
     match read(path) {
-        Ok(bytes) => String::from_utf8(bytes).map(Some).map_err(io::Error::other),
+        Ok(bytes) => seamgate_effects::text::decode(bytes).map(Some).map_err(io::Error::other),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use seamgate_effects::text;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
@@ -24,9 +25,20 @@ pub fn parse(bytes: &[u8]) -> Result<Value, Fault> {
         return Err(bad(format!("the event holds more than {MAX_VALUES} values")));
     }
     let parsed = serde_json::from_slice::<Unique>(&whole_characters(bytes));
-    parsed
-        .map(|unique| unique.0)
-        .map_err(|error| bad(format!("the input is not valid JSON: {error}")))
+    parsed.map(|unique| unique.0).map_err(|error| {
+        let hint = likely_cause(bytes, &error).map(|hint| format!("; {hint}"));
+        bad(format!("the input is not valid JSON: {error}{}", hint.unwrap_or_default()))
+    })
+}
+
+fn likely_cause(bytes: &[u8], error: &serde_json::Error) -> Option<&'static str> {
+    if text::is_utf16(bytes) {
+        return Some("it is UTF-16, and must be UTF-8");
+    } else if bytes.trim_ascii() == b"{" {
+        return Some("in JSON Lines, each event is on one line");
+    }
+    let line = bytes.split(|&byte| byte == b'\n').nth(error.line().checked_sub(1)?)?;
+    text::pasting_hint(str::from_utf8(line).ok()?)
 }
 
 /// Refuses `bytes` if a number in it would be rounded, so that another would be judged.

@@ -22,7 +22,6 @@ use crate::{
 
 /// How many files one action can claim as the run's own work.
 const MAX_OWN_FILES: usize = 256;
-const UNTRUSTED: &str = "untrusted";
 
 /// Why an event is judged.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -231,7 +230,8 @@ impl<'a> Moment<'a> {
             && policy.uses_vouched()
             && let Some(contract) = policy.vouching_contract(action.called())?
         {
-            let texts = match judged.labels.iter().any(|label| label == UNTRUSTED) {
+            let texts = match judged.labels.iter().any(|label| label == seamgate_policy::UNTRUSTED)
+            {
                 true => contract.vouched_parts(&action),
                 false => vouch::leaves(result),
             };

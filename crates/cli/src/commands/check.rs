@@ -43,7 +43,9 @@ impl Check {
         let case = self.from.map(|id| Operator::new(options.clone()).case(&id)).transpose()?;
         let action = match (self.command.as_deref(), &self.tool) {
             _ if let Some(case) = &case => case.event.clone(),
-            (Some("-"), _) => Event::command(&io::read_to_string(io::stdin())?),
+            (Some("-"), _) => {
+                Event::command(io::read_to_string(io::stdin())?.trim_start_matches('\u{feff}'))
+            }
             (Some(command), _) => Event::command(command),
             (_, tool) => {
                 let args = self.args.as_deref().unwrap_or("{}").as_bytes();
@@ -83,7 +85,7 @@ fn show(output: &mut Output, explanation: &Explanation) -> io::Result<()> {
         (_, Decision::Allow) => format!("The policy's {} allows this.", verdict.code),
         _ => "No objection; a host's own permissions decide, and without a host a person is asked.".into(),
     });
-    output.line(format_args!("{}: {reason}", verdict.decision))?;
+    output.headed(&verdict.decision.to_string(), format_args!(": {reason}"))?;
     if !effects.is_empty() {
         output.block("", "\nEffects")?;
     }
@@ -101,7 +103,10 @@ fn show(output: &mut Output, explanation: &Explanation) -> io::Result<()> {
             other => other.to_string(),
         };
         let (decision, layer) = (matched.decision.to_string(), name(&matched.layer));
-        output.line(format!("  {decision:<7} {} ({layer}, {standing})", matched.rule))?;
+        output.headed(
+            &format!("  {decision:<7}"),
+            format!(" {} ({layer}, {standing})", matched.rule),
+        )?;
     }
     verdict.notice.iter().try_for_each(|notice| output.line("").and_then(|()| output.line(notice)))
 }

@@ -7,7 +7,7 @@ use seamgate::Options;
 use seamgate_hosts::{Agent, Finding, Machine, Status, examine, examine_gate};
 
 use super::init::chosen;
-use crate::output::{Outcome, Output, name};
+use crate::output::{Outcome, Output, Tone, name};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seamgate doctor\n  seamgate doctor --host claude --json")]
@@ -29,7 +29,11 @@ impl Doctor {
 
         let is_off = findings.iter().any(|finding| finding.status == Status::Off);
         output.line("")?;
-        output.line(if is_off { "The guard is off where marked." } else { "The guard is on." })?;
+        output.toned(&[if is_off {
+            (Tone::Bad, "The guard is off where marked.")
+        } else {
+            (Tone::Good, "The guard is on.")
+        }])?;
         output.line("It is a filter, not a boundary: it judges what an agent proposes, not all that a program then does.")?;
         Ok(if is_off { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
@@ -37,6 +41,9 @@ impl Doctor {
 
 fn show(output: &mut Output, finding: &Finding) -> io::Result<()> {
     let subject = finding.host.map_or("gate", Agent::name);
-    output.line(format!("{:8} {subject:9} {}", name(&finding.status), finding.what))?;
+    output.headed(
+        &format!("{:8}", name(&finding.status)),
+        format!(" {subject:9} {}", finding.what),
+    )?;
     finding.mend.iter().try_for_each(|mend| output.line(format!("{:18} To mend: {mend}", "")))
 }

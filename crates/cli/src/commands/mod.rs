@@ -2,6 +2,7 @@
 
 mod case;
 pub mod check;
+pub mod completions;
 pub mod connect;
 pub mod doctor;
 pub mod init;

@@ -6,7 +6,7 @@ use seamgate::{Expectation, Gate, Operator, Options, Problem, TestOutcome, local
 use serde_json::json;
 
 use super::case;
-use crate::output::{Outcome, Output, count};
+use crate::output::{Outcome, Output, Tone, count};
 
 #[derive(clap::Args)]
 #[command(
@@ -46,7 +46,10 @@ impl Test {
             if output.json {
                 output.verbatim(&json!({ severity: problem }).to_string())?;
             }
-            output.block("", &format!("{severity}: {problem:#}"))
+            let text = format!(": {problem:#}");
+            let mut lines = text.split('\n');
+            output.headed(severity, lines.next().unwrap_or_default())?;
+            lines.try_for_each(|line| output.line(line))
         };
         findings.warnings.iter().try_for_each(|warning| report("warning", warning))?;
         findings.errors.iter().try_for_each(|error| report("error", error))?;
@@ -54,7 +57,10 @@ impl Test {
             return Ok(ExitCode::FAILURE);
         }
         for (rule, by) in &findings.shadowed {
-            output.line(format!("warning: `{rule}` never decides, because `{by}` overrules it"))?;
+            output.headed(
+                "warning",
+                format!(": `{rule}` never decides, because `{by}` overrules it"),
+            )?;
         }
         let outcomes = gate.test(self.packs)?;
         for outcome in &outcomes {
@@ -66,7 +72,9 @@ impl Test {
             [] => "There is no policy file, so only the built-in packs apply".to_owned(),
             files => format!("Loaded {}", files.join(", ")),
         };
-        output.line(format!("{loaded}. {}, {failed} failed.", count(outcomes.len(), "test")))?;
+        let tally = format!("{}, {failed} failed.", count(outcomes.len(), "test"));
+        let tone = if failed == 0 { Tone::Good } else { Tone::Bad };
+        output.toned(&[(Tone::Plain, &format!("{loaded}. ")), (tone, &tally)])?;
         Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
@@ -78,7 +86,7 @@ fn show(output: &mut Output, outcome: &TestOutcome) -> std::io::Result<()> {
     }
     let by =
         |rule: &Option<String>| rule.as_ref().map(|rule| format!(" by {rule}")).unwrap_or_default();
-    output.line(format!("FAILED {origin}: {name}"))?;
+    output.toned(&[(Tone::Bad, "FAILED"), (Tone::Plain, &format!(" {origin}: {name}"))])?;
     output.line(format!(
         "  expected {expect}{}, got {}{}",
         by(expect_rule),

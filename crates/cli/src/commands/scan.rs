@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use seamgate::Options;
 use seamgate_scan::{Finding, Report, Request, Status};
 
-use crate::output::{Outcome, Output, count};
+use crate::output::{Outcome, Output, Tone, count, name, progress};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seamgate scan\n  seamgate scan src --sarif > scan.sarif")]
@@ -33,14 +33,13 @@ impl Scan {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let Self { paths, all, sarif, update_baseline, update_crossings } = self;
         let Options { cwd, home, policy, .. } = options;
-        let report = seamgate_scan::scan(&Request {
-            paths,
-            cwd,
-            home,
-            policy,
-            update_baseline,
-            update_crossings,
+        let request = Request { paths, cwd, home, policy, update_baseline, update_crossings };
+        let bar = progress("Scanning");
+        let report = seamgate_scan::scan_telling(&request, &|files| {
+            bar.set_length(files as u64);
+            bar.inc(1);
         })?;
+        drop(bar);
         if sarif {
             output.json = true;
             output.verbatim(&format!("{:#}", report.sarif(all)))?;
@@ -64,13 +63,8 @@ impl Scan {
 }
 
 fn show(output: &mut Output, finding: &Finding) -> io::Result<()> {
-    output.line(format_args!(
-        "{}:{}:{}: {}",
-        finding.path,
-        finding.line,
-        finding.column,
-        finding.describe()
-    ))
+    let place = format!("{}:{}:{}: ", finding.path, finding.line, finding.column);
+    output.toned(&[(Tone::Plain, &place), (Tone::of(&name(&finding.status)), &finding.describe())])
 }
 
 fn summarise(report: &Report, updates: bool, output: &mut Output) -> io::Result<()> {

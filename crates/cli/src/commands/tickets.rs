@@ -7,7 +7,7 @@ use seamgate::{Filter, Operator, OperatorError, Options, Ticket, local_user};
 use serde_json::Value;
 
 use super::log;
-use crate::output::{Outcome, Output, count, gist, local, name};
+use crate::output::{Outcome, Output, Tone, count, gist, local, name};
 
 /// How many of the run's earlier records a ticket shows.
 const EARLIER_RECORDS: usize = 40;
@@ -140,7 +140,12 @@ fn ask(question: &str, output: &mut Output) -> io::Result<Option<String>> {
 fn show_brief(output: &mut Output, ticket: &Ticket) -> io::Result<()> {
     let Ticket { id, action, rule, reason, loss, .. } = ticket;
     let (status, opened) = (name(&ticket.status), local(ticket.opened_at));
-    output.line(format!("{id}  {status}  {opened}  {} {}", action.tool, gist(&action.args)))?;
+    let rest = format!("  {opened}  {} {}", action.tool, gist(&action.args));
+    output.toned(&[
+        (Tone::Plain, &format!("{id}  ")),
+        (Tone::of(&status), &status),
+        (Tone::Plain, &rest),
+    ])?;
     let lost =
         if loss.is_empty() { String::new() } else { format!("Would lose {}. ", loss.join(", ")) };
     output.line(format!(
@@ -152,7 +157,12 @@ fn show_brief(output: &mut Output, ticket: &Ticket) -> io::Result<()> {
 
 fn show_decided(output: &mut Output, ticket: &Ticket) -> io::Result<()> {
     let Ticket { id, action, status, .. } = ticket;
-    output.line(format!("Ticket {id} is {}: {} {}", name(status), action.tool, gist(&action.args)))
+    let (status, rest) = (name(status), format!(": {} {}", action.tool, gist(&action.args)));
+    output.toned(&[
+        (Tone::Plain, &format!("Ticket {id} is ")),
+        (Tone::of(&status), &status),
+        (Tone::Plain, &rest),
+    ])
 }
 
 fn show_whole(operator: &Operator, ticket: &Ticket, output: &mut Output) -> Outcome<()> {

@@ -30,7 +30,7 @@ impl FromStr for Runtime {
 
     fn from_str(name: &str) -> Result<Self, String> {
         match name {
-            "json" => Ok(Self::Json),
+            _ if name.eq_ignore_ascii_case("json") => Ok(Self::Json),
             _ => name.parse().map(Self::Host).map_err(|error| format!("{error}, or json")),
         }
     }
@@ -76,7 +76,8 @@ impl Hook {
                 stdin.skip_until(b'\n')?;
             }
             // Blank lines are passed over, but input with no event at all must not read as a pass.
-            if !input.trim_ascii().is_empty() || length == 0 && !has_answered {
+            let line = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input);
+            if !line.trim_ascii().is_empty() || length == 0 && !has_answered {
                 has_answered = true;
                 self.answer(&input)?;
             }

@@ -11,3 +11,5 @@ mod loss;
 mod rules;
 mod scan;
 mod support;
+mod terminal;
+mod typed;

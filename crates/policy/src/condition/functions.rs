@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use rust_decimal::Decimal;
+use seamgate_effects::text::composed;
 
 use super::evaluate::Failure;
 use super::{Function, Value};
@@ -64,6 +65,12 @@ pub(super) fn binary<'a>(
         let result = operation(number(&left)?, number(&right)?);
         result.map(Value::Number).ok_or_else(|| "it overflows or divides by zero".to_owned())
     };
+    let search = |has: fn(&str, &str) -> bool| -> Result<_, String> {
+        let (text, part) = (text(&left)?, text(&right)?);
+        Ok(Value::Bool(
+            has(text, part) || !part.is_ascii() && has(&composed(text), &composed(part)),
+        ))
+    };
     Ok(match (function, &left, &right) {
         (Function::Equal, ..) => Value::Bool(left.equals(&right)?),
         (Function::NotEqual, ..) => Value::Bool(!left.equals(&right)?),
@@ -73,9 +80,9 @@ pub(super) fn binary<'a>(
         (Function::AtLeast, ..) => Value::Bool(order()?.is_ge()),
         (Function::In, ..) => Value::Bool(is_among(&left, &right.items()?)?),
         (Function::Contains, Value::List(items), _) => Value::Bool(is_among(&right, items)?),
-        (Function::Contains, ..) => Value::Bool(text(&left)?.contains(text(&right)?)),
-        (Function::StartsWith, ..) => Value::Bool(text(&left)?.starts_with(text(&right)?)),
-        (Function::EndsWith, ..) => Value::Bool(text(&left)?.ends_with(text(&right)?)),
+        (Function::Contains, ..) => search(|text, part| text.contains(part))?,
+        (Function::StartsWith, ..) => search(|text, part| text.starts_with(part))?,
+        (Function::EndsWith, ..) => search(|text, part| text.ends_with(part))?,
         (Function::Split, ..) => {
             Value::List(text(&left)?.split(text(&right)?).map(owned).collect())
         }

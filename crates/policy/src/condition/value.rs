@@ -5,6 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use rust_decimal::Decimal;
+use seamgate_effects::text::is_same;
 use serde_json::Value as Json;
 
 #[derive(Debug, Clone)]
@@ -98,7 +99,7 @@ impl<'a> Value<'a> {
             (Self::Null, _) | (_, Self::Null) => Ok(false),
             (Self::Bool(a), Self::Bool(b)) => Ok(a == b),
             (Self::Number(a), Self::Number(b)) => Ok(a == b),
-            (Self::Text(a), Self::Text(b)) => Ok(a == b),
+            (Self::Text(a), Self::Text(b)) => Ok(is_same(a, b)),
             (Self::List(a), Self::List(b)) => (a.iter().zip(b.iter()))
                 .try_fold(a.len() == b.len(), |same, (a, b)| Ok(same && a.equals(b)?)),
             (Self::Object(_) | Self::Map(_), Self::Object(_) | Self::Map(_)) => {

@@ -63,9 +63,10 @@ impl Policy {
         for layer in self.layers.iter().filter(|layer| layer.labels_by_rule) {
             for rule in layer.rules.find(&subject.keys()) {
                 let rule = rule?;
-                if rule.list == List::Label
-                    && rule.selector.select(None, &subject, &scope)?.is_some()
-                {
+                let selects = |own: &Subject<'_>| {
+                    rule.selector.select(None, own, &scope).map(|own| own.is_some())
+                };
+                if rule.list == List::Label && subject.as_seen_by(layer, selects)? {
                     labels.push(rule.id.clone());
                 }
             }
@@ -139,7 +140,9 @@ impl Policy {
         let mut withdrawn = None;
         for layer in &self.layers {
             let first = judgement.opinions.len();
-            LayerJudge { layer, subject: &subject, keys: &keys, judgement }.judge()?;
+            subject.as_seen_by(layer, |subject| {
+                LayerJudge { layer, subject, keys: &keys, judgement }.judge()
+            })?;
             let allows = judgement.opinions[first..].iter().any(|own| own.role == Role::Untrusted);
             if layer.standing == Standing::Edited && !allows {
                 withdrawn = Some(layer.level);

@@ -2,19 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use seamgate_effects::text::is_curly_quote;
 use serde_json::Value;
 
 use super::file::{Mode, PolicyFile, ToolEntry};
 use super::problem::{Problem, suggest};
 use super::rules::Compiler;
-use super::syntax::{At, Texts};
+use super::syntax::{At, Position, Texts};
 use super::{Documents, Loaded, Source, schema, settings};
 use crate::condition::{Expression, Setting};
 use crate::contract::{Declared, validator, version_text};
 use crate::layer::{Actor, PackSettings};
 use crate::pattern::{Reach, wildcard};
 use crate::shelf::Shelf;
-use crate::{Ceilings, Contract, Decision, Fault, Layer, Level, Period, Seam, decimal, packs};
+use crate::{
+    Ceilings, Contract, Decision, Fault, Layer, Level, Period, Seam, UNTRUSTED, decimal, packs,
+};
 
 /// Hosts give up on a hook after 30 seconds or more, and then run the tool.
 const MAX_TIMEOUT: Period = Period::seconds(20);
@@ -44,6 +47,9 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
             contracts.push(contract);
         }
         declare_actors(source, file, &mut actors, &mut names)?;
+        for (label, patterns) in &file.labels {
+            check_label(label, patterns.0.first().map_or((1, 1), |own| own.position), source)?;
+        }
         names.labels.extend(file.labels.keys().map(String::as_str));
     }
     layer.shadow = documents.policies.first().is_some_and(|top| top.1.mode == Some(Mode::Shadow));
@@ -75,6 +81,17 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
 
 fn texts(texts: &Texts) -> impl Iterator<Item = &str> {
     texts.0.iter().map(|text| text.as_str())
+}
+
+/// Refuses a label that would silently fail to mark a result as untrusted.
+fn check_label(label: &str, position: Position, source: &Source) -> Result<(), Problem> {
+    if label.contains(',') {
+        Err(source.problem(position, format!("write several labels as a list: [{label}]")))
+    } else if label != UNTRUSTED && label.eq_ignore_ascii_case(UNTRUSTED) {
+        Err(source.problem(position, format!("labels are case-sensitive; write `{UNTRUSTED}`")))
+    } else {
+        Ok(())
+    }
 }
 
 /// The keys that hold one value: a file's own win over those of the files that it includes.
@@ -176,7 +193,11 @@ fn contract(
     if is_written && name.contains(['*', '(']) {
         return Err(source.problem(entry.position, "a contract is for one tool, named in full"));
     }
+    if is_written && name.contains(is_curly_quote) {
+        return Err(source.problem(entry.position, format!("{name} has curly quotes; remove them")));
+    }
     let entry = entry.value.clone().unwrap_or_default();
+    entry.labels.0.iter().try_for_each(|label| check_label(label, label.position, source))?;
     let (schema, stray) = entry.schema.as_deref().map(schema::close).unzip();
     // A schema that came with its tool may have words of its own, and is built only if it is used.
     if let (Some(given), Some(closed), true) = (&entry.schema, &schema, is_written) {
@@ -227,6 +248,7 @@ fn pack_settings(
     file: &PolicyFile,
 ) -> Result<(), Problem> {
     let check = |name: &str, position, loosens: bool| {
+        let name = &name.to_lowercase();
         let rules = packs::rules()?.iter().map(|rule| rule.id.as_str());
         let known: Vec<&str> = packs::names().chain(rules).collect();
         if loosens && packs::is_in(packs::SELF, name) {

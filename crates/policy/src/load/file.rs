@@ -80,6 +80,7 @@ pub(crate) struct PolicyFile {
     #[serde(deserialize_with = "or_empty")]
     pub review: Review,
     /// Settings of `seamgate scan`.
+    #[serde(deserialize_with = "or_empty")]
     pub scan: super::scan::ScanEntry,
     /// Cases for `seamgate test`.
     #[serde(deserialize_with = "or_empty")]

@@ -1,5 +1,6 @@
 //! From the text of a file and its includes to a [`Layer`].
 
+mod any_case;
 mod compile;
 pub(crate) mod file;
 mod network;
@@ -9,11 +10,12 @@ pub(crate) mod scan;
 mod schema;
 mod settings;
 pub(crate) mod syntax;
+mod yaml;
 
-use seamgate_effects::path;
+use seamgate_effects::{path, text};
 
 use self::file::{Include, PolicyFile, Test};
-use self::problem::{Problem, suggest};
+use self::problem::Problem;
 use self::syntax::{Either, Position};
 use crate::{Layer, Level};
 
@@ -58,30 +60,13 @@ impl Source {
         Ok(self.parse_as::<Option<PolicyFile>>()?.unwrap_or_default())
     }
 
-    fn parse_as<T: serde::de::DeserializeOwned>(&self) -> Result<T, Problem> {
-        // Otherwise `no` in a schema's `enum`, or `on` as an argument, would be a boolean.
-        let options = serde_saphyr::options! { strict_booleans: true };
-        serde_saphyr::from_str_with_options(&self.text, options)
-            .map_err(|error| self.yaml_problem(&error))
-    }
-
-    fn yaml_problem(&self, error: &serde_saphyr::Error) -> Problem {
-        use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
-        let error = error.original_error();
-        let message = match error {
-            Error::SerdeUnknownField { field, .. } if field.contains('(') => {
-                format!("`{field}:` reads as a key; put the whole pattern in quotes")
-            }
-            Error::SerdeUnknownField { field, expected, .. } => {
-                format!("unknown key `{field}`; {}", suggest(field, expected.iter().copied()))
-            }
-            Error::SerdeUnknownVariant { variant, expected, .. } => {
-                format!("unknown value `{variant}`; {}", suggest(variant, expected.iter().copied()))
-            }
-            other => UserMessageFormatter.format_message(other).into_owned(),
-        };
-        let position = error.location().map(|at| (at.line() as usize, at.column() as usize));
-        self.problem(position.unwrap_or_default(), message)
+    /// A problem with text that does not parse, and its likely cause if the line shows one.
+    fn unreadable(&self, position: Position, message: impl ToString) -> Problem {
+        let mut problem = self.problem(position, message);
+        if let Some(hint) = text::pasting_hint(&problem.source_line) {
+            problem.message = format!("{}; {hint}", problem.message);
+        }
+        problem
     }
 }
 
@@ -115,8 +100,7 @@ impl Documents {
         binds: bool,
         sources: &mut dyn Sources,
     ) -> Result<(), Problem> {
-        let text = text.trim_start_matches('\u{feff}').to_owned();
-        let source = Source { path: path.to_owned(), text, binds };
+        let source = Source { path: path.to_owned(), text: yaml::tidied(text), binds };
         if settings::are_settings(&source) {
             self.settings.push(source);
             return Ok(());

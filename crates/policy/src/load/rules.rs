@@ -1,5 +1,7 @@
 //! Compiles rules, limits and tests, refusing those that can never match.
 
+use seamgate_effects::text::is_same;
+
 use super::Source;
 use super::compile::Names;
 use super::file::{Expectation, LimitEntry, Mode, PolicyFile, RuleEntry, Test};
@@ -280,7 +282,8 @@ impl<'a> Compiler<'a> {
         check: Check,
     ) -> Result<Expression, Problem> {
         let problem = |cause| source.problem(text.position, cause);
-        let expression = Expression::parse(text).map_err(problem)?;
+        let expression =
+            Expression::parse(text).map_err(|cause| source.unreadable(text.position, cause))?;
         let check = |schema: Option<&serde_json::Value>| {
             check(&expression, &Setting { seam, schema, roles: &self.names.roles })
         };
@@ -300,9 +303,9 @@ impl<'a> Compiler<'a> {
         let members = || self.names.groups.values().flatten().map(String::as_str);
         let mut people = Vec::new();
         for name in &names.0 {
-            if let Some(group) = self.names.groups.get(name.as_str()) {
+            if let Some((_, group)) = self.names.groups.iter().find(|own| is_same(own.0, name)) {
                 people.extend(group.iter().cloned());
-            } else if members().any(|member| member == name.value) {
+            } else if members().any(|member| is_same(member, name)) {
                 people.push(name.value.clone());
             } else {
                 let help = suggest(name, self.names.groups.keys().copied().chain(members()));

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use seamgate_effects::path;
+use seamgate_effects::text::composed;
 use serde::Deserialize;
 
 use super::problem::Problem;
@@ -71,6 +72,7 @@ impl ScanException {
 }
 
 fn holds(module: &str, file: &str) -> bool {
+    let (module, file) = (&*composed(module), &*composed(file));
     let module = module.trim_start_matches("./").trim_matches('/');
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     let dotted = module.replace('.', "/");

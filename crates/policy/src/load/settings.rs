@@ -1,6 +1,9 @@
 //! Claude Code's `permissions`, taken as they are: one bad rule never fails the load.
 
-use serde_json::Value;
+use jsonc_parser::ParseOptions;
+use jsonc_parser::ast::Value;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::ParseError;
 
 use super::Source;
 use super::problem::Problem;
@@ -9,14 +12,29 @@ use crate::pattern::{Pattern, Reach};
 
 /// Whether the file is a host's settings, and not a policy that happens to be written as JSON.
 pub(super) fn are_settings(source: &Source) -> bool {
-    let is_json = source.path.to_lowercase().ends_with(".json");
-    match serde_json::from_str::<Value>(&source.text) {
-        Ok(json) if !field(&json, "permissions").is_null() => true,
-        Ok(json) => {
-            is_json && ["version", "allow", "ask", "deny"].iter().all(|k| json[k].is_null())
+    let path = source.path.to_lowercase();
+    let is_json = path.ends_with(".json") || path.ends_with(".jsonc");
+    match parse(&source.text, true) {
+        Ok(Some(json)) => {
+            let has = |name| fields(&json, name).next().is_some();
+            has("permissions")
+                || is_json && !["version", "allow", "ask", "deny"].into_iter().any(has)
         }
-        Err(_) => is_json,
+        _ => is_json,
     }
+}
+
+/// `loosely` admits comments and trailing commas, which editors write into JSON settings.
+fn parse(text: &str, loosely: bool) -> Result<Option<Value<'_>>, ParseError> {
+    let options = ParseOptions {
+        allow_comments: loosely,
+        allow_trailing_commas: loosely,
+        allow_missing_commas: false,
+        allow_loose_object_property_names: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    jsonc_parser::parse_to_ast(text, &Default::default(), &options).map(|parsed| parsed.value)
 }
 
 pub(super) fn rules(
@@ -24,27 +42,30 @@ pub(super) fn rules(
     home: &str,
     warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Rule>, Problem> {
-    if source.text.trim().is_empty() {
-        return Ok(Vec::new());
+    let position = |offset| position_of(offset, &source.text);
+    let parsed = parse(&source.text, true)
+        .map_err(|error| source.unreadable(position(error.range().start), error.kind()))?;
+    let Some(settings) = parsed else { return Ok(Vec::new()) };
+    if let Err(error) = parse(&source.text, false) {
+        let message = "the rules are read, but Claude Code's own settings are plain JSON, \
+            without comments or trailing commas";
+        warnings.push(source.problem(position(error.range().start), message));
     }
-    let settings: Value = serde_json::from_str(&source.text)
-        .map_err(|error| source.problem((error.line(), error.column()), error))?;
     // In the user's own settings a leading slash stands for the folder that holds them.
     let user_folder = format!("{home}/.claude");
     let slash = seamgate_effects::path::parent(&source.path).filter(|own| *own == user_folder);
     let mut rules: Vec<Rule> = Vec::new();
     for (name, list) in [("allow", List::Allow), ("ask", List::Ask), ("deny", List::Deny)] {
-        let entries = match field(field(&settings, "permissions"), name) {
-            Value::Null => &[],
-            Value::Array(entries) => entries.as_slice(),
+        let lists = fields(&settings, "permissions").flat_map(|own| fields(own, name));
+        let entries = lists.flat_map(|list| match list {
+            Value::Array(entries) => entries.elements.as_slice(),
             lone => std::slice::from_ref(lone),
-        };
+        });
         for entry in entries {
-            let mut warn = |message: String| {
-                warnings.push(source.problem(position_of(entry, &source.text), message));
-            };
-            let Some(text) = entry.as_str() else {
-                warn(format!("{entry} is not a rule, and is skipped"));
+            let mut warn =
+                |message: String| warnings.push(source.problem(position(entry.start()), message));
+            let Some(text) = entry.as_string_lit().map(|own| &*own.value) else {
+                warn(format!("{} is not a rule, and is skipped", entry.text(&source.text)));
                 continue;
             };
             if let Some((tool, path)) = text.split_once("(!") {
@@ -66,11 +87,11 @@ pub(super) fn rules(
     Ok(rules)
 }
 
-/// The field of that name, in whatever letter case it was typed.
-fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
-    let mut fields = object.as_object().into_iter().flatten();
-    let typed = || fields.find(|(own, _)| own.trim().eq_ignore_ascii_case(name)).map(|own| own.1);
-    object.get(name).or_else(typed).unwrap_or(&Value::Null)
+/// Every field of that name that is set, in whatever letter case and however often it was typed.
+fn fields<'a>(object: &'a Value<'a>, name: &'a str) -> impl Iterator<Item = &'a Value<'a>> {
+    let all = object.as_object().into_iter().flat_map(|own| &own.properties);
+    let named = all.filter(move |own| own.name.as_str().trim().eq_ignore_ascii_case(name));
+    named.map(|own| &own.value).filter(|own| own.as_null_keyword().is_none())
 }
 
 fn pattern(
@@ -110,8 +131,8 @@ fn is_relative(rule: &Rule, tool: &str) -> bool {
     path.is_some_and(|path| !path.starts_with(['/', '~']))
 }
 
-fn position_of(entry: &Value, text: &str) -> (usize, usize) {
-    let before = &text[..text.find(&entry.to_string()).unwrap_or(0)];
+fn position_of(offset: usize, text: &str) -> (usize, usize) {
+    let before = text.get(..offset).unwrap_or(text);
     let line = before.rsplit('\n').next().unwrap_or_default();
     (before.matches('\n').count() + 1, line.chars().count() + 1)
 }

@@ -6,9 +6,12 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use seamgate_effects::text::is_curly_quote;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
+
+use super::any_case::AnyCase;
 
 /// A line and a column.
 pub(crate) type Position = (usize, usize);
@@ -111,11 +114,14 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for EitherVisitor<T> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Either::Short(text.to_owned()))
+        // To YAML, the quotes that a word processor puts around a name are part of it.
+        let quoted =
+            text.strip_prefix(is_curly_quote).and_then(|own| own.strip_suffix(is_curly_quote));
+        Ok(Either::Short(quoted.unwrap_or(text).to_owned()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(map)).map(Either::Long)
+        T::deserialize(AnyCase::new(MapAccessDeserializer::new(map))).map(Either::Long)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {

@@ -45,7 +45,7 @@ pub const BUILT_IN_TOOLS: &[&str] = &[
 
 /// Whether the tool's `command` argument is shell text.
 pub fn is_shell_tool(tool: &str) -> bool {
-    matches!(tool, "Bash" | "Monitor")
+    tool.eq_ignore_ascii_case("Bash") || tool == "Monitor"
 }
 
 /// How widely a pattern is read.

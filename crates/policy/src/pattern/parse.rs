@@ -1,5 +1,6 @@
 //! From a pattern's text to its compiled form.
 
+use seamgate_effects::text::is_curly_quote;
 use seamgate_effects::{Hazard, Opacity};
 
 use super::command::{CommandPattern, split_unquoted};
@@ -30,8 +31,14 @@ fn flaw(message: impl Into<String>, meant: Option<String>) -> Flaw {
 impl Pattern {
     /// `slash` is the folder that a path's single leading `/` stands for, if not the project's root.
     pub(crate) fn parse(text: &str, reach: Reach, slash: Option<&str>) -> Result<Self, Flaw> {
-        // Text copied from a web page has no-break spaces.
-        let text = &text.trim().replace('\u{a0}', " ");
+        // Text copied from a web page has no-break spaces, and spaces that have no width.
+        let text =
+            text.replace(['\u{a0}', '\t'], " ").replace(['\u{200b}', '\u{2060}', '\u{feff}'], "");
+        let text = text.trim();
+        if text.starts_with(is_curly_quote) {
+            let meant = text.trim_matches(is_curly_quote).to_owned();
+            return Err(flaw("only straight quotes quote", Some(meant)));
+        }
         let Some((name, rest)) = text.split_once('(') else { return bare(text) };
         let Some(inner) = rest.strip_suffix(')').map(str::trim) else {
             return Err(flaw("the closing `)` is missing", Some(format!("{text})"))));
@@ -61,6 +68,15 @@ impl Pattern {
         if let Some(folder) = inner.strip_suffix(":*") {
             return Err(flaw("`:*` means nothing in a path", Some(format!("{name}({folder}*)"))));
         }
+        let is_quote = |character| matches!(character, '"' | '\'') || is_curly_quote(character);
+        if let Some(path) = inner.strip_prefix(is_quote).and_then(|own| own.strip_suffix(is_quote))
+        {
+            return Err(flaw("a path takes no quotes", Some(format!("{name}({path})"))));
+        }
+        if is_windows_path(inner) {
+            let meant = format!("{name}({})", inner.replace('\\', "/"));
+            return Err(flaw("folders are separated by `/`", Some(meant)));
+        }
         if let Some(rest) = inner.strip_prefix("$HOME/").or(inner.strip_prefix("${HOME}/")) {
             return Err(flaw("variables are not expanded", Some(format!("{name}(~/{rest})"))));
         }
@@ -69,6 +85,29 @@ impl Pattern {
             Err(message) => Err(flaw(message, Some(format!("{name}({})", escape(inner))))),
         }
     }
+}
+
+/// Whether a backslash stands where it cannot be an escape.
+fn is_windows_path(path: &str) -> bool {
+    let mut escaped = path.split("\\\\").flat_map(|part| part.split('\\').skip(1));
+    !path.contains('/')
+        && escaped.any(|own| own.starts_with(char::is_alphanumeric) || own.starts_with("**"))
+}
+
+/// The command as it was typed, if a word processor has since changed its dashes or quotes.
+fn uncorrected(command: &str) -> Option<String> {
+    let restore = |word: &str| {
+        let word = match word.strip_prefix(['\u{2013}', '\u{2014}']) {
+            Some(letter) if letter.len() == 1 => format!("-{letter}"),
+            Some(name) if name.starts_with(char::is_alphabetic) => format!("--{name}"),
+            _ => word.to_owned(),
+        };
+        word.replace(['\u{201c}', '\u{201d}'], "\"")
+    };
+    let words = split_unquoted(command, |character| character == ' ');
+    let is_plain = |word: &&str| word.starts_with(['"', '\'']) || restore(word) == **word;
+    (!words.iter().all(is_plain))
+        .then(|| words.into_iter().map(restore).collect::<Vec<_>>().join(" "))
 }
 
 fn bare(name: &str) -> Result<Pattern, Flaw> {
@@ -110,6 +149,9 @@ fn other(name: &str, inner: &str) -> Result<Pattern, Flaw> {
             let meant = miscased.map(|form| format!("{form}({inner})"));
             Err(flaw("tool names are case-sensitive", meant))
         }
+        ("Bash", _) if let Some(typed) = uncorrected(inner) => {
+            Err(flaw("a shell reads only plain dashes and quotes", Some(format!("Bash({typed})"))))
+        }
         ("Does", _) => named(inner, Hazard::ALL, Hazard::name).map(Pattern::Does),
         ("Opaque", _) => named(inner, Opacity::ALL, Opacity::name).map(Pattern::Opaque),
         ("Tier", _) => named(inner, &Tier::ALL, Tier::name).map(Pattern::Tier),
@@ -140,7 +182,7 @@ fn other(name: &str, inner: &str) -> Result<Pattern, Flaw> {
 }
 
 fn named<T: Copy>(text: &str, all: &[T], name: fn(T) -> &'static str) -> Result<T, Flaw> {
-    all.iter().copied().find(|value| name(*value) == text).ok_or_else(|| {
+    all.iter().copied().find(|value| name(*value).eq_ignore_ascii_case(text)).ok_or_else(|| {
         let help = suggest(text, all.iter().copied().map(name));
         flaw(format!("`{text}` is unknown; {help}"), None)
     })
@@ -164,12 +206,13 @@ fn line(text: &str) -> Pattern {
 }
 
 fn domain(inner: &str) -> Result<Pattern, Flaw> {
-    let given = inner.strip_prefix("domain:");
-    let address = given.unwrap_or(inner).trim();
+    let inner = inner.to_lowercase();
+    let given = inner.strip_prefix("domain:").map(str::trim_start);
+    let address = given.unwrap_or(&inner).trim();
     let address = address.split_once("://").map_or(address, |(_, rest)| rest);
     let host = address.split(['/', ':']).next().unwrap_or_default();
     if given == Some(host) && !host.is_empty() {
-        return Ok(Pattern::Domain(host.trim_end_matches('.').to_lowercase()));
+        return Ok(Pattern::Domain(host.trim_end_matches('.').to_owned()));
     }
     let meant = (!host.is_empty()).then(|| format!("WebFetch(domain:{host})"));
     Err(flaw("WebFetch takes `domain:` and a host name alone", meant))

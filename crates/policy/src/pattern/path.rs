@@ -1,6 +1,7 @@
 //! Path patterns, in gitignore's syntax with Claude Code's anchors.
 
 use fast_glob::glob_match;
+use seamgate_effects::text::composed;
 use seamgate_effects::{Place, UNKNOWN, path};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,7 @@ impl PathPattern {
     /// `slash` is the folder that a single leading `/` stands for, if not the project's root.
     pub(crate) fn parse(text: &str, reach: Reach, slash: Option<&str>) -> Result<Self, String> {
         let generous = matches!(reach, Reach::Generous | Reach::Pack);
+        let text = &*composed(text);
         let (text, extent) = match (text.strip_suffix("/."), text.strip_suffix("**")) {
             (Some(folder), _) => (&text[..=folder.len()], Extent::Itself),
             (_, Some(folder)) if folder.ends_with('/') => (folder, Extent::Beneath),
@@ -103,7 +105,9 @@ impl PathPattern {
             _ => path::within(base, target),
         };
         let Some(relative) = relative else { return false };
-        let has_capitals = |text: &str| text.bytes().any(|byte| byte.is_ascii_uppercase());
+        let relative = &*composed(relative);
+        let has_capitals =
+            |text: &str| text.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
         self.covers(glob, relative, recursive)
             || self.any_case
                 && (has_capitals(glob) || has_capitals(relative))

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::command::{CommandPattern, Reading};
 use super::{Access, Pattern, Reach, filed, is_shell_tool, wildcard};
 use crate::shelf::{Key, key};
-use crate::{Action, Tier};
+use crate::{Action, Layer, Tier};
 
 pub(crate) struct Subject<'a> {
     pub action: &'a Action<'a>,
@@ -63,15 +63,26 @@ impl<'a> Subject<'a> {
         keys
     }
 
+    /// Calls `judge` with the action placed in the project that `layer` belongs to.
+    pub(crate) fn as_seen_by<T>(&self, layer: &Layer, judge: impl FnOnce(&Subject<'_>) -> T) -> T {
+        match layer.own_place(self.action.place) {
+            None => judge(self),
+            Some(place) => {
+                judge(&Subject { action: &Action { place: &place, ..*self.action }, ..*self })
+            }
+        }
+    }
+
     /// Whether the pattern names the call as a whole. `strictly` is for `allow` and `except`.
     pub(crate) fn is_named_by(&self, pattern: &Pattern, strictly: bool) -> bool {
         let Action { tool, args, .. } = *self.action;
         let command = || args.get("command")?.as_str().filter(|_| is_shell_tool(tool));
+        let names = if strictly { wildcard::matches } else { wildcard::matches_in_any_case };
         match pattern {
-            Pattern::Tool(name) => !tool.is_empty() && wildcard::matches(name, tool),
+            Pattern::Tool(name) => !tool.is_empty() && names(name, tool),
             Pattern::Tier(tier) => self.tier == Some(*tier),
             Pattern::Argument { tool: named, name, value } => {
-                wildcard::matches(named, tool)
+                names(named, tool)
                     && args.get(name).is_some_and(|given| match given {
                         Value::String(text) => wildcard::matches(value, text),
                         other => wildcard::matches(value, &other.to_string()),

@@ -14,7 +14,7 @@ approvers: {finance: [a, b]}
 fn errors_give_line_column_and_a_suggestion() {
     let cases = [
         ("defualt: deny", "7:1: unknown key `defualt`; did you mean `default`?"),
-        ("default: Deny", "7:10: unknown value `Deny`; did you mean `deny`?"),
+        ("default: denny", "7:10: unknown value `denny`; did you mean `deny`?"),
         ("version: 2", "7:10: version 2 is unknown"),
         ("timeout: 5", "not a length of time"),
         ("timeout: 1h", "at most 20s"),

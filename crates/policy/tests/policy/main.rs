@@ -4,6 +4,7 @@
 mod conditions;
 mod loading;
 mod properties;
+mod typed;
 
 use std::time::{Duration, Instant};
 

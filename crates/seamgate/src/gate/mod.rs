@@ -76,6 +76,27 @@ impl Gate {
     }
 
     /// A gate on the trusted policy in `file`, which must load, with the usual store.
+    ///
+    /// ```
+    /// # use seamgate::{Gate, Stopped};
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// # // SAFETY: this process has one thread.
+    /// # unsafe { std::env::set_var("SEAMGATE_HOME", folder.path()) };
+    /// # std::fs::write("seamgate.yaml", "allow: [issue_refund]")?;
+    /// # let (args, mut paid) = (serde_json::json!({"amount": 600}), false);
+    /// # let mut pay = |_| Ok::<_, String>(std::mem::replace(&mut paid, true).into());
+    /// let gate = Gate::with_policy("seamgate.yaml")?;
+    /// let run = gate.run("support-4711").actor("support-bot");
+    /// match run.call("refund-1", "issue_refund", args, |args| pay(args)) {
+    ///     Ok(result) => {}
+    ///     Err(Stopped::NeedsApproval { ticket, .. }) => {}
+    ///     Err(Stopped::Denied(verdict)) => {}
+    ///     Err(Stopped::Failed(error)) => {}
+    /// }
+    /// # assert!(paid);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn with_policy(file: impl Into<PathBuf>) -> Result<Self, Fault> {
         let gate = Self::new(Options { policy: Some(file.into()), ..Options::from_environment() });
         let fault = gate.surroundings(&Event::default(), None, Mode::Check)?.in_force.fault.clone();

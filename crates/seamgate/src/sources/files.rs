@@ -109,8 +109,9 @@ fn read(path: &str) -> Result<Option<String>, String> {
                 MAX_FILE_BYTES >> 20
             )));
         }
-        let mut text = String::with_capacity(about.len() as usize + 1);
-        file.take(MAX_FILE_BYTES).read_to_string(&mut text).map(|_| text)
+        let mut bytes = Vec::with_capacity(about.len() as usize + 1);
+        file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        seamgate_effects::text::decode(bytes).map_err(io::Error::other)
     };
     match read() {
         Ok(text) => Ok(Some(text)),

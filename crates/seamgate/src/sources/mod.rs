@@ -1,6 +1,7 @@
 //! Finds the layers that are in force for a project, and keeps track of trust.
 
 mod cache;
+mod enclosing;
 mod files;
 mod memory;
 
@@ -124,8 +125,12 @@ impl InForce {
             Some(_) => {}
             None if matches!(purpose, Purpose::Test | Purpose::Replay) => {
                 load.plain(&load.project_file(), Level::Project);
+                load.enclosing(Purpose::Preview);
             }
-            None => load.project(purpose),
+            None => {
+                load.project(purpose);
+                load.enclosing(purpose);
+            }
         }
         load.finish(purpose)
     }
@@ -152,6 +157,8 @@ struct Load<'a> {
     project: &'a Project,
     home: String,
     seen: Seen,
+    /// The files that were looked at, and are no part of the policy.
+    unused: Vec<String>,
     layers: Vec<Layer>,
     /// What the policy's digest is taken over.
     texts: Vec<String>,
@@ -168,6 +175,7 @@ impl<'a> Load<'a> {
             project,
             home: options.real(&options.home),
             seen: Seen::default(),
+            unused: Vec::new(),
             layers: Vec::new(),
             texts: vec![BUILD.to_owned()],
             details: Details::default(),
@@ -292,9 +300,10 @@ impl<'a> Load<'a> {
         }
     }
 
-    fn finish(self, purpose: Purpose) -> Result<(InForce, Details), Fault> {
-        let memory_file = self.memory_file();
-        let Self { options, seen, layers, texts, details, fault, notice, reminder, .. } = self;
+    fn finish(mut self, purpose: Purpose) -> Result<(InForce, Details), Fault> {
+        self.unused.push(self.memory_file());
+        let Self { options, seen, unused, layers, texts, details, fault, notice, reminder, .. } =
+            self;
         let with_real = |paths: Vec<String>| {
             let real = paths.iter().filter_map(|own| std::fs::canonicalize(own).ok());
             let real: Vec<String> = real.map(|own| options.absolute(own)).collect();
@@ -304,7 +313,9 @@ impl<'a> Load<'a> {
         // An embedding program, such as a Python interpreter, is not the gate's to protect.
         let program = env::current_exe().ok().filter(|own| own.ends_with("seamgate"));
         let protected = Protected {
-            policies: with_real(seen.paths().filter(|own| **own != memory_file).cloned().collect()),
+            policies: with_real(
+                seen.paths().filter(|own| !unused.contains(own)).cloned().collect(),
+            ),
             state: with_real(vec![options.absolute(&options.state)]),
             programs: program.map(|own| options.absolute(own)).into_iter().collect(),
         };

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use fast_glob::glob_match;
+use seamgate_effects::text::composed;
 use seamgate_effects::{EntryKind, Sweep, path};
 
 use crate::World;
@@ -38,6 +38,12 @@ pub fn swept(
         }
     }
     Ok(None)
+}
+
+/// Whether `path` matches `glob`, however their accents are encoded.
+fn glob_match(glob: &str, path: &str) -> bool {
+    fast_glob::glob_match(glob, path)
+        || !glob.is_ascii() && fast_glob::glob_match(&*composed(glob), &*composed(path))
 }
 
 /// Whether `path` is or lies within a match of `glob`.
@@ -92,7 +98,7 @@ impl Search<'_> {
         if spans_folders(part) {
             return self.anywhere(glob, stem, path);
         }
-        if !part.contains(WILDCARDS) {
+        if !part.contains(WILDCARDS) && part.is_ascii() {
             let inner = child(path, part);
             return if stat(&inner).is_some() {
                 self.descend(glob, stem, &inner, rest)
@@ -103,8 +109,8 @@ impl Search<'_> {
         self.world.deadline.check()?;
         for entry in visible_children(Path::new(path))? {
             let name = entry.name.to_string_lossy();
-            if (rest.is_empty() || entry.kind == EntryKind::Folder)
-                && glob_match(part, &*name)
+            if (rest.is_empty() || entry.kind == EntryKind::Folder || !part.contains(WILDCARDS))
+                && glob_match(part, &name)
                 && let Some(found) = self.descend(glob, stem, &child(path, &name), rest)?
             {
                 return Ok(Some(found));
@@ -115,8 +121,8 @@ impl Search<'_> {
 
     /// Looks for matches at any depth beneath `top`, by their name first.
     fn anywhere(&mut self, glob: &str, stem: &str, top: &str) -> Result<Option<String>> {
-        let last =
-            Some(path::name(stem)).filter(|last| !spans_folders(last) && !stem.starts_with('!'));
+        let last = Some(path::name(stem))
+            .filter(|last| last.is_ascii() && !spans_folders(last) && !stem.starts_with('!'));
         let start = last.and_then(|last| last.split(WILDCARDS).next()).unwrap_or_default();
         let end = last.and_then(|last| last.rsplit(WILDCARDS).next()).unwrap_or_default();
         let tree = self.tree(top)?;
