@@ -186,8 +186,7 @@ impl<'a> Moment<'a> {
         let unread;
         (judged.effects, unread) = tools::effects(self.policy, &action, facts);
         if self.event.is_blind() {
-            let overwrites = !matches!(action.tool, "Write" | "Edit");
-            machine::assume_the_worst(&mut judged.effects, &self.place.root, overwrites);
+            machine::assume_the_worst(&mut judged.effects, self.policy, &action);
         }
         judged.judgement =
             self.policy.decide(&Action { effects: &judged.effects, ..action }, facts);

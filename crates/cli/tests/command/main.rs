@@ -8,6 +8,7 @@ mod generated;
 mod layers;
 mod log;
 mod loss;
+mod remote;
 mod rules;
 mod scan;
 mod support;

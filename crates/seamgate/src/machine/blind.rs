@@ -1,11 +1,13 @@
 //! The machine of a caller that sends no facts. Whatever it destroys may be lost.
 
 use seamgate_effects::{
-    Effect, FactError, GitQuestion, Kind, Loss, Lost, LostKind, Stake, WriteMode, is_known, path,
+    Effect, EntryKind, FactError, GitQuestion, Kind, Loss, Lost, LostKind, Stake, Stat, WriteMode,
+    is_known, path,
 };
+use seamgate_policy::{Action, Policy};
 use serde_json::{Value, json};
 
-use super::{Machine, Question};
+use super::{Asking, Machine, Question};
 
 const CAUSE: &str = "the caller sent no facts about its files";
 /// Nothing in these is anybody's work.
@@ -33,6 +35,21 @@ impl Machine for Blind {
     }
 }
 
+/// A machine on which whatever may be a folder is one.
+struct AllFolders;
+
+impl Machine for AllFolders {
+    fn answer(&self, question: Question) -> Option<Value> {
+        let has_ending = |file: &str| path::name(file).rfind('.').is_some_and(|dot| dot > 0);
+        match &question {
+            Question::Stat(file) if !has_ending(file) => {
+                Some(json!(Stat { kind: EntryKind::Folder, size: 0, modified: 0 }))
+            }
+            _ => Blind.answer(question),
+        }
+    }
+}
+
 fn loss(stake: Stake) -> Loss {
     let (Stake::Files { path: place, .. }
     | Stake::Edits { dir: place, .. }
@@ -43,8 +60,15 @@ fn loss(stake: Stake) -> Loss {
     Loss { items: vec![Lost { kind: LostKind::Unexamined, what }], more: false }
 }
 
-/// Puts at stake what `effects` delete, or with `overwrites` replace, as if it were there.
-pub(crate) fn assume_the_worst(effects: &mut [Effect], root: &str, overwrites: bool) {
+/// Adds to `effects` what they would be if their paths existed: the stakes of a delete or an
+/// overwrite, and the reads beneath a folder.
+pub(crate) fn assume_the_worst(effects: &mut Vec<Effect>, policy: &Policy, action: &Action<'_>) {
+    let (root, overwrites) = (&*action.place.root, !matches!(action.tool, "Write" | "Edit"));
+    let sweeps = |own: &Kind| matches!(own, Kind::Read(read) if read.sweep.is_some());
+    if effects.iter().any(|own| matches!(own.kind, Kind::Read(_) | Kind::Write { .. })) {
+        let (of_folders, _) = crate::tools::effects(policy, action, &Asking(&AllFolders));
+        effects.extend(of_folders.into_iter().map(|own| own.kind).filter(sweeps).map(Effect::from));
+    }
     for effect in effects.iter_mut().filter(|effect| effect.stakes.is_empty()) {
         let target = match &effect.kind {
             Kind::Delete { target, moved: false, .. } => &target.path,
