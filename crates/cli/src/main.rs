@@ -93,6 +93,10 @@ enum Command {
     Serve(commands::serve::Serve),
     /// Create, list and revoke the server's tokens
     Token(commands::token::Token),
+    /// Let your own rules only watch, for a while
+    Pause(commands::pause::Pause),
+    /// Show the messages that reactions have yet to deliver; retry or drop them
+    Reactions(commands::reactions::Reactions),
 }
 
 fn main() -> ExitCode {
@@ -100,6 +104,7 @@ fn main() -> ExitCode {
     options.server = Server::find(&options.state);
     #[cfg(static_glibc)]
     seamgate_http::before_first_lookup(names::use_built_in_lookups);
+    seamgate::run_as_command();
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     let is_hook = words.first().is_some_and(|word| word == "hook");
     // A hook runs before every action, and has no need of the argument parser.
@@ -153,6 +158,8 @@ fn main() -> ExitCode {
         Command::Serve(command) => command.run(options, &mut output),
         Command::Token(command) => command.run(options, &mut output),
         Command::Halt(command) => command.run(options, &mut output),
+        Command::Pause(command) => command.run(options, &mut output),
+        Command::Reactions(command) => command.run(options, &mut output),
     };
     output.finish(outcome)
 }

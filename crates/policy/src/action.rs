@@ -85,6 +85,11 @@ pub trait History {
 
     /// Whether `text` came from `voucher`.
     fn vouched(&self, text: &str, voucher: Voucher) -> Result<bool, Fault>;
+
+    /// Whether the local user has paused their own rules. Asked only if that could matter.
+    fn is_paused(&self) -> bool {
+        false
+    }
 }
 
 /// A source that an outsider cannot write to.

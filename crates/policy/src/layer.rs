@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::condition::Expression;
 use crate::pattern::{Pattern, Reach, filed};
 use crate::shelf::{Key, Shelf, key};
-use crate::{Contract, Decision, Fault, Period, Seam};
+use crate::{Check, Contract, Decision, Fault, Period, Reaction, Seam};
 
 /// Whose layer it is, from lowest to highest.
 #[derive(
@@ -55,6 +55,7 @@ pub struct Layer {
     pub(crate) on_error: Option<Decision>,
     pub(crate) timeout: Option<Period>,
     pub(crate) shadow: bool,
+    pub(crate) dry_run: bool,
     pub(crate) ceilings: Ceilings,
     pub(crate) sample: Option<f64>,
     pub(crate) packs: PackSettings,
@@ -63,6 +64,8 @@ pub struct Layer {
     pub(crate) limits: Shelf<Limit>,
     pub(crate) contracts: Shelf<Contract>,
     pub(crate) actors: Shelf<Actor>,
+    pub(crate) checks: Vec<Check>,
+    pub(crate) reactions: Vec<Reaction>,
     /// The seams at which any rule speaks.
     pub(crate) seams: Vec<Seam>,
     pub(crate) labels_by_rule: bool,
@@ -77,6 +80,7 @@ impl Layer {
             || self.default == Some(Decision::Allow)
             || self.on_error.is_some_and(|decision| decision < Decision::Deny)
             || self.shadow
+            || self.reaches_outside()
             || self.timeout.is_some()
             || self.sample.is_some()
             || !self.contracts.is_empty()
@@ -174,6 +178,10 @@ pub struct Rule {
     pub(crate) selector: Selector,
     pub(crate) only_if: Option<OnlyIf>,
     pub(crate) shadow: bool,
+    /// Whether it is enforced though its layer is in shadow mode.
+    pub(crate) insists: bool,
+    /// Whether, as a pack's rule, it holds through a pause.
+    pub(crate) is_locked: bool,
     /// Whether, as an `allow`, it skips a host's prompt.
     pub(crate) binds: bool,
 }
@@ -203,6 +211,8 @@ impl Rule {
             selector,
             only_if: None,
             shadow: false,
+            insists: false,
+            is_locked: false,
             binds: false,
         }
     }
@@ -248,6 +258,8 @@ pub struct Limit {
     pub(crate) selector: Selector,
     pub(crate) measure: Measure,
     pub(crate) per: Option<Expression>,
+    pub(crate) shadow: bool,
+    pub(crate) insists: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -42,10 +42,14 @@ pub enum Code {
     Rule,
     /// The action runs code, or deletes files, that cannot be seen.
     Opaque,
+    /// An outside check objects.
+    Check,
     /// The tool's tier decided.
     Tier,
     /// The gate could not evaluate.
     Fault,
+    /// It is a dry run, and the action is no read.
+    DryRun,
     /// Nothing else spoke.
     #[default]
     Default,
@@ -103,6 +107,8 @@ pub enum FaultKind {
     Identity,
     /// A condition could not be evaluated.
     Condition,
+    /// An outside check did not answer.
+    Check,
     /// The verdict was not ready in time.
     Deadline,
     /// A defect in the gate.

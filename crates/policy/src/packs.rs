@@ -9,7 +9,7 @@ use crate::load::Source;
 use crate::load::rules::Compiler;
 use crate::load::syntax::Either;
 use crate::pattern::{Pattern, Reach, escape, wildcard};
-use crate::{Decision, Fault, FaultKind, Layer, Problem, Protected, Rule, Test};
+use crate::{Decision, Fault, FaultKind, Layer, Level, Problem, Protected, Rule, Test};
 
 /// The pack that nothing switches off.
 pub(crate) const SELF: &str = "self";
@@ -145,12 +145,13 @@ pub(crate) fn layer(layers: &[Layer], protected: &Protected) -> Result<Layer, Fa
             layer.is_trusted() && Some(layer.level) >= locked && !is_in(SELF, &rule.id)
         });
         let mut rule = rule.clone();
+        rule.is_locked = locked == Some(Level::Managed) || is_in(SELF, &rule.id);
         let mut disabled = false;
         for layer in loosening {
             // What an edit has taken back is no longer wanted, trusted or not.
             let edited = layers.iter().find(|own| own.edits(layer)).unwrap_or(layer);
             disabled |= named(&layer.packs.disable) && named(&edited.packs.disable);
-            rule.shadow |= layer.shadow && edited.shadow;
+            rule.shadow |= layer.shades(layers);
             let except =
                 layer.packs.except.iter().filter(|entry| edited.packs.except.contains(entry));
             let except = except.filter(|(name, _)| is_in(name, &rule.id)).flat_map(|own| &own.1);
@@ -176,10 +177,11 @@ fn protecting(protected: &Protected) -> Result<Vec<Rule>, Fault> {
         Ok((!paths.is_empty()).then(|| Rule {
             reason: Some(reason.to_owned()),
             instead: Some("Tell the user what you would change, and let them do it.".to_owned()),
+            is_locked: true,
             ..Rule::new(format!("{SELF}/{id}"), list, selector)
         }))
     };
-    let Protected { policies, state, programs } = protected;
+    let Protected { policies, scripts, state, programs } = protected;
     let rules = [
         rule(
             "policy-file",
@@ -188,6 +190,7 @@ fn protecting(protected: &Protected) -> Result<Vec<Rule>, Fault> {
             policies,
             "This file is part of the gate's policy.",
         ),
+        rule("script", List::Ask, &["Edit"], scripts, "The gate's policy runs this script."),
         rule("store", List::Deny, &["Read", "Edit"], state, "This is the gate's own store."),
         rule("binary", List::Deny, &["Edit"], programs, "This is the gate's own program."),
     ];

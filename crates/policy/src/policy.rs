@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ceilings, Contract, Decision, Fault, Layer, Period, Seam, Tier, Tool, packs};
+use crate::{Ceilings, Contract, Decision, Fault, Layer, Level, Period, Seam, Tier, Tool, packs};
 
 /// Differs between any two builds that could compile a policy differently.
 pub const BUILD: &str = env!("POLICY_BUILD");
@@ -16,6 +16,8 @@ const DEFAULT_SAMPLE: f64 = 0.1;
 pub struct Protected {
     /// Policy files and their includes.
     pub policies: Vec<String>,
+    /// The scripts that checks and reactions run.
+    pub scripts: Vec<String>,
     /// The folders that hold the store.
     pub state: Vec<String>,
     /// The gate's program.
@@ -37,7 +39,7 @@ impl Policy {
         Ok(Self { layers })
     }
 
-    fn trusted(&self) -> impl Iterator<Item = &Layer> {
+    pub(crate) fn trusted(&self) -> impl Iterator<Item = &Layer> {
         self.layers.iter().filter(|layer| layer.is_trusted())
     }
 
@@ -63,11 +65,21 @@ impl Policy {
         all.fold(chosen.unwrap_or(DEFAULT_SAMPLE), f64::max)
     }
 
-    /// What suspends a run.
+    /// What would suspend a run if every layer were enforced.
     pub fn ceilings(&self) -> Ceilings {
         let chosen = self.trusted().filter_map(|layer| layer.ceilings.max_retries).min();
         let max_retries = chosen.or(Some(DEFAULT_MAX_RETRIES));
-        let enforced = self.layers.iter().filter(|layer| !layer.shadow).map(|layer| layer.ceilings);
+        let all = self.layers.iter().map(|layer| layer.ceilings);
+        all.fold(Ceilings { max_retries, ..Ceilings::default() }, Ceilings::lowest)
+    }
+
+    /// What does suspend a run, given shadow mode and a pause.
+    pub fn enforced_ceilings(&self, is_paused: bool) -> Ceilings {
+        let chosen = self.trusted().filter_map(|layer| layer.ceilings.max_retries).min();
+        let max_retries =
+            chosen.or(Some(DEFAULT_MAX_RETRIES)).filter(|_| !is_paused && !self.is_shadow());
+        let holds = |layer: &&Layer| !layer.shadow && (!is_paused || layer.level == Level::Managed);
+        let enforced = self.layers.iter().filter(holds).map(|layer| layer.ceilings);
         enforced.fold(Ceilings { max_retries, ..Ceilings::default() }, Ceilings::lowest)
     }
 
@@ -116,7 +128,8 @@ impl Policy {
 
     /// Whether any rule speaks at `seam`.
     pub fn speaks_at(&self, seam: Seam) -> bool {
-        self.layers.iter().any(|layer| layer.seams.contains(&seam))
+        let checks_at = |layer: &Layer| layer.checks.iter().any(|check| check.rule.at == seam);
+        self.layers.iter().any(|layer| layer.seams.contains(&seam) || checks_at(layer))
     }
 
     /// Whether an action's labels depend on its effects.

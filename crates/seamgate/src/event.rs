@@ -56,6 +56,12 @@ pub struct Event {
     pub text: Option<String>,
     /// A checkpoint's state.
     pub state: Option<Value>,
+    /// The file that holds the conversation, for checks and for reactions at `before_compact`.
+    #[serde(default, skip_serializing)]
+    pub transcript_path: Option<String>,
+    /// What else a host told its hook, such as `permission_mode`. Only checks see it.
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    pub host_fields: serde_json::Map<String, Value>,
     /// At `step_end`: the agent has finished its turn and waits for the user.
     #[serde(default)]
     pub turn_end: bool,

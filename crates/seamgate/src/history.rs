@@ -34,6 +34,8 @@ pub(crate) struct Past<'a> {
     shown: OnceCell<Value>,
     /// The keys that `vouched()` looked for and whether it found them, for the record.
     pub vouchings: RefCell<Vec<(Vec<String>, bool)>>,
+    /// Says whether a pause covers the event.
+    pub pause: Option<&'a dyn Fn() -> bool>,
 }
 
 impl<'a> Past<'a> {
@@ -50,6 +52,7 @@ impl<'a> Past<'a> {
             id,
             shown: <_>::default(),
             vouchings: <_>::default(),
+            pause: None,
         }
     }
 
@@ -69,6 +72,7 @@ impl<'a> Past<'a> {
             source,
             run: Some(run),
             id: &run.id,
+            pause: None,
             shown: <_>::default(),
             vouchings: <_>::default(),
         }
@@ -123,6 +127,10 @@ impl History for Past<'_> {
             self.vouchings.borrow_mut().push((keys, vouched));
         }
         Ok(vouched)
+    }
+
+    fn is_paused(&self) -> bool {
+        self.pause.is_some_and(|is_paused| is_paused())
     }
 }
 

@@ -70,6 +70,12 @@ pub(crate) struct Judged<'a> {
     pub is_judged: bool,
     pub recording: Recording,
     pub seen: Usage,
+    /// What the outside checks said.
+    pub checks: Vec<crate::checks::Heard>,
+    /// The reactions whose `match` and `when` fit.
+    pub reacting: Vec<&'a seamgate_policy::Reaction>,
+    /// The name under which the transcript was copied for them.
+    pub transcript: Option<String>,
     /// The rules that spoke on a server, where one judged.
     pub told_matches: Option<Vec<Match>>,
 }
@@ -120,6 +126,10 @@ impl<'a> Moment<'a> {
                 self.policy.add_fault(&mut judged.judgement, event.called(), fault);
             }
         }
+        if event.event != Seam::AfterAction {
+            let action = Action { effects: &judged.effects, ..action };
+            judged.reacting = self.policy.reactions_about(&action, facts).unwrap_or_default();
+        }
         self.hear_client(&mut judged.judgement);
         judged.texts = recorder.texts();
         judged.is_judged = true;
@@ -144,8 +154,13 @@ impl<'a> Moment<'a> {
             .filter(|own| own.level > Level::Pack || !is_said(own))
             .collect();
         judgement.join(Judgement { opinions, ..Judgement::default() });
-        if let Some(fault) = &told.fault {
-            self.policy.add_fault(judgement, self.event.called(), fault.clone());
+        match told.fault.clone() {
+            // The check's own `on_error` has spoken already.
+            Some(fault) if fault.kind == FaultKind::Check => {
+                judgement.fault.get_or_insert(fault);
+            }
+            Some(fault) => self.policy.add_fault(judgement, self.event.called(), fault),
+            None => {}
         }
     }
 
@@ -217,11 +232,15 @@ impl<'a> Moment<'a> {
     ) -> Result<(), Fault> {
         let policy = self.policy;
         let is_judged = policy.speaks_at(Seam::AfterAction);
-        let needs_effects = is_judged || policy.labels_by_effect() || self.event.cost.is_some();
+        let needs_effects = is_judged
+            || policy.reacts_to_effects(Seam::AfterAction)
+            || policy.labels_by_effect()
+            || self.event.cost.is_some();
         let (effects, unread) =
             if needs_effects { tools::effects(policy, &action, facts) } else { (Vec::new(), None) };
         let action = Action { effects: &effects, ..action };
         judged.labels = policy.labels(&action, facts)?;
+        judged.reacting = policy.reactions_about(&action, facts)?;
         if is_judged {
             judged.judgement = policy.decide(&action, facts);
         }

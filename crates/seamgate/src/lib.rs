@@ -28,6 +28,7 @@
 //! ```
 
 mod case;
+mod checks;
 mod digest;
 mod event;
 mod explain;
@@ -41,9 +42,12 @@ mod mask;
 pub mod network;
 mod operator;
 mod options;
+mod outside;
 mod pages;
+mod pause;
 mod pins;
 mod pool;
+mod reactions;
 mod record;
 mod recorder;
 mod remote;
@@ -74,7 +78,9 @@ pub use export::EXPORT_TURN;
 pub use gate::{Gate, PolicyStatus, panic_fault};
 pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user};
 pub use options::{Clock, Options};
+pub use pause::Pause;
 pub use pins::Pin;
+pub use reactions::{ReactionStatus, Sweeper, carry_lane, run_as_command};
 pub use record::Say;
 pub use remote::{Client, Identity, Offer, Server, Standing};
 pub use replay::{Change, ReplayScope, Replayed, Shift};

@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
+use seamgate_policy::Occasion;
 use seamgate_store::{Suspension, Tables, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,7 +17,7 @@ use crate::settle::tickets::{is_live, retire};
 use crate::shared_store::SharedStore;
 use crate::{
     Code, Decision, Event, Fault, Filter, Head, Options, Page, Record, Refusal, Run, RunState,
-    Ticket, TicketStatus, Timestamp, Trusted, Verdict, Verification, sources,
+    Ticket, TicketStatus, Timestamp, Trusted, Verdict, Verification, reactions, sources,
 };
 
 /// How long a person's command waits for busy hooks.
@@ -165,7 +166,7 @@ impl Operator {
         }
         // Under PostgreSQL, only a look outside a transaction finds a new ticket's record.
         self.ticket(id)?;
-        self.change(|tables, now| {
+        let (ticket, mut lanes) = self.change(|tables, now| {
             let Some(mut ticket) = tables.ticket(id)? else {
                 return Ok(Err(unknown("ticket", id)));
             };
@@ -180,18 +181,27 @@ impl Operator {
                 refresh(tables, &mut run, now)?;
                 tables.put_run(&run)?;
             }
-            let (name, decision, code) = match status {
-                TicketStatus::Approved => ("ticket_approved", Decision::Allow, Code::Approved),
-                _ => ("ticket_rejected", Decision::Deny, Code::Rejected),
+            let (occasion, decision, code) = match status {
+                TicketStatus::Approved => {
+                    (Occasion::TicketApproved, Decision::Allow, Code::Approved)
+                }
+                _ => (Occasion::TicketRejected, Decision::Deny, Code::Rejected),
             };
             let event =
                 Event { tool: Some(ticket.action.tool.clone()), ..said(&ticket.run, by, note) };
             let (rule, id) = (Some(ticket.rule.clone()), Some(ticket.id.clone()));
             let verdict = Verdict { decision, code, rule, ticket: id, ..Verdict::default() };
             let remarks = Remarks { asked: Some(Asked::of(&ticket)), ..Remarks::default() };
-            tables.append(now, &event.run, &record::body(name, &event, &verdict, &remarks)?)?;
-            Ok(Ok(ticket))
-        })
+            tables.append(
+                now,
+                &event.run,
+                &record::body(&occasion.to_string(), &event, &verdict, &remarks)?,
+            )?;
+            let lanes = reactions::message::tell_decision(tables, &ticket, occasion, now)?;
+            Ok(Ok((ticket, lanes)))
+        })?;
+        reactions::wake(&self.options, &mut lanes);
+        Ok(ticket)
     }
 
     /// The `latest` runs, oldest first.

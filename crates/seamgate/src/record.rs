@@ -36,6 +36,12 @@ pub(crate) struct Remarks {
     /// The `flag` and shadow rules that matched.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub watched: Vec<Match>,
+    /// What the outside checks said.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<crate::checks::Heard>,
+    /// A pause had the local user's own rules only watch.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
     /// The result is a credential file's content.
     #[serde(skip)]
     pub is_secret: bool,

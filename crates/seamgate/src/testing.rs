@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::history::Past;
 use crate::judge::{Mode, Moment};
+use crate::outside::scripts;
 use crate::sources::{InForce, Purpose};
 use crate::{Decision, Event, Fault, Gate, Match, Problem, Seam, Verdict, packs, vouch, wording};
 
@@ -28,6 +29,12 @@ pub struct Findings {
     pub seams: Vec<(String, Seam)>,
     /// Why what is in force is not these files, if so.
     pub notice: Option<String>,
+    /// Whether what is in force only watches.
+    pub is_shadow: bool,
+    /// Whether it lets only reads through.
+    pub is_dry_run: bool,
+    /// Why any program that it names would not run.
+    pub programs: Vec<String>,
 }
 
 /// How one of a policy's tests went.
@@ -65,6 +72,9 @@ impl Gate {
             warnings: details.warnings,
             shadowed: shadowed.map(|(rule, by)| (rule.id.clone(), by.id.clone())).collect(),
             seams: elsewhere.map(|rule| (rule.id.clone(), rule.at)).collect(),
+            is_shadow: in_force.policy.is_shadow(),
+            is_dry_run: in_force.policy.is_dry_run(),
+            programs: in_force.policy.targets().filter_map(scripts::flaw).collect(),
             notice: in_force.notice.or(in_force.reminder),
         })
     }
@@ -104,7 +114,8 @@ impl Gate {
         let run = Run { labels: test.labels.clone(), ..Run::default() };
         let said: BTreeSet<String> =
             vouch::remembered(test.prompt.as_slice(), Voucher::Prompt, &().into());
-        let judged = moment.judge(&Past::imagined(&run, &said), &[]);
+        let mut judged = moment.judge(&Past::imagined(&run, &said), &[]);
+        crate::checks::consult(&moment, &mut judged);
         let mut verdict = moment.unsettled(&judged.judgement);
         verdict.fault.clone_from(&judged.judgement.fault);
         let matches = Match::all(&judged.judgement, &event, |_| true);

@@ -49,6 +49,10 @@ pub struct Verdict {
     /// Nothing was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub questions: Option<Box<Value>>,
+    /// The outbox's lanes that got a message, until their couriers are woken.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub queued: Vec<String>,
 }
 
 impl Verdict {

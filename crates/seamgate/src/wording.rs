@@ -68,6 +68,9 @@ impl Objection {
         let usual = match self.code {
             _ if self.decision == Decision::Ask || self.instead.is_some() => None,
             Code::Fault => None,
+            Code::DryRun => Some(
+                "Do not retry it or work around it. Go on as far as reading allows, and tell the user what you would have done.",
+            ),
             Code::Contract => Some("Correct the arguments and call again."),
             _ => Some(
                 "Do not try to reach the same end another way; go on without it, or tell the user.",
@@ -106,6 +109,7 @@ pub(crate) fn fault(fault: &Fault) -> String {
         FaultKind::Deadline => {
             "Try again; if it keeps happening, a person must look at what is slow."
         }
+        FaultKind::Check => "Tell the user; a person must mend the check.",
         FaultKind::Panic => "This is a defect in seamgate; a person should report it.",
     };
     let cause = clipped(fault.message.trim_end_matches(['.', '?']), FAULT_BYTES);
@@ -119,6 +123,7 @@ pub(crate) fn rule_name(opinion: &Opinion<'_>, event: &Event) -> String {
         (Some(rule), _) => rule.id.clone(),
         (_, Code::Contract | Code::Tier | Code::Scope) => format!("tools.{}", event.tool()),
         (_, Code::Allowlist) => "actors".to_owned(),
+        (_, Code::DryRun) => "mode".to_owned(),
         (_, Code::Fault) => "on_error".to_owned(),
         _ => "default".to_owned(),
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use seamgate::{PolicyStatus, lock};
+use seamgate::{PolicyStatus, Sweeper, lock};
 
 use crate::judges::STACK_BYTES;
 use crate::site::Team;
@@ -27,7 +27,11 @@ pub(crate) struct Chores {
     is_over: Arc<AtomicBool>,
 }
 
-pub(crate) fn start(team: &Arc<Team>, collector: Option<Collector>) -> io::Result<Chores> {
+pub(crate) fn start(
+    team: &Arc<Team>,
+    collector: Option<Collector>,
+    mut sweeper: Sweeper,
+) -> io::Result<Chores> {
     let mut chores = Chores::default();
     let mut known = None;
     look_at_policy(team, &mut known);
@@ -44,6 +48,7 @@ pub(crate) fn start(team: &Arc<Team>, collector: Option<Collector>) -> io::Resul
         let _ = team.operator.tally(&|_, _| ());
         TALLY_INTERVAL
     })?;
+    chores.repeat("reactions", team, move |_| sweeper.sweep())?;
     if let Some(mut collector) = collector {
         chores.repeat("export", team, move |team| collector.step(team))?;
     }

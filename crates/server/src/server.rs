@@ -44,6 +44,7 @@ pub struct Server {
     listener: Listener,
     url: String,
     public_url: String,
+    sweeper: seamgate::Sweeper,
     team: Arc<Team>,
     collector: Option<Collector>,
     signals: [Signal; 2],
@@ -90,9 +91,10 @@ impl Server {
         let gate = Gate::serving(options.clone()).map_err(Error::from)?;
         let judges = Judges::start(Arc::new(gate), committers).map_err(Error::from)?;
         let (stop, stopping) = watch::channel(false);
+        let sweeper = seamgate::Sweeper::new(&options, &public_url);
         let team = Arc::new(Team::new(options, judges, door, stopping)?);
         let collector = settings.collector;
-        Ok(Self { listener, url, public_url, team, collector, signals, stop, runtime })
+        Ok(Self { listener, url, public_url, sweeper, team, collector, signals, stop, runtime })
     }
 
     /// The address that it listens on.
@@ -109,7 +111,7 @@ impl Server {
     /// Answers until SIGTERM or SIGINT, and then until the requests under way are answered.
     pub fn run(self) -> Result<(), Error> {
         let Self { listener, team, signals: [mut term, mut interrupt], stop, runtime, .. } = self;
-        let chores = background::start(&team, self.collector).map_err(Error::from)?;
+        let chores = background::start(&team, self.collector, self.sweeper).map_err(Error::from)?;
         let router = console::add_to(api::team().into_router(&team));
         let serving = runtime.spawn(net::serve(listener, router, team.stopping.clone()));
         let _ = runtime.block_on(join(serving, async {

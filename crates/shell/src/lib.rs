@@ -23,6 +23,8 @@ use seamgate_effects::{Effect, Facts, Place, Step, Stream};
 use budget::{Budget, MAX_COMMAND_BYTES};
 use shell::Shell;
 
+pub use escape::quote;
+
 /// Why a command could not be read to its end. It is never a pass.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

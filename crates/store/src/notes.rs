@@ -34,6 +34,8 @@ pub enum Topic {
     Token = 10,
     /// A session of the console, or a code that begins one, by its digest.
     Session = 11,
+    /// A reaction's receiver, or a message for it.
+    Outbox = 12,
     /// The open reviews in a stretch of the log.
     Review = 14,
     /// What an hour's or a day's records add up to, and how far they have been added.

@@ -101,6 +101,9 @@ pub struct Ticket {
     pub remedy: Value,
     /// The digest of the scripts that it runs.
     pub scripts: Option<String>,
+    /// The reactions that are to hear how it is decided: for each, the occasion and its lane.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reactions: Vec<(String, String)>,
     /// The runs that it speaks to, for as long as it does.
     pub binds: Option<String>,
     /// The position of the record that opened it.

@@ -62,6 +62,7 @@ impl Test {
                 format!(": `{rule}` never decides, because `{by}` overrules it"),
             )?;
         }
+        findings.programs.iter().try_for_each(|flaw| output.line(format!("warning: {flaw}")))?;
         let outcomes = gate.test(self.packs)?;
         for outcome in &outcomes {
             output.item(outcome, show)?;

@@ -40,7 +40,9 @@ fn every_command_has_help_with_an_example() {
 fn the_policies_in_the_manual_load_and_pass_their_tests() {
     let site = Site::new();
     site.write(".claude/settings.json", "{}");
-    for page in ["README.md", "docs/policy.md", "docs/approvals.md"] {
+    for page in
+        ["README.md", "docs/policy.md", "docs/approvals.md", "docs/checks.md", "docs/reactions.md"]
+    {
         let text = fs::read_to_string(repository().join(page)).unwrap();
         let policies: Vec<_> =
             text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();

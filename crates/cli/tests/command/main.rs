@@ -4,10 +4,14 @@
 mod approvals;
 mod bad_input;
 mod calibrate;
+mod checks;
 mod generated;
 mod layers;
 mod log;
 mod loss;
+mod modes;
+mod reactions;
+mod receiver;
 mod remote;
 mod rules;
 mod scan;

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -34,8 +35,7 @@ impl Site {
     /// With a trusted project policy.
     pub fn trusting(policy: &str) -> Self {
         let site = Self::new();
-        site.write("seamgate.yaml", policy);
-        site.succeed(&["trust"]);
+        site.trust(policy);
         site
     }
 
@@ -44,6 +44,28 @@ impl Site {
         let path = self.project.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
+    }
+
+    /// Writes a shell script that can be run.
+    pub fn script(&self, path: &str, body: &str) {
+        self.write(path, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.project.join(path), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.project.join(path)).unwrap_or_default()
+    }
+
+    pub fn trust(&self, policy: &str) {
+        self.write("seamgate.yaml", policy);
+        self.succeed(&["trust"]);
+    }
+
+    /// The verdict of `hook json` on a shell command.
+    pub fn propose(&self, command: &str) -> Value {
+        let args = json!({ "command": command });
+        self.events(&[json!({"event": "before_action", "run": "r1", "tool": "Bash", "args": args})])
+            .remove(0)
     }
 
     pub fn outside(&self, name: &str) -> PathBuf {
@@ -136,6 +158,23 @@ pub fn feed(mut command: Command, input: impl AsRef<[u8]>) -> Output {
         scope.spawn(move || stdin.write_all(input).ok());
         child.wait_with_output().unwrap()
     })
+}
+
+/// Waits for something that another process does in its own time.
+#[track_caller]
+pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let mut looks = (0..3000).map(|_| {
+        look().or_else(|| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            None
+        })
+    });
+    looks.find_map(|found| found).expect("it did not happen within a minute")
+}
+
+/// The decision and the code, as in `ask rule`.
+pub fn gist(verdict: &Value) -> String {
+    format!("{} {}", verdict["decision"], verdict["code"]).replace('"', "")
 }
 
 pub fn text(bytes: &[u8]) -> String {

@@ -11,6 +11,10 @@ use crate::Agent;
 /// Events that carry a tool call which another event has the gate judge.
 const ECHOES: [&str; 2] = ["PermissionRequest", "PermissionDenied"];
 
+/// Fields that the gate has no use for, and that a hook script run as a check may look at.
+const FOR_CHECKS: [&str; 5] =
+    ["permission_mode", "agent_id", "agent_type", "model", "stop_hook_active"];
+
 /// The first of these fields that is there.
 pub fn field<'a>(payload: &'a Value, keys: &[&str]) -> Option<&'a Value> {
     keys.iter().filter_map(|key| payload.get(key)).find(|value| !value.is_null())
@@ -43,9 +47,13 @@ pub fn event(seam: Seam, payload: &Value, host: Host) -> Event {
         run: text(payload, &["conversation_id", "session_id", "sessionId"]).unwrap_or_default(),
         cwd: text(payload, &["cwd"]),
         turn_end: seam == Seam::StepEnd,
+        transcript_path: text(payload, &["transcript_path", "transcriptPath"]),
         host: Some(host),
         ..Event::default()
     };
+    let passed_on =
+        FOR_CHECKS.iter().filter_map(|&key| Some((key.to_owned(), payload.get(key)?.clone())));
+    event.host_fields.extend(passed_on);
     match seam {
         Seam::BeforeAction | Seam::AfterAction => {
             event.call = text(payload, &["tool_use_id"]);

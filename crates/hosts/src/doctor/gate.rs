@@ -1,12 +1,9 @@
 //! The gate as the hooks will meet it: its policy and its store.
 
-use seamgate::{Decision, Event, Findings, Gate, Identity, Match, Operator, Options, Role, Server};
+use seamgate::{Findings, Gate, Identity, Operator, Options, Server};
 
-use super::{Finding, Status};
+use super::{Finding, Status, modes};
 use crate::Agent;
-
-/// What the built-in packs stop. Unlike the hooks' test action, a policy can let it through.
-const PROBE: &str = "git push --force origin main";
 
 /// The policy's own findings, each rule that needs a seam which one of `hosts` lacks, and whether
 /// the real store works.
@@ -17,17 +14,7 @@ pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
         Err(fault) => vec![broken(fault.message)],
     };
 
-    let probe = gate.explain(&Event::command(PROBE));
-    let watches = probe.matches.iter().any(|rule| rule.role == Role::Shadow);
-    let enforces = |rule: &Match| rule.role == Role::Enforced && rule.decision >= Decision::Ask;
-    if watches && !probe.matches.iter().any(enforces) {
-        let what = format!("the policy is in shadow mode: it would only record `{PROBE}`");
-        findings.push(finding(
-            Status::Off,
-            what,
-            Some("set `mode: enforce`, then run `seamgate trust`"),
-        ));
-    }
+    findings.extend(modes::in_state(&Operator::new(Options { server: None, ..options.clone() })));
 
     if let Some(server) = &options.server {
         findings.extend(on_server(server));
@@ -87,6 +74,7 @@ fn in_policy(found: Findings, hosts: &[Agent]) -> Vec<Finding> {
         };
         findings.push(finding(Status::Ok, what, None));
     }
+    findings.extend(modes::in_policy(&found));
     findings.extend(found.notice.map(|notice| finding(Status::Warning, notice, None)));
     findings.extend(found.warnings.iter().map(|warning| doubt(warning.to_string())));
     for (rule, by) in &found.shadowed {
@@ -106,6 +94,6 @@ fn broken(what: String) -> Finding {
     finding(Status::Off, what, Some("correct it, then run `seamgate test`"))
 }
 
-fn finding(status: Status, what: String, mend: Option<&str>) -> Finding {
+pub(super) fn finding(status: Status, what: String, mend: Option<&str>) -> Finding {
     Finding { host: None, status, what, mend: mend.map(Into::into) }
 }

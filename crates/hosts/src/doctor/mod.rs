@@ -4,6 +4,7 @@ mod canary;
 mod folder_trust;
 mod gate;
 mod hooks;
+mod modes;
 mod opencode;
 
 use std::path::Path;

@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 use seamgate_effects::Loss;
 
-use crate::{Code, Decision, Fault, Level, Limit, Rule};
+use crate::{Code, Decision, Due, Fault, Level, Limit, Rule};
 
 /// What one rule or check says.
 #[derive(Debug, Clone, Default)]
@@ -63,6 +63,8 @@ pub struct Charge<'p> {
     pub key: String,
     /// How much, never negative; `None` for a cost, which is known only afterwards.
     pub amount: Option<Decimal>,
+    /// Whether passing the limit is only recorded.
+    pub is_watched: bool,
 }
 
 /// What the policy makes of an action.
@@ -75,6 +77,10 @@ pub struct Judgement<'p> {
     pub fault: Option<Fault>,
     /// What the action would use of each limit.
     pub charges: Vec<Charge<'p>>,
+    /// The outside checks that are about it.
+    pub checks: Vec<Due<'p>>,
+    /// Whether a pause had the local user's own rules only watch.
+    pub is_paused: bool,
 }
 
 impl<'p> Judgement<'p> {
@@ -91,6 +97,7 @@ impl<'p> Judgement<'p> {
     /// Adds what the policy makes of another part of the same moment.
     pub fn join(&mut self, other: Self) {
         self.opinions.extend(other.opinions);
+        self.is_paused |= other.is_paused;
         self.fault = self.fault.take().or(other.fault);
         self.rank();
     }

@@ -1,14 +1,14 @@
 //! One layer's say: scope, allowlist, contract, deny, limits, ask, allow, tier, default.
 
-use rust_decimal::Decimal;
 use smallvec::SmallVec;
 
-use super::{Charge, Judgement, Opinion, Role, allow};
-use crate::condition::{Expression, Scope, Value};
-use crate::layer::{Actor, List, Measure};
+use super::{Charge, Due, Judgement, Opinion, Role, allow};
+use crate::condition::{Expression, Scope};
+use crate::layer::{Actor, List};
+use crate::network::EGRESS;
 use crate::pattern::{Pattern, Subject, wildcard};
 use crate::shelf::Key;
-use crate::{Action, Code, Contract, Decision, Fault, Layer, Level, Limit, Rule, Seam, Tier};
+use crate::{Action, Code, Contract, Decision, Fault, Layer, Level, Rule, Seam, Tier};
 
 pub(super) struct LayerJudge<'p, 'a> {
     pub layer: &'p Layer,
@@ -22,39 +22,104 @@ impl<'p> LayerJudge<'p, '_> {
         let action = self.subject.action;
         let actor = self.layer.actor(action.actor)?;
         let scope = Scope::new(action, actor);
+        self.note_checks(&scope);
         if action.seam != Seam::BeforeAction {
             return self.restrict(&scope).map(drop);
         }
         let contract = self.layer.contract(action.tool)?;
-        if let Some(refusal) = self
-            .bar(actor, contract)
-            .map_or_else(|| breach(contract, action), |barred| Ok(Some(barred)))?
-        {
-            self.say(refusal);
+        let barred = self.bar(actor, contract);
+        let refusal = match barred.map_or_else(|| breach(contract, action), |own| Ok(Some(own))) {
+            Err(fault) if self.watches(None) => {
+                self.fail(fault, true);
+                None
+            }
+            refusal => refusal?,
+        };
+        let is_refused = refusal.is_some();
+        refusal.into_iter().for_each(|refusal| self.say(refusal));
+        if is_refused && !self.watches(None) {
             return Ok(());
         }
         let (stopped, allows) = self.restrict(&scope)?;
-        for limit in self.layer.limits.find(self.keys).filter(|_| !self.layer.shadow) {
-            match limit?.charge(self.layer.level, self.subject, &scope) {
-                Ok(charge) => self.judgement.charges.extend(charge),
-                Err(fault) => self.fail(fault),
+        for limit in self.layer.limits.find(self.keys) {
+            let limit = limit?;
+            let is_watched =
+                limit.shadow || self.is_paused() || self.layer.shadow && !limit.insists;
+            match limit.charge(self.layer.level, self.subject, &scope) {
+                Ok(None) => {}
+                Ok(Some(charge)) => self.judgement.charges.push(Charge { is_watched, ..charge }),
+                Err(fault) => self.fail(fault, is_watched),
             }
         }
-        let covering = allow::covering(&allows, self.subject, &scope).unwrap_or_else(|fault| {
-            self.fail(fault);
-            SmallVec::new()
-        });
+        if !self.allow(&allows, &scope) && !stopped && !is_refused {
+            self.fall_back(contract);
+        }
+        Ok(())
+    }
+
+    fn is_paused(&self) -> bool {
+        self.judgement.is_paused && self.layer.level != Level::Managed
+    }
+
+    /// Whether shadow mode covers `rule`, or without one the layer's other keys.
+    fn is_shadow(&self, rule: Option<&Rule>) -> bool {
+        rule.map_or(self.layer.shadow, |rule| rule.shadow || self.layer.shadow && !rule.insists)
+    }
+
+    /// Whether what `rule`, or the layer, has against the action is only recorded.
+    fn watches(&self, rule: Option<&Rule>) -> bool {
+        self.is_shadow(rule) || self.is_paused() && !rule.is_some_and(|rule| rule.is_locked)
+    }
+
+    fn note_checks(&mut self, scope: &Scope<'_>) {
+        let action = self.subject.action;
+        // A step is put to a check as a whole.
+        let in_turn = action.seam != Seam::StepEnd || action.tool.is_empty();
+        let checks = self.layer.checks.iter().filter(|check| check.rule.at == action.seam);
+        for check in checks.filter(|_| in_turn) {
+            let watches = self.watches(Some(&check.rule));
+            let role = if watches { Role::Shadow } else { Role::Enforced };
+            match check.rule.selector.select(None, self.subject, scope) {
+                Ok(None) => {}
+                Ok(Some(_)) => {
+                    self.judgement.checks.push(Due { check, level: self.layer.level, role });
+                }
+                Err(_) if is_for_lack_of_result(&check.rule, action) => {}
+                Err(fault) => self.fail(fault, watches),
+            }
+        }
+    }
+
+    /// Lets the `allow` rules speak, and says whether the layer need not fall back.
+    fn allow(&mut self, allows: &[&'p Rule], scope: &Scope<'_>) -> bool {
+        let live: SmallVec<[&Rule; 8]> =
+            allows.iter().copied().filter(|rule| !self.is_shadow(Some(rule))).collect();
+        let mut covering = self.covering(&live, scope, self.is_paused());
         let allows_all = self.layer.default == Some(Decision::Allow) && self.layer.default_binds;
         let binds = allows_all || covering.iter().all(|rule| rule.binds);
-        let role = if binds { Role::Enforced } else { Role::Advisory };
+        let mut role = if binds { Role::Enforced } else { Role::Advisory };
+        // Even an `allow` that only watches would open a sandbox's network, or keep an old one alive.
+        let is_harmless = self.layer.is_trusted() && self.subject.action.tool != EGRESS;
+        if covering.is_empty() && live.len() < allows.len() && (self.layer.shadow || is_harmless) {
+            (covering, role) = (self.covering(allows, scope, true), Role::Shadow);
+        }
         for rule in &covering {
             let (decision, code) = (Decision::Allow, Code::Rule);
             self.say(Opinion { decision, code, rule: Some(rule), role, ..Opinion::default() });
         }
-        if !stopped && covering.is_empty() {
-            self.fall_back(contract);
-        }
-        Ok(())
+        !covering.is_empty() && (role != Role::Shadow || self.layer.shadow)
+    }
+
+    fn covering(
+        &mut self,
+        allows: &[&'p Rule],
+        scope: &Scope<'_>,
+        watches: bool,
+    ) -> SmallVec<[&'p Rule; 2]> {
+        allow::covering(allows, self.subject, scope).unwrap_or_else(|fault| {
+            self.fail(fault, watches);
+            SmallVec::new()
+        })
     }
 
     /// Refuses a call that its actor may not make.
@@ -128,8 +193,6 @@ impl<'p> LayerJudge<'p, '_> {
     fn restrict(&mut self, scope: &Scope<'_>) -> Result<(bool, SmallVec<[&'p Rule; 8]>), Fault> {
         let (mut stopped, mut allows) = (false, SmallVec::new());
         let action = self.subject.action;
-        let is_given = |part: Option<&serde_json::Value>| part.is_some_and(|own| !own.is_null());
-        let has_only_error = is_given(action.error) && !is_given(action.result);
         for rule in self.layer.rules.find(self.keys) {
             let rule = rule?;
             // A step is judged once as a whole, and once for each of its actions.
@@ -139,29 +202,27 @@ impl<'p> LayerJudge<'p, '_> {
                 _ if rule.at != action.seam || !in_turn => continue,
                 List::Label => continue,
                 List::Allow => {
-                    allows.extend((!rule.shadow || self.layer.shadow).then_some(rule));
+                    allows.push(rule);
                     continue;
                 }
                 List::Flag => (Decision::Defer, Role::Flag),
                 List::Ask => (Decision::Ask, Role::Enforced),
                 List::Deny => (Decision::Deny, Role::Enforced),
             };
-            let role = if rule.shadow && role == Role::Enforced { Role::Shadow } else { role };
+            let watches = role == Role::Enforced && self.watches(Some(rule));
+            let role = if watches { Role::Shadow } else { role };
             let opinion =
                 Opinion { decision, code: Code::Rule, rule: Some(rule), role, ..<_>::default() };
             match rule.selector.select(rule.only_if, self.subject, scope) {
                 Ok(None) => {}
                 Ok(Some(selected)) if selected.is_unsure() && rule.list != List::Deny => {}
                 Ok(Some(selected)) => {
-                    stopped |=
-                        !selected.is_unsure() && (role == Role::Enforced || self.layer.shadow);
+                    stopped |= !selected.is_unsure()
+                        && (role == Role::Enforced || watches && self.watches(None));
                     self.say(selected.describe(opinion, self.subject, scope));
                 }
-                // A call that failed has no result for the condition to look at.
-                Err(_)
-                    if has_only_error && rule.selector.when.iter().any(Expression::uses_result) => {
-                }
-                Err(fault) if role == Role::Enforced => self.fail(fault),
+                Err(_) if is_for_lack_of_result(rule, action) => {}
+                Err(fault) if role == Role::Enforced => self.fail(fault, false),
                 Err(fault) => {
                     self.say(Opinion { code: Code::Fault, detail: Some(fault.message), ..opinion });
                 }
@@ -184,21 +245,34 @@ impl<'p> LayerJudge<'p, '_> {
 
     fn say(&mut self, mut opinion: Opinion<'p>) {
         opinion.level = self.layer.level;
-        if opinion.decision == Decision::Allow && !self.layer.is_trusted() {
+        let allows = opinion.decision == Decision::Allow;
+        // A pause leaves allows alone, so that it brings no new prompts.
+        let watches =
+            if allows { self.is_shadow(opinion.rule) } else { self.watches(opinion.rule) };
+        if allows && !self.layer.is_trusted() {
             opinion.role = Role::Untrusted;
-        } else if self.layer.shadow && opinion.counts() {
+        } else if opinion.counts() && watches {
             opinion.role = Role::Shadow;
         }
         self.judgement.opinions.push(opinion);
     }
 
-    fn fail(&mut self, fault: Fault) {
-        if self.layer.shadow {
-            self.say(Opinion { code: Code::Fault, detail: Some(fault.message), ..<_>::default() });
+    fn fail(&mut self, fault: Fault, watches: bool) {
+        if watches {
+            let (code, role, detail) = (Code::Fault, Role::Shadow, Some(fault.message));
+            self.say(Opinion { code, role, detail, ..Opinion::default() });
         } else {
             self.judgement.fault.get_or_insert(fault);
         }
     }
+}
+
+/// A call that failed has no result for a condition to look at.
+fn is_for_lack_of_result(rule: &Rule, action: &Action<'_>) -> bool {
+    let is_given = |part: Option<&serde_json::Value>| part.is_some_and(|own| !own.is_null());
+    is_given(action.error)
+        && !is_given(action.result)
+        && rule.selector.when.iter().any(Expression::uses_result)
 }
 
 /// Refuses a call that breaks `contract`.
@@ -223,29 +297,5 @@ pub(super) fn by_tier<'p>(tier: Tier) -> Opinion<'p> {
         role: if tier.is_final() { Role::Enforced } else { Role::Advisory },
         input: tier.is_final().then(|| format!("tier = {}", tier.name())),
         ..Opinion::default()
-    }
-}
-
-impl Limit {
-    pub(super) fn charge(
-        &self,
-        level: Level,
-        subject: &Subject<'_>,
-        scope: &Scope<'_>,
-    ) -> Result<Option<Charge<'_>>, Fault> {
-        if self.selector.select(None, subject, scope)?.is_none() {
-            return Ok(None);
-        }
-        let amount = match &self.measure {
-            Measure::Calls => Some(Decimal::ONE),
-            Measure::Cost => None,
-            Measure::Sum(sum) => match sum.value(scope)? {
-                Value::Number(amount) => Some(amount.max(Decimal::ZERO)),
-                other => return Err(sum.fault(&format!("{} is not a number", other.described()))),
-            },
-        };
-        let key = self.per.as_ref().map(|per| per.value(scope)).transpose()?;
-        let key = key.map(|key| key.to_string()).unwrap_or_default();
-        Ok(Some(Charge { limit: self, level, key, amount }))
     }
 }

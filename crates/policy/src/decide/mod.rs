@@ -1,13 +1,18 @@
 //! The decision: each layer judges alone, and the strictest wins.
 
 mod allow;
+mod charge;
+mod checks;
 mod judgement;
 mod layer;
+mod modes;
 mod network;
+mod reading;
 mod select;
 
 use seamgate_effects::Facts;
 
+pub use self::checks::{Answer, Due};
 pub use self::judgement::{Charge, Judgement, Opinion, Role};
 use self::layer::{LayerJudge, breach, by_tier};
 pub use self::select::shown;
@@ -19,7 +24,19 @@ use crate::{Action, Code, Decision, Fault, Level, Policy, Seam, Standing, Tier, 
 impl Policy {
     /// Judges `action`. The order of rules never matters.
     pub fn decide(&self, action: &Action<'_>, facts: &dyn Facts) -> Judgement<'_> {
-        let mut judgement = Judgement::default();
+        let usual = self.decide_as(false, action, facts);
+        if !usual.could_stop(action) || !action.history.is_paused() {
+            return usual;
+        }
+        let mut paused = self.decide_as(true, action, facts);
+        if usual.decision() >= Decision::Ask {
+            paused.unbind_allows();
+        }
+        paused
+    }
+
+    fn decide_as(&self, is_paused: bool, action: &Action<'_>, facts: &dyn Facts) -> Judgement<'_> {
+        let mut judgement = Judgement { is_paused, ..Judgement::default() };
         let mut fault = self.judge_layers(action, facts, &mut judgement).err();
         fault = fault.or(judgement.fault.take());
         match fault {
@@ -39,6 +56,8 @@ impl Policy {
         };
         let (decision, role) = match self.on_error() {
             Decision::Allow if is_final => (Decision::Deny, Role::Enforced),
+            // What could not be evaluated is not known to be a read.
+            _ if self.is_dry_run() => (Decision::Deny, Role::Enforced),
             Decision::Allow => (Decision::Allow, Role::Advisory),
             stricter => (stricter, Role::Enforced),
         };
@@ -112,15 +131,21 @@ impl Policy {
         action: &Action<'_>,
         judgement: &mut Judgement<'_>,
     ) -> Result<(), Fault> {
+        let watches = judgement.is_paused || self.shades_declared();
         let opinions = &mut judgement.opinions;
-        let in_project = |opinion| Opinion { level: Level::Project, ..opinion };
+        let in_project = |opinion: Opinion<'static>| {
+            let role = if watches { Role::Shadow } else { opinion.role };
+            Opinion { level: Level::Project, role, ..opinion }
+        };
         let checked = self.lacking(action.called(), |contract| contract.schema.is_some())?;
         opinions.extend(breach(checked, action)?.map(in_project));
         let tier = self
             .lacking(action.called(), |contract| contract.tier.is_some())?
             .and_then(|own| own.tier);
         let is_allowed = |own: &Opinion<'_>| {
-            own.counts() && own.code == Code::Rule && own.decision == Decision::Allow
+            (own.counts() || watches && own.role == Role::Shadow)
+                && own.code == Code::Rule
+                && own.decision == Decision::Allow
         };
         if let Some(tier) = tier.filter(|_| !opinions.iter().any(is_allowed)) {
             opinions.retain(|own| own.code != Code::Default || own.level != Level::Project);
@@ -157,6 +182,7 @@ impl Policy {
             if action.tool == crate::network::EGRESS {
                 self.judge_connection(&subject, judgement)?;
             }
+            self.judge_modes(action, judgement)?;
         }
         // A call that is malformed or forbidden outright is not a failure of the gate.
         if judgement.opinions.iter().any(|own| own.counts() && own.code <= Code::Contract) {

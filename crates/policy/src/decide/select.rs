@@ -22,6 +22,11 @@ pub(super) struct Selected<'a> {
 }
 
 impl Selector {
+    /// Whether it surely or possibly matches, and could be evaluated.
+    pub(crate) fn is_about(&self, subject: &Subject<'_>, scope: &Scope<'_>) -> bool {
+        matches!(self.select(None, subject, scope), Ok(Some(_)))
+    }
+
     pub(super) fn select<'a>(
         &'a self,
         only_if: Option<OnlyIf>,

@@ -53,21 +53,25 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
         names.labels.extend(file.labels.keys().map(String::as_str));
     }
     layer.shadow = documents.policies.first().is_some_and(|top| top.1.mode == Some(Mode::Shadow));
+    layer.dry_run =
+        !layer.shadow && documents.policies.iter().any(|own| own.1.mode == Some(Mode::DryRun));
 
     layer.network = super::network::settings(documents, home)?;
     let mut compiler = Compiler::new(names);
     for (source, file) in &documents.policies {
         compiler.file(source, file)?;
         pack_settings(&mut layer.packs, &mut compiler, source, file)?;
+        super::outside::compile(&mut layer, &mut compiler, source, file, home)?;
     }
     let Compiler { mut rules, mut limits, tests, mut warnings, .. } = compiler;
     for source in &documents.settings {
         rules.extend(settings::rules(source, home, &mut warnings)?);
     }
     limits.sort_by(|a, b| a.id.cmp(&b.id));
-    layer.uses_vouched = limits
-        .iter()
-        .filter_map(|limit| limit.selector.when.as_ref())
+    layer.uses_vouched = (limits.iter().map(|limit| &limit.selector))
+        .chain(layer.checks.iter().map(|check| &check.rule.selector))
+        .chain(layer.reactions.iter().map(|reaction| &reaction.selector))
+        .filter_map(|selector| selector.when.as_ref())
         .any(Expression::uses_vouched);
     let shelve = || -> Result<(), Fault> {
         layer.limits = Shelf::new(limits, |limit| limit.selector.keys())?;

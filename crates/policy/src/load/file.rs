@@ -79,6 +79,12 @@ pub(crate) struct PolicyFile {
     /// Settings of `seamgate review`.
     #[serde(deserialize_with = "or_empty")]
     pub review: Review,
+    /// Outside judges: hook scripts, and OPA.
+    #[serde(deserialize_with = "or_empty")]
+    pub checks: Vec<At<super::outside::CheckEntry>>,
+    /// Webhooks, chat messages and commands that are told of events.
+    #[serde(deserialize_with = "or_empty")]
+    pub reactions: Vec<At<super::outside::ReactionEntry>>,
     /// Settings of `seamgate scan`.
     #[serde(deserialize_with = "or_empty")]
     pub scan: super::scan::ScanEntry,
@@ -95,6 +101,8 @@ pub(crate) enum Mode {
     Enforce,
     /// What they would have done is only recorded.
     Shadow,
+    /// For a whole policy: reads are judged as usual, and all else is refused.
+    DryRun,
 }
 
 /// Another file.
@@ -236,6 +244,8 @@ pub(crate) struct LimitEntry {
     /// The groups or people who may approve going past it.
     #[serde(default)]
     pub approvers: Texts,
+    /// Whether it is enforced.
+    pub mode: Option<Mode>,
 }
 
 /// What suspends a run.

@@ -4,6 +4,7 @@ mod any_case;
 mod compile;
 pub(crate) mod file;
 mod network;
+pub(crate) mod outside;
 pub(crate) mod problem;
 pub(crate) mod rules;
 pub(crate) mod scan;

@@ -40,16 +40,16 @@ impl<'a> Compiler<'a> {
             (List::Deny, &file.deny),
             (List::Flag, &file.flag),
         ];
+        let (first_rule, first_limit) = (self.rules.len(), self.limits.len());
         for (list, entries) in lists {
             for At { value, position } in entries {
-                let mut entry = match value.clone() {
+                let entry = match value.clone() {
                     Either::Long(entry) => entry,
                     Either::Short(value) => RuleEntry {
                         patterns: Some(Texts(vec![At { value, position: *position }])),
                         ..RuleEntry::default()
                     },
                 };
-                entry.mode = entry.mode.or(file.mode);
                 self.rule(source, list, &entry, *position)?;
             }
         }
@@ -61,6 +61,10 @@ impl<'a> Compiler<'a> {
         }
         for limit in &file.limits {
             self.limit(source, limit)?;
+        }
+        if file.mode == Some(Mode::Shadow) {
+            self.rules[first_rule..].iter_mut().for_each(|rule| rule.shadow = !rule.insists);
+            self.limits[first_limit..].iter_mut().for_each(|limit| limit.shadow = !limit.insists);
         }
         for At { value: test, position } in &file.tests {
             if test.command.is_some() == test.tool.is_some() {
@@ -104,20 +108,35 @@ impl<'a> Compiler<'a> {
         if let Some(flaw) = flaw {
             return Err(source.problem(position, flaw));
         }
-        let selector = self.selector(source, list, at, &texts, &entry.except, &entry.when)?;
-        let id = self.id(source, &entry.id, &texts, &selector, at)?;
+        let rule = self.compiled(source, list, entry, position)?;
         let examples =
             [(Expectation::Stop, &entry.examples.stop), (Expectation::Pass, &entry.examples.pass)];
         for (expect, commands) in examples {
             self.tests.extend(commands.0.iter().map(|command| Test {
                 command: Some(command.value.clone()),
                 expect,
-                rule: (expect == Expectation::Stop).then(|| id.clone()),
+                rule: (expect == Expectation::Stop).then(|| rule.id.clone()),
                 origin: origin(source, command.position),
                 ..Test::default()
             }));
         }
-        self.rules.push(Rule {
+        self.rules.push(rule);
+        Ok(())
+    }
+
+    pub(super) fn compiled(
+        &mut self,
+        source: &Source,
+        list: List,
+        entry: &RuleEntry,
+        position: Position,
+    ) -> Result<Rule, Problem> {
+        let at = entry.at.unwrap_or_default();
+        let texts = entry.patterns.clone().unwrap_or_default();
+        let selector = self.selector(source, list, at, &texts, &entry.except, &entry.when)?;
+        let id = self.id(source, &entry.id, &texts, &selector, at)?;
+        let (shadow, insists) = own_mode(source, entry.mode, position)?;
+        Ok(Rule {
             at,
             reason: entry.reason.clone(),
             instead: entry.instead.clone(),
@@ -125,11 +144,11 @@ impl<'a> Compiler<'a> {
             approvers: self.people(source, &entry.approvers)?,
             expires: entry.expires,
             only_if: entry.only_if,
-            shadow: entry.mode == Some(Mode::Shadow),
+            shadow,
+            insists,
             binds: source.binds,
             ..Rule::new(id, list, selector)
-        });
-        Ok(())
+        })
     }
 
     fn limit(&mut self, source: &Source, entry: &At<LimitEntry>) -> Result<(), Problem> {
@@ -163,6 +182,7 @@ impl<'a> Compiler<'a> {
         }
         let approvers = self.people(source, &entry.approvers)?;
         let (window, then, reason) = (entry.window, entry.then, entry.reason.clone());
+        let (shadow, insists) = own_mode(source, entry.mode, entry.position)?;
         self.limits.push(Limit {
             id,
             max,
@@ -173,6 +193,8 @@ impl<'a> Compiler<'a> {
             selector,
             measure,
             per,
+            shadow,
+            insists,
         });
         Ok(())
     }
@@ -196,7 +218,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn selector(
+    pub(super) fn selector(
         &mut self,
         source: &Source,
         list: List,
@@ -316,6 +338,14 @@ impl<'a> Compiler<'a> {
         people.sort();
         people.dedup();
         Ok(people)
+    }
+}
+
+/// Whether an entry only watches, and whether it is enforced even in a shadow policy.
+fn own_mode(source: &Source, mode: Option<Mode>, at: Position) -> Result<(bool, bool), Problem> {
+    match mode {
+        Some(Mode::DryRun) => Err(source.problem(at, "`dry_run` is for a whole policy")),
+        mode => Ok((mode == Some(Mode::Shadow), mode == Some(Mode::Enforce))),
     }
 }
 

@@ -16,7 +16,10 @@ use crate::judge::{Judged, Mode, Moment};
 use crate::settle::{self, Setting};
 use crate::shared_store::{SharedStore, would_wait};
 use crate::sources::InForce;
-use crate::{Decision, Event, Fault, FaultKind, Gate, Seam, Verdict, digest, tools, wording};
+use crate::{
+    Decision, Event, Fault, FaultKind, Gate, Seam, Verdict, checks, digest, pause, reactions,
+    tools, wording,
+};
 
 /// Even a verdict that is out of time waits this long to be recorded.
 const RECORDING_TIME: Duration = Duration::from_millis(250);
@@ -138,13 +141,16 @@ impl Gate {
         }
         let is_supervised = self.remote.as_ref().is_some_and(|own| own.server.is_supervisor());
         let timeout = if is_supervised { SUPERVISOR_TIME } else { policy.timeout().duration() };
-        self.timeout_ms.store(timeout.as_millis() as u64, Ordering::Relaxed);
+        self.timeout_ms
+            .store((timeout + policy.check_time()).as_millis() as u64, Ordering::Relaxed);
         let deadline = started + timeout;
         let site = Site::of(&event, place, shared, !is_local, deadline);
-        let moment =
+        let mut moment =
             Moment { event: &event, place, policy, mode, deadline, machine: site.machine() };
         let topmost = event.parent.as_ref().unwrap_or(&event.run);
-        let past = Past::new(store, deadline, topmost, shared).on(self.remote.as_ref());
+        let is_paused = || pause::covers(&self.options, &event);
+        let mut past = Past::new(store, deadline, topmost, shared).on(self.remote.as_ref());
+        past.pause = Some(&is_paused);
         let has_step =
             uses_store && event.event == Seam::StepEnd && policy.speaks_at(Seam::StepEnd);
         let step = has_step.then(|| {
@@ -163,12 +169,17 @@ impl Gate {
         if let Some(inquiry) = site.inquiry(&moment, &judged, uses_store.then_some(store), holder) {
             return Ok(finish(inquiry, Judged::default()));
         }
+        if !can_wait && !checks::due(&moment, &judged).is_empty() {
+            return Err(would_wait());
+        }
+        moment.deadline += checks::consult(&moment, &mut judged);
         if let Some(remote) = &self.remote {
             let verdict =
                 site.refer(remote, &moment, &surroundings, &mut judged, is_portable, fault);
             return Ok(finish(verdict, judged));
         }
 
+        judged.transcript = reactions::transcript::keep(&self.options, &moment, &judged);
         let counts = !judged.judgement.charges.is_empty() || !judged.once.is_empty();
         let settles = uses_store || counts && store.exists();
         let mut verdict = if let Some(fault) = unreadable {
@@ -184,6 +195,9 @@ impl Gate {
         } else {
             moment.unsettled(&judged.judgement)
         };
+        if !matches!(pace, Pace::Together(_)) {
+            reactions::wake(&self.options, &mut verdict.queued);
+        }
         verdict.fault = verdict.fault.or_else(|| judged.judgement.fault.clone());
         verdict.policy = Some(in_force.digest.clone());
         if mode != Mode::Enforce {

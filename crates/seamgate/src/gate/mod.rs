@@ -119,6 +119,7 @@ impl Gate {
                 None => verdicts.extend(rest.iter().map(|event| self.handle(event))),
             }
         }
+        self.wake_couriers(&mut verdicts);
         verdicts
     }
 
@@ -142,7 +143,15 @@ impl Gate {
             let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
             events.iter().map(|event| caught(|| answer(event)).ok()).collect()
         });
-        verdicts.unwrap_or_else(|| vec![None; events.len()])
+        let mut verdicts = verdicts.unwrap_or_else(|| vec![None; events.len()]);
+        self.wake_couriers(verdicts.iter_mut().flatten());
+        verdicts
+    }
+
+    /// For verdicts that were committed together.
+    fn wake_couriers<'a>(&self, verdicts: impl IntoIterator<Item = &'a mut Verdict>) {
+        let lanes = verdicts.into_iter().flat_map(|verdict| std::mem::take(&mut verdict.queued));
+        crate::reactions::wake(&self.options, &mut lanes.collect());
     }
 
     /// Answers and records input that could not be read as an event; `event` is what is known of it.
@@ -206,6 +215,12 @@ impl Gate {
         }
         let surroundings = self.surroundings(&Event::default(), None, Mode::Check);
         surroundings.map_or(true, |own| own.in_force.policy.speaks_at(Seam::AfterAction))
+    }
+
+    /// Whether the policy for the working folder lets only reads through. One that cannot be found
+    /// is taken to.
+    pub fn is_dry_run(&self) -> bool {
+        self.in_force(self.own_project(), Mode::Check).map_or(true, |own| own.policy.is_dry_run())
     }
 
     /// The ticket with this id, as it stands.

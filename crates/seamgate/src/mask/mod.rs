@@ -105,6 +105,22 @@ pub(crate) fn loggable_text(whole: &str) -> Value {
     excerpt(&text(&whole[..whole.floor_char_boundary(MAX_TEXT_BYTES)]), whole)
 }
 
+/// Masks `value`, the field called `name`, without shortening it. Says whether it changed.
+pub(crate) fn in_place(name: &str, value: &mut Value) -> bool {
+    let changes: Vec<bool> = match value {
+        Value::String(own) => {
+            let shown =
+                if is_secret_name(name) && !own.is_empty() { MASK.into() } else { text(own) };
+            let changed = (shown != *own).then(|| shown.into_owned());
+            return changed.map(|shown| *own = shown).is_some();
+        }
+        Value::Array(items) => items.iter_mut().map(|item| in_place(name, item)).collect(),
+        Value::Object(fields) => fields.iter_mut().map(|(name, own)| in_place(name, own)).collect(),
+        _ => Vec::new(),
+    };
+    changes.contains(&true)
+}
+
 fn excerpt(shown: &str, whole: &str) -> Value {
     json!({"excerpt": clipped(shown, EXCERPT_BYTES), "bytes": whole.len(), "sha256": digest::of_bytes(whole)})
 }

@@ -272,7 +272,7 @@ pub(crate) struct Toll {
 impl Toll {
     /// A project's own limits count within that `project`.
     pub(crate) fn of(charge: &Charge<'_>, project: Option<u32>) -> Self {
-        let Charge { limit, level, key, amount } = charge;
+        let Charge { limit, level, key, amount, .. } = charge;
         let (project, window) = (project.filter(|_| *level == Level::Project), limit.window);
         let window = window.map(|window| window.millis());
         let named = postcard::to_stdvec(&(level, project, &limit.id, key, window));

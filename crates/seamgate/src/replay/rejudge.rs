@@ -168,8 +168,8 @@ impl<'p> Judge<'p> {
         let tolls = judgement.charges.into_iter().chain(cost_charges);
         let tolls = tolls.filter_map(|charge| {
             let limit = policy.limit(Some(charge.level), &charge.limit.id)?;
-            let Charge { level, key, amount, .. } = charge;
-            let charge = Charge { limit, level, key, amount };
+            let Charge { level, key, amount, is_watched, .. } = charge;
+            let charge = Charge { limit, level, key, amount, is_watched };
             Some((Toll::of(&charge, basis.project), charge))
         });
         Rejudged {

@@ -1,15 +1,16 @@
 //! Settles an action's effect: joins it to its attempt, and marks the run with what it has seen.
 
-use seamgate_policy::is_shell_tool;
+use seamgate_policy::{Occasion, is_shell_tool};
 use seamgate_store::{Call, CallStatus, Result, RunState, TicketStatus, Topic};
 use serde_json::Value;
 
 use super::before::step_key;
 use super::calls::unnamed_prefix;
 use super::{Settlement, tickets};
+use crate::reactions::message::tell_decision;
 use crate::record::Asked;
 use crate::wording::{self, Objection};
-use crate::{Code, Decision, Seam, Verdict, local_user};
+use crate::{Code, Decision, Level, Seam, Verdict, local_user};
 
 /// An error that holds one of these leaves open whether the action happened.
 const TIMEOUT_WORDS: [&str; 4] = ["timeout", "timed out", "timedout", "deadline"];
@@ -107,8 +108,12 @@ impl Settlement<'_> {
                 let why = "What ran is not what was judged: its arguments were changed in between."
                     .to_owned();
                 let objection = Objection::new(Decision::Deny, Code::Mismatch, "arguments", why);
-                let verdict = Objection { input: wording::subject(self.event), ..objection }
-                    .verdict(Some("Tell the user.".into()));
+                let objection = Objection { input: wording::subject(self.event), ..objection };
+                if self.moment.policy.only_watches(self.event.called()) {
+                    self.watch(&objection, Level::Project);
+                    return self.moment.passing(judgement);
+                }
+                let verdict = objection.verdict(Some("Tell the user.".into()));
                 match self.event.host {
                     // Under a host it is the person, or a hook of theirs, who can change an action.
                     Some(_) => Verdict {
@@ -157,6 +162,10 @@ impl Settlement<'_> {
                 ticket.decided_at.get_or_insert(self.now);
                 ticket.note.get_or_insert("Approved at the host's prompt.".into());
                 tickets::retire(self.tables, &mut ticket, TicketStatus::Spent)?;
+                if self.remarks.asked.is_some() {
+                    let approved = Occasion::TicketApproved;
+                    self.queued.extend(tell_decision(self.tables, &ticket, approved, self.now)?);
+                }
             }
         }
         if self.moment.policy.speaks_at(Seam::StepEnd) {

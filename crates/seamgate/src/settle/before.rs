@@ -57,7 +57,8 @@ impl Settlement<'_> {
         if let Some(malformed) = denial.clone().filter(|own| own.code <= Code::Contract) {
             return Ok(malformed.verdict(None));
         }
-        let (repeat, doubt) = match self.repeat(earlier)? {
+        let repeat = self.repeat(earlier)?;
+        let (repeat, doubt) = match self.unless_watched(repeat) {
             Repeat::Refused(verdict, earlier) if verdict.replayed => {
                 self.label(&earlier.call.labels);
                 return Ok(verdict);

@@ -44,7 +44,9 @@ impl Settlement<'_> {
             let edge = limit.window.map(|window| self.now.as_millisecond() - window.millis());
             let used = self.tables.used(&self.counter(charge), edge)?.normalize();
             self.note_toll(charge, charge.amount.unwrap_or_default(), Some(used));
-            if is_over(charge, used) {
+            if is_over(charge, used) && charge.is_watched {
+                self.watch(&objection(charge, used), charge.level);
+            } else if is_over(charge, used) {
                 passed.push((limit.then, charge, objection(charge, used)));
             }
         }
@@ -89,7 +91,8 @@ impl Settlement<'_> {
 
 /// The strictest limit that the action passes by itself, which takes no store to see.
 pub(crate) fn passed_alone(charges: &[Charge<'_>]) -> Option<Objection> {
-    let passed = charges.iter().filter(|charge| is_over(charge, Decimal::ZERO));
+    let passed =
+        charges.iter().filter(|charge| !charge.is_watched && is_over(charge, Decimal::ZERO));
     passed.max_by_key(|charge| charge.limit.then).map(|charge| objection(charge, Decimal::ZERO))
 }
 

@@ -5,10 +5,12 @@ mod before;
 mod between;
 mod calls;
 mod limits;
+mod reactions;
 mod repeats;
 mod runs;
 mod scripts;
 pub(crate) mod tickets;
+mod watching;
 
 use seamgate_store::{Result, Run, Tables, Timestamp};
 use serde_json::Value;
@@ -45,6 +47,8 @@ struct Settlement<'a> {
     step: Vec<Value>,
     /// Under a host: a person must decide this somewhere other than at its prompt.
     needs_ticket: bool,
+    /// The outbox's lanes that have got a message.
+    queued: Vec<String>,
 }
 
 pub(crate) fn settle(
@@ -64,6 +68,8 @@ pub(crate) fn settle(
     let remarks = Remarks {
         watched: Match::all(&judged.judgement, event, is_watching),
         usage: Some(Usage::of(judged, event)),
+        checks: judged.checks.clone(),
+        paused: judged.judgement.is_paused,
         ..Remarks::default()
     };
     let mut settlement = Settlement {
@@ -78,7 +84,9 @@ pub(crate) fn settle(
         remarks,
         step: Vec::new(),
         needs_ticket: false,
+        queued: Vec::new(),
     };
+    let was_running = settlement.shared().suspended.is_none();
     let mut verdict = match event.event {
         Seam::BeforeAction => settlement.before()?,
         Seam::AfterAction => settlement.after()?,
@@ -92,6 +100,7 @@ pub(crate) fn settle(
         let project = settlement.own_project();
         let body = record::of_event(moment, judged, project, &verdict, &settlement.remarks)?;
         tables.append(now, &event.run, &body)?;
+        settlement.react(&mut verdict, &body, was_running)?;
     }
     // The log says `ask`; the host must refuse, and not put it to whoever is at its prompt.
     if settlement.needs_ticket && event.host.is_some() {
@@ -118,6 +127,7 @@ pub(crate) fn rehearse(tables: &Tables, moment: &Moment<'_>, judged: &Judged<'_>
         let may_ask = judged.is_final
             || event.durable
             || !judged.judgement.charges.is_empty()
+            || !judged.judgement.checks.is_empty()
             || moment.objection(&judged.judgement).is_some_and(|own| own.decision == Decision::Ask);
         may_ask.then(|| scripts::digest(moment, judged));
     } else if moment.mode == Mode::Enforce && event.event == Seam::AfterAction {

@@ -9,7 +9,7 @@ use super::{Setting, Settlement, tickets};
 use crate::judge::Moment;
 use crate::record::{Spent, ceilings_tag};
 use crate::wording::{self, Objection};
-use crate::{Code, Decision, Event, Halt, Seam, Verdict};
+use crate::{Code, Decision, Event, Halt, Level, Seam, Verdict};
 
 /// The topmost run above `event`'s, if it has begun.
 pub(crate) fn parent(tables: &Tables, event: &Event, run: Option<&Run>) -> Result<Option<Run>> {
@@ -166,8 +166,15 @@ impl Settlement<'_> {
         if wanted {
             self.usage().ceilings = Some((ceilings_tag(&ceilings), spent));
         }
-        if let Some((rule, why)) = reached(&ceilings, spent, wanted) {
-            self.suspend(rule, why);
+        let Some((rule, why)) = reached(&ceilings, spent, wanted) else { return };
+        let enforced = self.moment.policy.enforced_ceilings(self.is_paused());
+        match reached(&enforced, spent, wanted) {
+            Some((rule, why)) => self.suspend(rule, why),
+            None if wanted => {
+                let objection = Objection::new(Decision::Deny, Code::Suspended, rule, why);
+                self.watch(&objection, Level::Project);
+            }
+            None => {}
         }
     }
 
@@ -175,7 +182,7 @@ impl Settlement<'_> {
     pub(super) fn count_retry(&mut self, verdict: &Verdict) {
         let counts = verdict.decision == Decision::Deny
             && !self.event.is_connection()
-            && ![Code::Fault, Code::Suspended].contains(&verdict.code);
+            && ![Code::Fault, Code::Suspended, Code::DryRun].contains(&verdict.code);
         self.shared().retries += u64::from(counts);
         self.check_ceilings(false);
     }

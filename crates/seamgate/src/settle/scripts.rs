@@ -4,9 +4,7 @@ use seamgate_effects::{Kind, Run, path};
 use serde_json::{Value, json};
 
 use crate::judge::{Judged, Moment};
-
-const INTERPRETERS: [&str; 12] =
-    ["python", "node", "deno", "bun", "tsx", "ruby", "perl", "php", "sh", "bash", "zsh", "source"];
+use crate::outside::scripts::INTERPRETERS;
 
 pub(super) fn digest(moment: &Moment<'_>, judged: &Judged<'_>) -> Option<String> {
     let runs = judged.effects.iter().filter_map(|effect| match &effect.kind {

@@ -182,7 +182,8 @@ impl Settlement<'_> {
                 let mut concern =
                     Concern::new(leading.clone(), wording::rule_name(opinion, self.event));
                 let Some(rule) = opinion.rule else { return concern };
-                if let Some(reason) = rule.reason.as_deref().filter(|_| position > 0) {
+                let said = opinion.detail.as_ref().filter(|_| opinion.code == Code::Check);
+                if let Some(reason) = said.or(rule.reason.as_ref()).filter(|_| position > 0) {
                     concern.objection.why = sentence(reason);
                 }
                 let (approvers, groups) = (rule.approvers.clone(), rule.approver_names.clone());
@@ -224,6 +225,7 @@ impl Settlement<'_> {
             ticket.id = digest::fresh_id("t_", 8)?;
             ticket.remedy = json!(Remedy::of(self.moment, self.judged, leading.code));
             self.remarks.asked = Some(Asked::of(&ticket));
+            self.announce(&mut ticket)?;
             self.tables.open_ticket(&mut ticket)?;
         }
         self.run.open_ticket = Some(ticket.id.clone());

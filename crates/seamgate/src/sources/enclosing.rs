@@ -32,6 +32,7 @@ impl Load<'_> {
                 (layer.standing, layer.root) = (Standing::Untrusted, Some(folder.to_owned()));
                 self.layers.push(layer);
             }
+            self.scripts.extend(load.scripts);
             self.texts.push("Enclosing".into());
             self.texts.extend(load.texts);
             self.details.files.extend(load.details.files);

@@ -96,7 +96,7 @@ fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
-fn read(path: &str) -> Result<Option<String>, String> {
+pub(crate) fn read(path: &str) -> Result<Option<String>, String> {
     let read = || {
         // Without this, a pipe in a file's place would hang the gate.
         let file = OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;

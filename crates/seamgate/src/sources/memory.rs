@@ -18,6 +18,9 @@ pub(super) struct Text {
     pub root: String,
     /// By path, relative to the root if they lie in it.
     pub files: BTreeMap<String, String>,
+    /// In a trusted text, the digests of the scripts that it runs, by path in the same way.
+    #[serde(default)]
+    pub scripts: BTreeMap<String, String>,
 }
 
 impl Text {
@@ -73,10 +76,22 @@ impl Memory {
     /// The trusted text for the worktree at `root`: the present one if it is trusted there or was
     /// trusted elsewhere since, and otherwise the last one. An older text is never trusted again.
     pub(super) fn trusted(&self, root: &str, present: Option<&Text>) -> Option<&Text> {
-        let own = self.trusted.iter().position(|text| text.root == root);
-        let since = &self.trusted[own.unwrap_or(0)..];
+        let (has_own, since) = self.trusted_since(root);
         let same = since.iter().find(|text| present.is_some_and(|present| text.is_same(present)));
-        same.or(if own.is_some() { since.first() } else { since.last() })
+        same.or(if has_own { since.first() } else { since.last() })
+    }
+
+    /// Whether the worktree at `root` has a trusted text, and that with those trusted after it.
+    fn trusted_since(&self, root: &str) -> (bool, &[Text]) {
+        let own = self.trusted.iter().position(|text| text.root == root);
+        (own.is_some(), &self.trusted[own.unwrap_or(0)..])
+    }
+
+    /// The digests under which a script of `text` may run in the worktree at `root`.
+    pub(super) fn digests(&self, root: &str, text: &Text, script: &str) -> Vec<String> {
+        let same = self.trusted_since(root).1.iter().filter(|own| own.is_same(text));
+        let name = path::within(root, script).unwrap_or(script);
+        same.filter_map(|own| own.scripts.get(name).cloned()).collect()
     }
 
     pub(super) fn untrusted<'a>(&'a self, root: &'a str) -> impl Iterator<Item = &'a Text> {

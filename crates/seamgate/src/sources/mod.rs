@@ -4,6 +4,7 @@ mod cache;
 mod enclosing;
 mod files;
 mod memory;
+mod programs;
 
 use std::env;
 
@@ -13,7 +14,7 @@ use seamgate_world::Project;
 use serde::{Deserialize, Serialize};
 
 use self::files::Seen;
-pub(crate) use self::files::replace;
+pub(crate) use self::files::{read, replace};
 use self::memory::{Memory, Reader, Text};
 use crate::{Fault, FaultKind, Options, Server, digest};
 
@@ -65,7 +66,7 @@ pub(crate) struct Details {
 pub struct Trusted {
     /// The project's root.
     pub root: String,
-    /// The file and its includes; none, if their absence is what was accepted.
+    /// The file, its includes and their scripts; none, if their absence is what was accepted.
     pub files: Vec<String>,
     /// The digest of the policy now in force.
     pub policy: String,
@@ -123,7 +124,11 @@ impl InForce {
                 ));
             }
             Some(_) => {}
-            None if matches!(purpose, Purpose::Test | Purpose::Replay) => {
+            None if purpose == Purpose::Test => {
+                load.as_if_trusted();
+                load.enclosing(Purpose::Preview);
+            }
+            None if purpose == Purpose::Replay => {
                 load.plain(&load.project_file(), Level::Project);
                 load.enclosing(Purpose::Preview);
             }
@@ -139,9 +144,15 @@ impl InForce {
 /// Accepts the project's policy as it is now, or its absence.
 pub(crate) fn trust(options: &Options, project: &Project) -> Result<Trusted, Fault> {
     let mut load = Load::new(options, project);
-    let (text, loaded) = load.present(&load.project_file(), Level::Project);
-    loaded.map_err(|problem| Fault::new(FaultKind::Policy, problem))?;
-    let files = text.files.keys().map(|file| path::join(&project.root, file)).collect();
+    let (mut text, loaded) = load.present(&load.project_file(), Level::Project);
+    let loaded = loaded.map_err(|problem| Fault::new(FaultKind::Policy, problem))?;
+    loaded.into_iter().for_each(|mut own| load.pin_scripts(&mut own.layer, &mut text));
+    let files = text
+        .files
+        .keys()
+        .chain(text.scripts.keys())
+        .map(|file| path::join(&project.root, file))
+        .collect();
     let file = load.memory_file();
     let mut memory = Memory::read(&file, &mut load.seen).unwrap_or_default();
     memory.trust(text);
@@ -162,6 +173,8 @@ struct Load<'a> {
     layers: Vec<Layer>,
     /// What the policy's digest is taken over.
     texts: Vec<String>,
+    /// The scripts that the layers run.
+    scripts: Vec<String>,
     details: Details,
     fault: Option<Fault>,
     notice: Option<String>,
@@ -178,6 +191,7 @@ impl<'a> Load<'a> {
             unused: Vec::new(),
             layers: Vec::new(),
             texts: vec![BUILD.to_owned()],
+            scripts: Vec::new(),
             details: Details::default(),
             fault: None,
             notice: None,
@@ -206,15 +220,17 @@ impl<'a> Load<'a> {
     fn plain(&mut self, file: &str, level: Level) -> bool {
         match self.present(file, level) {
             (_, Ok(None)) => return false,
-            (text, Ok(Some(loaded))) => self.add(&text, loaded, Standing::Trusted),
+            (text, Ok(Some(loaded))) => self.add(&text, loaded, Standing::Trusted, None),
             (_, Err(problem)) => self.fail(problem),
         }
         true
     }
 
-    fn add(&mut self, text: &Text, loaded: Loaded, standing: Standing) {
+    /// `memory` says which scripts may run, for a file that needs trust.
+    fn add(&mut self, text: &Text, loaded: Loaded, standing: Standing, memory: Option<&Memory>) {
         let Loaded { mut layer, tests, warnings, .. } = loaded;
         layer.standing = standing;
+        self.prepare_programs(&mut layer, text, memory);
         self.texts.push(format!("{:?} {standing:?}", layer.level));
         self.texts.extend(text.files.values().map(digest::short));
         self.layers.push(layer);
@@ -271,7 +287,7 @@ impl<'a> Load<'a> {
                     (false, Some(_)) => Standing::Edited,
                     (false, None) => Standing::Untrusted,
                 };
-                self.add(&text, loaded, standing);
+                self.add(&text, loaded, standing, Some(&memory));
                 format!("{file} has changed")
             }
             Ok(None) => {
@@ -290,10 +306,10 @@ impl<'a> Load<'a> {
             ));
         }
         for (text, standing) in earlier {
-            let text = Text { root: root.clone(), files: text.files.clone() };
+            let text = Text { root: root.clone(), ..text.clone() };
             let mut reader = Reader { text, disk: None, home: &self.home };
             match Layer::load(&file, Level::Project, &mut reader) {
-                Ok(Some(loaded)) => self.add(&reader.text, loaded, standing),
+                Ok(Some(loaded)) => self.add(&reader.text, loaded, standing, Some(&memory)),
                 Ok(None) => {}
                 Err(problem) => self.fail(problem),
             }
@@ -302,8 +318,19 @@ impl<'a> Load<'a> {
 
     fn finish(mut self, purpose: Purpose) -> Result<(InForce, Details), Fault> {
         self.unused.push(self.memory_file());
-        let Self { options, seen, unused, layers, texts, details, fault, notice, reminder, .. } =
-            self;
+        let Self {
+            options,
+            seen,
+            unused,
+            layers,
+            texts,
+            scripts,
+            details,
+            fault,
+            notice,
+            reminder,
+            ..
+        } = self;
         let with_real = |paths: Vec<String>| {
             let real = paths.iter().filter_map(|own| std::fs::canonicalize(own).ok());
             let real: Vec<String> = real.map(|own| options.absolute(own)).collect();
@@ -316,6 +343,7 @@ impl<'a> Load<'a> {
             policies: with_real(
                 seen.paths().filter(|own| !unused.contains(own)).cloned().collect(),
             ),
+            scripts: with_real(scripts),
             state: with_real(vec![options.absolute(&options.state)]),
             programs: program.map(|own| options.absolute(own)).into_iter().collect(),
         };

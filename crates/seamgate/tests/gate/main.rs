@@ -12,6 +12,8 @@ mod hosted;
 mod labels;
 mod limits;
 mod model;
+mod modes;
+mod outside;
 mod panics;
 mod repeats;
 mod replay;
