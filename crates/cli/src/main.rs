@@ -71,6 +71,8 @@ enum Command {
     Mcp(Box<mcp::Mcp>),
     /// Use a team server in place of the project's policy and the local store
     Connect(commands::connect::Connect),
+    /// Run an agent in a sandbox drawn from the policy
+    Contain(commands::contain::Contain),
     /// Show the audit trail
     Log(log::Log),
     /// Show which rules earn their interruptions, and what else the log says
@@ -113,6 +115,10 @@ fn main() -> ExitCode {
     {
         hook::serve(runtime, options);
     }
+    if let Some((_, arguments)) = words.split_first().filter(|own| own.0 == seamgate_contain::INIT)
+    {
+        return commands::contain::init(arguments);
+    }
     #[cfg(static_glibc)]
     names::use_built_in_lookups();
     let cli = match Cli::try_parse() {
@@ -147,6 +153,7 @@ fn main() -> ExitCode {
         Command::Hook { runtime } => hook::serve(runtime, options),
         Command::Mcp(command) => command.run(options, &mut output),
         Command::Connect(command) => command.run(options, &mut output),
+        Command::Contain(command) => Ok(command.run(options)),
         Command::Log(command) => command.run(options, &mut output),
         Command::Report(command) => command.run(options, &mut output),
         Command::Replay(command) => command.run(options, &mut output),

@@ -153,6 +153,12 @@ impl Egress {
         self.loopback_ports.iter().flatten().copied().collect()
     }
 
+    /// Ends when no connection is open, and so the outcome of each has been recorded.
+    pub fn idle(&self) -> impl Future<Output = ()> + use<> {
+        let places = Arc::clone(&self.places);
+        async move { drop(places.acquire_many(MAX_CONNECTIONS as u32).await) }
+    }
+
     /// Answers for ever at `listener`, and at one listener for each of the `forwarded` ports.
     pub async fn serve(self, listener: TcpListener, forwarded: Vec<TcpListener>) {
         let egress = Arc::new(self);

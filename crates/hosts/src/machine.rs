@@ -71,7 +71,7 @@ impl Machine {
     }
 
     /// The program of this name on `PATH`.
-    pub(crate) fn find(&self, name: &str) -> Option<PathBuf> {
+    pub fn find(&self, name: &str) -> Option<PathBuf> {
         let folders = env::split_paths(self.var("PATH")?).filter(|folder| folder.is_absolute());
         folders.map(|folder| folder.join(name)).find(|file| file.is_file())
     }
@@ -82,7 +82,7 @@ impl Machine {
     }
 
     /// The folder of the user's settings.
-    pub(crate) fn folder(&self, agent: Agent) -> PathBuf {
+    pub fn folder(&self, agent: Agent) -> PathBuf {
         let moved = |name| self.var(name).and_then(|folder| std::path::absolute(folder).ok());
         let (moved, usual) = match agent {
             Agent::Claude => (moved("CLAUDE_CONFIG_DIR"), ".claude"),
@@ -116,7 +116,7 @@ impl Machine {
     }
 
     /// Every file that may hold the host's hooks or switches. A later one overrides an earlier.
-    pub(crate) fn settings_files(&self, agent: Agent) -> Vec<PathBuf> {
+    pub fn settings_files(&self, agent: Agent) -> Vec<PathBuf> {
         let (user, project, managed): (&[&str], &[&str], &[&str]) = match agent {
             Agent::Claude => (
                 &["settings.json"],

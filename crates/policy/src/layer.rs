@@ -60,6 +60,7 @@ pub struct Layer {
     pub(crate) sample: Option<f64>,
     pub(crate) packs: PackSettings,
     pub(crate) network: crate::network::Network,
+    pub(crate) contain: crate::ContainSettings,
     pub(crate) rules: Shelf<Rule>,
     pub(crate) limits: Shelf<Limit>,
     pub(crate) contracts: Shelf<Contract>,
@@ -85,6 +86,7 @@ impl Layer {
             || self.sample.is_some()
             || !self.contracts.is_empty()
             || self.network.loosens()
+            || self.contain.loosens()
             || !self.packs.disable.is_empty()
             || !self.packs.except.is_empty()
     }

@@ -6,6 +6,7 @@
 mod action;
 mod audit;
 mod bearing;
+mod boundary;
 mod condition;
 mod contract;
 mod decide;
@@ -21,6 +22,7 @@ mod shelf;
 mod units;
 
 pub use action::{Action, History, NoHistory, Tool, Voucher};
+pub use boundary::{Boundary, ContainSettings, Fence, Fenced, Guard};
 pub use contract::{Contract, Tier};
 pub use decide::{Answer, Charge, Due, Judgement, Opinion, Role, shown};
 pub use layer::{Ceilings, Layer, Level, Limit, Rule, Standing, Then};
@@ -31,7 +33,7 @@ pub use load::{Loaded, Sources};
 pub use outcome::{Code, Decision, Fault, FaultKind, Seam};
 pub use outside::{Check, Given, Occasion, Program, Reaction, Receiver, Target};
 pub use packs::{Pack, PackRule, packs};
-pub use pattern::{BUILT_IN_TOOLS, is_shell_tool};
+pub use pattern::{BUILT_IN_TOOLS, Glob, is_shell_tool};
 pub use policy::{BUILD, Policy, Protected};
 pub use rust_decimal::Decimal;
 pub use units::{Period, decimal};

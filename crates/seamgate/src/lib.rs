@@ -75,6 +75,7 @@ pub use digest::of_value as value_digest;
 pub use event::{Event, Host, Seam};
 pub use explain::{Explanation, Match};
 pub use export::EXPORT_TURN;
+pub use gate::boundary::shows_secret;
 pub use gate::{Gate, PolicyStatus, panic_fault};
 pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user};
 pub use options::{Clock, Options};

@@ -21,6 +21,7 @@ use seamgate_effects::{Entry, Facts, GitQuestion, Loss, Place, Stake, Stat, Swee
 
 pub use files::stat;
 use git::Repos;
+pub use git::{Checkout, Tracked};
 use limits::{Deadline, Result};
 use loss::Zones;
 pub use own::{NoOwnWork, OwnWork, Touched};

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use seamgate::Options;
 use seamgate_hosts::{Agent, Finding, Machine, Status, examine, examine_gate};
 
+use super::contain;
 use super::init::chosen;
 use crate::output::{Outcome, Output, Tone, name};
 
@@ -22,10 +23,13 @@ impl Doctor {
         let machine = Machine::here()?;
         let hosts = chosen(self.hosts, &machine);
         let mut findings: Vec<_> = hosts.iter().flat_map(|&host| examine(&machine, host)).collect();
-        findings.extend(examine_gate(options, &hosts));
+        findings.extend(examine_gate(options.clone(), &hosts));
+        let containment = seamgate_contain::report(options);
+        findings.extend(contain::findings(&containment));
         for finding in &findings {
             output.item(finding, show)?;
         }
+        containment.iter().try_for_each(|report| contain::show(report, output))?;
 
         let is_off = findings.iter().any(|finding| finding.status == Status::Off);
         output.line("")?;
@@ -35,6 +39,7 @@ impl Doctor {
             (Tone::Good, "The guard is on.")
         }])?;
         output.line("It is a filter, not a boundary: it judges what an agent proposes, not all that a program then does.")?;
+        output.line("Only `seamgate contain` is a boundary.")?;
         Ok(if is_off { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

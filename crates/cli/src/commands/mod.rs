@@ -4,6 +4,7 @@ mod case;
 pub mod check;
 pub mod completions;
 pub mod connect;
+pub mod contain;
 pub mod doctor;
 pub mod init;
 pub mod log;

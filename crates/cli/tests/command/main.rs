@@ -5,6 +5,8 @@ mod approvals;
 mod bad_input;
 mod calibrate;
 mod checks;
+#[cfg(target_os = "linux")]
+mod contain;
 mod generated;
 mod layers;
 mod log;

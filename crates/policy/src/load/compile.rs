@@ -46,6 +46,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
             names.labels.extend(entry.iter().flat_map(|tool| texts(&tool.labels)));
             contracts.push(contract);
         }
+        file.contain.add_to(&mut layer.contain, source)?;
         declare_actors(source, file, &mut actors, &mut names)?;
         for (label, patterns) in &file.labels {
             check_label(label, patterns.0.first().map_or((1, 1), |own| own.position), source)?;

@@ -85,6 +85,9 @@ pub(crate) struct PolicyFile {
     /// Webhooks, chat messages and commands that are told of events.
     #[serde(deserialize_with = "or_empty")]
     pub reactions: Vec<At<super::outside::ReactionEntry>>,
+    /// Settings of `seamgate contain`.
+    #[serde(deserialize_with = "or_empty")]
+    pub contain: super::contain::ContainEntry,
     /// Settings of `seamgate scan`.
     #[serde(deserialize_with = "or_empty")]
     pub scan: super::scan::ScanEntry,

@@ -2,6 +2,7 @@
 
 mod any_case;
 mod compile;
+mod contain;
 pub(crate) mod file;
 mod network;
 pub(crate) mod outside;

@@ -1,6 +1,7 @@
 //! Patterns: what a rule is about.
 
 mod command;
+mod glob;
 mod parse;
 mod path;
 mod subject;
@@ -9,7 +10,8 @@ pub(crate) mod wildcard;
 use seamgate_effects::{Hazard, Opacity};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::path::escape;
+pub use self::glob::Glob;
+pub(crate) use self::path::{PathPattern, escape};
 pub(crate) use self::subject::{Doubt, Hit, Subject};
 use crate::Tier;
 use crate::layer::List;

@@ -6,6 +6,7 @@ use seamgate_effects::{Place, UNKNOWN, path};
 use serde::{Deserialize, Serialize};
 
 use super::Reach;
+use super::glob::{Glob, without_braces};
 
 /// Trying each folder of a longer path in turn would take quadratic time.
 const LONG_PATH_BYTES: usize = 256;
@@ -137,6 +138,24 @@ impl PathPattern {
         let mut globs = if self.is_fixed() { alternatives(glob) } else { vec![glob.to_owned()] };
         globs.retain(|glob| is_related(&fixed_start(base, glob)));
         globs.iter().map(|glob| path::join(&escape(base), glob)).collect()
+    }
+
+    /// Whether it names a folder, and not what is in it.
+    pub(crate) fn is_itself(&self) -> bool {
+        self.extent == Extent::Itself
+    }
+
+    /// What to search for, or `None` if that is too much.
+    pub(crate) fn globs(&self, place: &Place) -> Option<Vec<Glob>> {
+        let (base, glob) = self.anchored(place);
+        let base = if self.anchor == Anchor::Anywhere { "/" } else { base };
+        let globs = without_braces(glob)?.into_iter().map(|glob| Glob {
+            base: base.to_owned(),
+            parts: glob.split('/').filter(|part| !part.is_empty()).map(Into::into).collect(),
+            any_case: self.any_case,
+            names_folder: self.extent != Extent::Both,
+        });
+        Some(globs.collect())
     }
 
     fn anchored<'a>(&'a self, place: &'a Place) -> (&'a str, &'a str) {

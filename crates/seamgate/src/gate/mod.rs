@@ -1,6 +1,7 @@
 //! The agent's handle: the ways to ask for a verdict, which all lead to one `answer`.
 
 mod answer;
+pub(crate) mod boundary;
 mod claimed;
 mod served;
 mod site;

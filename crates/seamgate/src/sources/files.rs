@@ -94,6 +94,8 @@ fn fingerprint(text: &Result<Option<String>, String>) -> String {
 
 fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+        // A socket, with which a sandbox reserves a name.
+        || error.raw_os_error() == Some(nix::libc::ENXIO)
 }
 
 pub(crate) fn read(path: &str) -> Result<Option<String>, String> {

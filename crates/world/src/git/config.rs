@@ -8,12 +8,17 @@ use super::layout::{Layout, first_line};
 use crate::files::{child, read};
 use crate::limits::{MAX_CONFIG_FILES, MAX_SETTINGS_BYTES, Result, unreadable};
 
-/// Keys and values, the one in force last.
-pub struct Config(Vec<(String, String)>);
+#[derive(Default)]
+pub struct Config {
+    /// Keys and values, the one in force last.
+    entries: Vec<(String, String)>,
+    /// Each file that was looked for, or that a condition could include.
+    pub files: Vec<String>,
+}
 
 impl Config {
     pub fn load(home: &str, layout: Option<&Layout>) -> Result<Self> {
-        let mut loader = Loader { home, layout, files: 0, config: Self(Vec::new()) };
+        let mut loader = Loader { home, layout, files: 0, config: Self::default() };
         if !variable("GIT_CONFIG_NOSYSTEM").is_some_and(|value| is_true(&value)) {
             loader.add(variable("GIT_CONFIG_SYSTEM").as_deref().unwrap_or("/etc/gitconfig"))?;
         }
@@ -30,7 +35,7 @@ impl Config {
             }
         }
         let count = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok());
-        loader.config.0.extend((0..count.unwrap_or(0usize)).map_while(|n| {
+        loader.config.entries.extend((0..count.unwrap_or(0usize)).map_while(|n| {
             let key = variable(&format!("GIT_CONFIG_KEY_{n}"))?;
             Some((normal_key(&key), variable(&format!("GIT_CONFIG_VALUE_{n}")).unwrap_or_default()))
         }));
@@ -39,7 +44,7 @@ impl Config {
 
     pub fn values(&self, key: &str) -> impl Iterator<Item = &str> + use<'_> {
         let key = normal_key(key);
-        self.0.iter().filter(move |(name, _)| *name == key).map(|(_, value)| value.as_str())
+        self.entries.iter().filter(move |(name, _)| *name == key).map(|(_, value)| value.as_str())
     }
 
     pub fn last(&self, key: &str) -> Option<&str> {
@@ -93,6 +98,7 @@ impl Loader<'_> {
         if self.files > MAX_CONFIG_FILES {
             return Err(unreadable(file, "it is included in a loop, or among too many files"));
         }
+        self.config.files.push(file.to_owned());
         let folder = path::parent(file).unwrap_or("/");
         for (key, value) in settings(file)? {
             let condition = key.strip_prefix("includeif.").and_then(|k| k.strip_suffix(".path"));
@@ -102,8 +108,10 @@ impl Loader<'_> {
             };
             if includes {
                 self.add(&expand(self.home, folder, &value))?;
+            } else if condition.is_some() {
+                self.config.files.push(expand(self.home, folder, &value));
             }
-            self.config.0.push((key, value));
+            self.config.entries.push((key, value));
         }
         Ok(())
     }

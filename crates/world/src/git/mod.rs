@@ -3,6 +3,7 @@
 //! The index and objects are read with gix. Configuration and refs are read by hand, since
 //! ordinary git commands raise questions about them, and those must cost microseconds.
 
+mod checkout;
 mod config;
 mod config_syntax;
 mod folder;
@@ -26,6 +27,7 @@ use gix_hash::ObjectId;
 
 use crate::files::{ancestors, child, real_path};
 use crate::limits::{Deadline, Result, unavailable};
+pub use checkout::{Checkout, Tracked};
 use config::Config;
 pub use folder::{Folder, Patterns};
 pub use history::MAX_COUNTED;
