@@ -49,7 +49,7 @@ impl Services {
         };
         let egress = Egress::new(gate.clone(), session)?;
         let notices = local.reminder().into_iter().chain(egress.warnings().to_vec()).collect();
-        let is_dry_run = false;
+        let is_dry_run = local.is_dry_run();
         Ok((Self { gate, egress, is_dry_run, notices, actor: job.actor.clone() }, boundary))
     }
 

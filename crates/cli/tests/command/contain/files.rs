@@ -178,3 +178,12 @@ fn secret_variables_are_removed() {
         }
     });
 }
+
+#[test]
+fn in_a_dry_run_the_project_is_read_only() {
+    each_user(|cell| {
+        cell.prepare("{mode: dry_run, contain: {write: ~/out}}", "mkdir ~/out");
+        cell.assert_refused("touch new\nprobe write README\ngit branch new\ntouch ~/out/new");
+        assert_eq!(cell.inside("cat README .env; touch /tmp/new"), "words\n");
+    });
+}
