@@ -25,6 +25,11 @@ export class ApiError extends Error {
   }
 }
 
+/** @param {() => void} changed is called when another tab signs in or out */
+export function watchOtherTabs(changed) {
+  addEventListener("storage", ({ key }) => key === KEY && changed());
+}
+
 /** @param {{ code: string } | { token: string }} proof */
 export async function startSession(proof) {
   localStorage.setItem(KEY, (await send("POST", "session", proof)).key);

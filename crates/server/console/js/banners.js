@@ -77,6 +77,6 @@ function haltBanner({ actor, by, at }) {
     "p",
     "banner bad",
     text,
-    button("Lift…", () => askToLift(actor)),
+    button("Lift", () => askToLift(actor)),
   );
 }

@@ -11,7 +11,7 @@ export function askToHalt() {
     title: "Halt work",
     text: "Every action is refused until someone lifts the halt. What is already running goes on.",
     fields: field("Actor (leave empty for all)", input),
-    verb: "Halt",
+    verb: "Halt work",
     tone: "bad",
     act: (note) => send("POST", "halts", { actor: input.value.trim() || null, note }),
   });
@@ -22,7 +22,7 @@ export function askToLift(actor) {
   confirm({
     title: "Lift the halt",
     text: actor === null ? "This lifts every halt, of every actor." : [actor, " may act again."],
-    verb: "Lift",
+    verb: "Lift the halt",
     tone: "primary",
     act: (note) => send("POST", "halts/lift", { actor, note }),
   });

@@ -1,6 +1,6 @@
 /** Starts the console: the sign-in page, or the pages of whoever is signed in. */
 
-import { ApiError, endSession, get, session, startSession } from "./api.js";
+import { ApiError, endSession, get, session, startSession, watchOtherTabs } from "./api.js";
 import { fill } from "./dom.js";
 import { complaint } from "./format.js";
 import { codeIn, signInPage } from "./pages/sign-in.js";
@@ -40,15 +40,9 @@ async function signOut() {
 /** @param {string} notice */
 function askToSignIn(notice) {
   sessionStorage.setItem(WANTED, location.hash);
-  show((signal) => {
+  show(() => {
     document.title = "Sign in · seamgate";
     fill(document.body, signInPage(notice, enter));
-    // The link may have been opened in another tab.
-    const retry = async () => {
-      const me = await get("me").catch(() => null);
-      if (me && !signal.aborted) enter(me);
-    };
-    addEventListener("focus", retry, { signal });
   });
 }
 
@@ -67,5 +61,10 @@ async function start() {
 }
 
 addEventListener("hashchange", () => codeIn(location.hash) && start());
-applyTheme();
-start();
+watchOtherTabs(start);
+try {
+  applyTheme();
+  await start();
+} catch (error) {
+  fill(document.body, "The console needs cookies and site data. ", complaint(error));
+}

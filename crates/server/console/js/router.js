@@ -45,9 +45,12 @@ export function route(main, me, signal, arrived) {
     const section = sectionsFor(me).find((own) => own.name === name);
     const view = (id ? section?.one : section?.all) ?? missingPage;
     document.querySelector("dialog")?.close();
+    // A search draws its page anew, and the field that was in use keeps the focus.
+    const field = document.activeElement?.getAttribute("name");
     fill(main, view({ me, id, query, signal: visit.signal }));
     arrived(name);
     main.focus({ preventScroll: true });
+    if (field) document.getElementsByName(field)[0]?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
   addEventListener("hashchange", show, { signal });

@@ -32,7 +32,7 @@ export function shell(me, signal, signOut) {
     return h("a", attributes, words(name), name === "tickets" && counter);
   });
   const controls = [
-    me.role === "approver" && button("Halt…", askToHalt, "quiet bad"),
+    me.role === "approver" && button("Halt", askToHalt, "quiet bad"),
     button(me.name, () => showAccount(me, signOut), "quiet account"),
   ];
   const menu = h("nav", { "aria-label": "Pages" }, links);

@@ -22,10 +22,14 @@ const TIERS = new Map([
  * @returns {Stake | undefined}
  */
 export function stakeOf({ loss, copy, tier }) {
-  if (!loss.length) return TIERS.get(tier);
-  return copy?.kept
-    ? { tone: "warn", label: "Destroys work, keeps a copy", text: copy.text }
-    : { tone: "bad", label: "Destroys work for good", text: copy?.text ?? "No copy is kept." };
+  const byTier = TIERS.get(tier);
+  if (!loss.length) return byTier;
+  if (!copy?.kept) {
+    return { tone: "bad", label: "Destroys work for good", text: copy?.text ?? "No copy is kept." };
+  }
+  // A copy brings back files, not whatever else an irreversible tool does.
+  if (byTier?.tone === "bad") return { ...byTier, text: `${byTier.text} ${copy.text}` };
+  return { tone: "warn", label: "Destroys work, keeps a copy", text: copy.text };
 }
 
 /**

@@ -36,8 +36,8 @@
  * @property {string | null} input
  * @property {string} reason
  * @property {string[]} loss
- * @property {string | null} [tier]
- * @property {string[]} [effects]
+ * @property {string | null} tier
+ * @property {string[]} effects
  * @property {{ kept: boolean, text: string } | null} [copy]
  * @property {string[]} approvers
  * @property {string[]} groups
@@ -89,7 +89,10 @@
  * @property {string | null} rule
  * @property {string | null} ticket
  * @property {{ kind: string, message: string } | null} fault
+ * @property {Watcher[]} [watched]
  */
+
+/** @typedef {{ rule: string, role: string, decision: string }} Watcher A flag or shadow rule. */
 
 /** @typedef {{ actor: string | null, by: string, at: string }} Halt */
 
@@ -127,7 +130,7 @@
  * @property {number} asked
  * @property {number} approved
  * @property {number} ends
- * @property {{ layer: string, place: string, yaml: string }[]} changes
+ * @property {{ place: string, yaml: string }[]} changes
  * @property {string | null} note
  */
 

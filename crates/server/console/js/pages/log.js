@@ -16,6 +16,11 @@ import { spelt } from "../text.js";
 
 const DECISIONS = ["allow", "ask", "deny", "defer"];
 const FIELDS = ["run", "actor", "tool", "rule", "event", "code", "ticket", "since", "until"];
+/**
+ * A new record that differs in one of these cannot match, and is no reason to search again.
+ * @type {(keyof LogRecord)[]}
+ */
+const EXACT = ["run", "actor", "tool", "event", "decision", "code", "ticket"];
 const HINTS = new Map([
   ["event", "before_action"],
   ["code", "fault"],
@@ -32,12 +37,12 @@ export function logPage({ me, query, signal }) {
     query: { ...filter, order: "desc" },
     key: (/** @type {LogRecord} */ record) => record.seq,
     row: (record) => recordRow(record, true),
-    matters: () => true,
+    matters: (record) => EXACT.every((name) => !filter[name] || filter[name] === record[name]),
     nothing: query.size
       ? empty("No record matches", h("a", { href: "#/log" }, "Clear the search"))
       : empty("The log is empty", "Every event and every decision is recorded here."),
   });
-  const verifier = me.role === "approver" && button("Verify the chain", verify, "quiet");
+  const verifier = me.role === "approver" && button("Verify the chain", verify);
   return [heading("Log", verifier), searchForm(filter), list];
 }
 

@@ -37,10 +37,12 @@ export function reportPage(visit) {
   updates.push((report) => {
     const undeclared = report.periods.map((period) => period.undeclared_tools);
     const declared = report.periods.map((period) => period.tools - period.undeclared_tools);
-    toolChart.update(report, [
+    const fresh = report.periods.map((period) => period.new_tools);
+    const series = [
       { name: "Undeclared", tone: "warn", values: undeclared },
       { name: "Declared", tone: "busy", values: declared },
-    ]);
+    ];
+    toolChart.update(report, series, [{ name: "Of those, new", tone: "plain", values: fresh }]);
   });
 
   const content = [
@@ -137,8 +139,8 @@ function habits(all) {
       "div",
       "stack habit",
       h("p", {}, ruleLink(rule), record, h("strong", {}, tool), `; ${approved} approved.`, gain),
-      changes.map(({ layer, place, yaml }) => {
-        return h("div", {}, remark(`${place}, in the ${layer} policy:`), textBlock(yaml));
+      changes.map(({ place, yaml }) => {
+        return h("div", {}, remark(`${place}:`), textBlock(yaml));
       }),
       note && remark(note),
     );
@@ -148,7 +150,9 @@ function habits(all) {
 /** @param {Report["rules"]} all */
 function rules(all) {
   return listing(all, ["Rule", ...RULE_COUNTS.map(words), "Last"], (own) => {
-    return [ruleLink(own.rule), ...RULE_COUNTS.map((name) => number(own[name])), age(own.last)];
+    // The log is searched by the rule that decided, which a flag never is.
+    const name = own.denied + own.asked + own.allowed ? ruleLink(own.rule) : own.rule;
+    return [name, ...RULE_COUNTS.map((name) => number(own[name])), age(own.last)];
   });
 }
 

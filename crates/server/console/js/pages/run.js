@@ -18,7 +18,7 @@ const STEERING = {
   resume: {
     title: "Resume the run",
     text: "It may act again, and each ceiling's allowance starts anew.",
-    verb: "Resume",
+    verb: "Resume the run",
     tone: "primary",
   },
   cancel: {
@@ -42,8 +42,8 @@ export function runPage({ me, id, signal }) {
     };
     confirm({ ...STEERING[verb], act });
   }
-  const resume = button("Resume…", () => steer("resume"));
-  const cancel = button("Cancel…", () => steer("cancel"), "bad");
+  const resume = button("Resume", () => steer("resume"));
+  const cancel = button("Cancel", () => steer("cancel"), "bad");
 
   /** @type {unknown} */
   let checkpoint = null;

@@ -1,11 +1,11 @@
 /** One ticket: what would happen, what could not be undone, and the decision. */
 
-import { get, path } from "../api.js";
+import { ApiError, get, path } from "../api.js";
 import { fill, h, redraw } from "../dom.js";
 import { age, moment } from "../format.js";
 import { ruleLink, runLink } from "../links.js";
 import { decision } from "../parts/decision.js";
-import { badge, card, facts, liveRegion, meta } from "../parts/layout.js";
+import { badge, card, facts, liveRegion } from "../parts/layout.js";
 import { timeline } from "../parts/timeline.js";
 import { namedValues, textBlock } from "../parts/value.js";
 import { movesTickets, stakeOf } from "../tickets.js";
@@ -24,6 +24,14 @@ const DEEDS = new Map([
   ["run_end", "End the run with this reply"],
 ]);
 
+const STAGES = new Map([
+  ["open", 0],
+  ["approved", 1],
+]);
+
+/** These mostly repeat the command, so they wait among the details. */
+const COMMAND_EFFECT = /^(run|does) /;
+
 /** @param {Visit} visit */
 export function ticketPage({ me, id, signal }) {
   const page = h("article", "ticket");
@@ -31,25 +39,25 @@ export function ticketPage({ me, id, signal }) {
   /** @type {ReturnType<typeof decision> | undefined} */
   let form;
   let run = "";
-  let decisions = 0;
+  let stage = 0;
 
   /** @param {Ticket} ticket */
   function update(ticket) {
+    // Answers can overtake each other, but a ticket only ever moves forward.
+    const reached = STAGES.get(ticket.status) ?? STAGES.size;
+    if (reached < stage) return;
+    stage = reached;
     redraw(state, ticket.status, () => badge(ticket.status));
     form?.update(ticket);
   }
 
   async function load() {
-    const before = decisions;
     /** @type {Ticket} */
     const ticket = await get(path`tickets/${id}`, { brief: !!form });
     if (!form) {
       run = ticket.run;
       const labels = await labelsOf(run);
-      form = decision(ticket, me, (decided) => {
-        decisions++;
-        update(decided);
-      });
+      form = decision(ticket, me, update);
       const earlier = card("Before this", timeline(signal, run, ticket.record));
       fill(
         page,
@@ -64,8 +72,7 @@ export function ticketPage({ me, id, signal }) {
         h("div", "stack", earlier, details(ticket)),
       );
     }
-    // An answer that was on its way during a decision is older than that decision.
-    if (before === decisions) update(ticket);
+    update(ticket);
   }
 
   return liveRegion(signal, page, {
@@ -80,8 +87,12 @@ export function ticketPage({ me, id, signal }) {
  * @returns {Promise<string[]>}
  */
 async function labelsOf(id) {
-  const read = (/** @type {string} */ own) => get(path`runs/${own}`).catch(() => null);
-  /** @type {Run | null} */
+  const read = (/** @type {string} */ own) => {
+    return get(path`runs/${own}`).catch((error) => {
+      if (!(error instanceof ApiError && error.status === 404)) throw error;
+    });
+  };
+  /** @type {Run | undefined} */
   const run = await read(id);
   return (run?.parent ? await read(run.parent) : run)?.labels ?? [];
 }
@@ -90,12 +101,12 @@ async function labelsOf(id) {
  * @param {Ticket} ticket
  * @param {Node} state
  */
-function title({ action: { tool, actor, environment }, opened_at }, state) {
+function title({ action: { tool, actor, environment } }, state) {
   const who = [h("strong", {}, actor ?? "An agent"), environment && [" in ", environment]];
   return h(
     "header",
     "ticket-title",
-    h("div", "row-head", meta(age(opened_at), [who, " asks to"]), state),
+    h("div", "row-head", h("p", {}, who, " asks to"), state),
     h("h1", {}, DEEDS.get(tool) ?? ["Call ", h("span", "name", tool)]),
   );
 }
@@ -122,14 +133,14 @@ function stakes(ticket, labels) {
 }
 
 /** @param {Ticket} ticket */
-function action({ action: { args, cwd }, effects = [], reason }) {
+function action({ action: { args, cwd }, effects, reason }) {
   return h(
     "section",
     { class: "card", "aria-label": "The action" },
     namedValues(args),
     facts([
       ["In folder", cwd && textBlock(cwd)],
-      ["Effects", bullets(effects)],
+      ["Touches", bullets(effects.filter((effect) => !COMMAND_EFFECT.test(effect)))],
       ["Why it asks", reason],
     ]),
   );
@@ -148,15 +159,17 @@ function bullets(items) {
 }
 
 /** @param {Ticket} ticket */
-function details({ id, run, step, rule, input, action, expires_at }) {
+function details({ id, run, step, rule, input, action, effects, opened_at, expires_at }) {
   return card(
     "Details",
     facts([
       ["Ticket", id],
       ["Tool", [action.tool, action.version && [", version ", action.version]]],
+      ["Effects", bullets(effects)],
       ["Rule", ruleLink(rule)],
       ["Fired on", input && textBlock(input)],
       ["Run", [runLink(run), `, step ${step}`]],
+      ["Opened", age(opened_at)],
       ["Expires", moment(expires_at)],
     ]),
   );

@@ -49,8 +49,9 @@ export function stackedChart(title) {
   /**
    * @param {History} history
    * @param {Series[]} all
+   * @param {Series[]} [aside] figures for the table alone
    */
-  function update(history, all) {
+  function update(history, all, aside = []) {
     const labels = labelsOf(history);
     draw = () => {
       const series = all.filter(({ name }) => !off.has(name));
@@ -59,7 +60,7 @@ export function stackedChart(title) {
     };
     redraw(legend, all.length, () => all.map(toggle));
     draw();
-    figures.update(history, all);
+    figures.update(history, [...all, ...aside]);
   }
   return { element: h("figure", "chart", legend, drawing, readout, figures.element), update };
 }
@@ -130,6 +131,7 @@ export function sum(values) {
  * @param {(text: string) => void} [point] is told what lies under the pointer
  */
 export function bars(title, labels, series, top, point) {
+  const width = Math.min(0.76, labels.length / 10);
   const columns = labels.map((label, at) => {
     let y = HEIGHT;
     const stack = series.map(({ tone, values }) => {
@@ -137,7 +139,7 @@ export function bars(title, labels, series, top, point) {
       if (!value) return null;
       const height = Math.max(LEAST_HEIGHT, (HEIGHT * value) / top);
       y -= height;
-      return svg("rect", { class: `bar ${tone}`, x: at + 0.12, y, width: 0.76, height });
+      return svg("rect", { class: `bar ${tone}`, x: at + (1 - width) / 2, y, width, height });
     });
     const values = series.map(({ name, values }) => `${name} ${number(values[at] ?? 0)}`);
     const text = `${label}: ${values.join(", ")}`;

@@ -35,7 +35,7 @@ export function decision(first, me, decided) {
   const approve = decisiveButton("Approve", () => submit(() => decide("approve")), "solid good");
   const reject = decisiveButton("Reject", () => submit(() => decide("reject")), "bad");
   const outcome = h("div", { role: "status" });
-  const next = h("a", { class: "button", href: "#/tickets", "data-key": "n" }, "Back to the queue");
+  const next = h("a", { class: "button", href: "#/tickets", "data-key": "n" }, "To the queue");
 
   /** @param {"approve" | "reject"} verb */
   async function decide(verb) {
@@ -44,8 +44,8 @@ export function decision(first, me, decided) {
         ? requiredNote(note, "A rejection needs a note. Tell the agent why, or what to do instead.")
         : note.value.trim() || null;
     decided(await send("POST", path`tickets/${first.id}/${verb}`, { note: text }).catch(doubt));
-    await findNext();
     next.focus();
+    findNext();
   }
 
   async function findNext() {
@@ -54,7 +54,7 @@ export function decision(first, me, decided) {
     const mine = page?.items.filter((own) => own.id !== first.id && mayDecide(own, me)) ?? [];
     const found = mine.find((own) => own.record > first.record) ?? mine[0];
     set(next, { href: found ? ticketAddress(found.id) : "#/tickets" });
-    fill(next, found ? "Next ticket" : "Back to the queue");
+    fill(next, found ? "Next ticket" : "To the queue");
   }
 
   /** @param {Ticket} ticket */
@@ -107,7 +107,8 @@ function outcomeOf({ status, decided_by, decided_at, note }) {
  * @param {Person} me
  */
 function deciders(ticket, me) {
-  const groups = ticket.groups.length ? ` (${ticket.groups.join(", ")})` : "";
+  const named = ticket.groups.filter((group) => !ticket.approvers.includes(group));
+  const groups = named.length ? ` (${named.join(", ")})` : "";
   const who = ticket.local ? "Any approver" : ticket.approvers.join(" or ") + groups;
   const bar = ticket.action.actor === me.name ? "it is your own action" : "you are not named";
   return [who, " may decide.", !mayDecide(ticket, me) && ` You cannot: ${bar}.`];

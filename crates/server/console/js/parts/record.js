@@ -6,10 +6,10 @@ import { ruleLink, runLink, ticketLink } from "../links.js";
 import { badge, facts, meta } from "./layout.js";
 import { namedValues, valueBlock } from "./value.js";
 
-/** @import { LogRecord } from "../types.js" */
+/** @import { LogRecord, Watcher } from "../types.js" */
 
 /** Fields that an opened record shows only in its JSON. */
-const TECHNICAL = ["hash", "policy", "facts"];
+const TECHNICAL = ["hash", "policy", "facts", "basis", "usage", "asked", "said", "micros"];
 const STATES = new Map([
   ["ticket_approved", "approved"],
   ["ticket_rejected", "rejected"],
@@ -24,14 +24,16 @@ const STATES = new Map([
 export function recordRow(record, namesRun) {
   const { event, tool, fault, rule, actor, run } = record;
   const isByPerson = STATES.has(event);
+  const joint = event === "after_action" ? " → " : " ";
   const summary = h(
     "summary",
     { "data-row": true },
     badge(stateOf(record)),
-    h("span", "subject", tool && [h("strong", {}, tool), " "], gist(subjectOf(record))),
+    h("span", "subject", tool && [h("strong", {}, tool), joint], gist(subjectOf(record))),
     meta(
       clock(record.time),
-      fault ? fault.message : (rule ?? (record.decision !== "allow" && record.code)),
+      fault ? fault.message : (rule ?? (isStop(record) && record.code)),
+      record.watched?.map(watching).join(", "),
       (namesRun || isByPerson) && actor,
       namesRun && run,
     ),
@@ -41,11 +43,22 @@ export function recordRow(record, namesRun) {
   return row;
 }
 
+/** @param {Watcher} watcher */
+function watching({ rule, role, decision }) {
+  return role === "flag" ? `flagged by ${rule}` : `${rule} would ${decision}`;
+}
+
 /** @param {LogRecord} record */
-function stateOf({ event, decision, fault, error, unjudged }) {
+function isStop({ decision }) {
+  return decision === "ask" || decision === "deny";
+}
+
+/** @param {LogRecord} record */
+function stateOf(record) {
+  const { event, decision, fault, error, unjudged } = record;
   if (fault) return "fault";
   if (STATES.has(event)) return STATES.get(event) ?? event;
-  if (event === "before_action" || (decision !== "allow" && event !== "halt")) return decision;
+  if (event === "before_action" || (isStop(record) && event !== "halt")) return decision;
   if (event !== "after_action") return event;
   if (unjudged) return "ran_unjudged";
   return error === undefined || error === null ? "ran" : "failed";

@@ -7,6 +7,7 @@ import { boundary } from "../text.js";
 
 /** A longer text gets a box of its own to scroll in, so that it cannot bury the other arguments. */
 const LONG_TEXT = 1500;
+const SHORT_JSON = 60;
 /** A long text is laid out in parts of this length, each as it comes into view. */
 const PART_LENGTH = 8192;
 /** A map with more names, or longer ones, is shown as one JSON text. */
@@ -44,9 +45,15 @@ export function namedValues(value) {
 /** @param {unknown} value */
 export function valueBlock(value) {
   const isBare = typeof value === "string" && (value.length > LONG_TEXT || !AMBIGUOUS.test(value));
-  const block = textBlock(isBare ? value : JSON.stringify(value ?? null, null, 2));
+  const block = textBlock(isBare ? value : asJson(value ?? null));
   block.classList.toggle("literal", !isBare);
   return block;
+}
+
+/** @param {unknown} value */
+function asJson(value) {
+  const line = JSON.stringify(value);
+  return line.length <= SHORT_JSON ? line : JSON.stringify(value, null, 2);
 }
 
 /** @param {string} text */
@@ -64,12 +71,11 @@ export function textBlock(text) {
   }
   const viewer = new IntersectionObserver(
     (seen) => seen.forEach(({ isIntersecting, target }) => isIntersecting && layOut(target)),
-    { root: box, rootMargin: "100%" },
+    { rootMargin: "100%", scrollMargin: "100%" },
   );
   for (const part of parts(text)) waiting.set(h("div", "text waiting"), part);
   fill(box, [...waiting.keys()]);
   for (const part of waiting.keys()) viewer.observe(part);
-  if (box.firstElementChild) layOut(box.firstElementChild);
   return h("div", "long", box, h("p", "muted", `${size}. Scroll the box to read them all.`));
 }
 
