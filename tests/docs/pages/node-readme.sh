@@ -1,0 +1,1 @@
+echo 'allow: [issue_refund]' >seamgate.yaml

@@ -1,0 +1,2 @@
+mkdir .claude
+echo '{"permissions": {"deny": ["Bash(make deploy)"]}}' >.claude/settings.json

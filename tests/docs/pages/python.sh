@@ -1,0 +1,1 @@
+source "${PAGE%/*}/typescript.sh"

@@ -1,0 +1,1 @@
+from seamgate import Gate  # noqa: F401
