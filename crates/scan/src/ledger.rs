@@ -34,9 +34,15 @@ pub struct Crossing {
 impl Crossing {
     fn of(finding: &Finding) -> Self {
         let Finding { project_path, function, call, kind, .. } = finding.clone();
-        // A file's name may be checked out with its accents encoded another way.
-        let path = composed(&project_path).into_owned();
-        Self { path, function, call, kind, status: None, digest: None }
+        Self { path: project_path, function, call, kind, status: None, digest: None }.composed()
+    }
+
+    /// Names may be checked out or saved with their accents encoded another way.
+    fn composed(mut self) -> Self {
+        for name in [&mut self.path, &mut self.function, &mut self.call] {
+            *name = composed(name).into_owned();
+        }
+        self
     }
 
     pub(crate) fn for_baseline(finding: &Finding) -> Self {
@@ -82,14 +88,9 @@ impl Ledger {
         let lines =
             text.iter().flat_map(|text| text.trim_start_matches('\u{feff}').lines()).zip(1..);
         let entries = lines.filter(|(line, _)| !line.trim().is_empty()).map(|(line, number)| {
-            serde_json::from_str(line)
-                .map(|own: Crossing| Crossing { path: composed(&own.path).into_owned(), ..own })
-                .map_err(|error| {
-                    Error::file(
-                        &format!("{file}:{number}"),
-                        format!("this is not an entry: {error}"),
-                    )
-                })
+            serde_json::from_str(line).map(Crossing::composed).map_err(|error| {
+                Error::file(&format!("{file}:{number}"), format!("this is not an entry: {error}"))
+            })
         });
         let entries: Vec<Crossing> = entries.collect::<Result<_, _>>()?;
         let (covered, others) = entries.into_iter().partition(|own| project.covers(&own.path));

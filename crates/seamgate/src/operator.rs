@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
+use seamgate_effects::text::is_same;
 use seamgate_policy::Occasion;
 use seamgate_store::{Suspension, Tables, Topic};
 use serde::{Deserialize, Serialize};
@@ -428,11 +429,11 @@ fn may_decide(ticket: &Ticket, by: &str, wanted: TicketStatus) -> Outcome<()> {
             ticket.decided_by.as_ref().map(|by| format!(" (decided by {by})")).unwrap_or_default();
         let status = format!("{status:?}").to_lowercase();
         Err(OperatorError::Settled(format!("ticket {id} is already {status}{decider}")))
-    } else if by.trim().is_empty() || ticket.action.actor.as_deref() == Some(by) {
+    } else if by.trim().is_empty() || ticket.action.actor.iter().any(|actor| is_same(actor, by)) {
         Err(OperatorError::Forbidden(format!(
             "ticket {id} needs a named person other than its own actor"
         )))
-    } else if !ticket.local && !ticket.approvers.iter().any(|person| person == by) {
+    } else if !ticket.local && !ticket.approvers.iter().any(|person| is_same(person, by)) {
         let people = ticket.approvers.join(" or ");
         Err(OperatorError::Forbidden(format!(
             "{by} is not an approver of ticket {id}; {people} may decide it"

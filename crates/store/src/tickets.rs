@@ -122,9 +122,10 @@ pub struct TicketFilter {
 }
 
 impl Tables {
-    /// The ticket with this id.
+    /// The ticket with this id, in any letter case and with any punctuation copied around it.
     pub fn ticket(&self, id: &str) -> Result<Option<Ticket>> {
-        Ok(self.tickets_where("id = $1", &[Key(id)])?.pop())
+        let id = id.trim_matches(|own: char| !own.is_alphanumeric()).to_ascii_lowercase();
+        Ok(self.tickets_where("id = $1", &[Key(&id)])?.pop())
     }
 
     /// The ticket that speaks to `binds` about the action with this digest.

@@ -100,3 +100,23 @@ fn a_worktree_inside_its_repository_is_judged_as_that_repository() {
     site.git(&["worktree", "add", "--quiet", "trees/fix"]);
     assert_eq!(decision_in(&site, "trees/fix", "echo 1 > src/new.py"), "allow");
 }
+
+#[test]
+fn a_ticket_is_found_by_its_id_as_it_is_copied() {
+    let site = Site::new();
+    let asked = site.events(&[json!({"event": "before_action", "run": "r", "tool": "pay"})]);
+    let id = asked[0]["ticket"].as_str().unwrap();
+    assert_has(site.succeed(&["approve", &format!("`{}`.", id.to_uppercase())]), id);
+}
+
+#[test]
+fn a_baseline_holds_however_it_is_saved() {
+    let site = Site::new();
+    site.write("caf\u{e9}.py", "import os\ndef r\u{e9}gler():\n    os.remove('a')\n");
+    assert!(!site.run(&["scan"], "").status.success());
+    site.succeed(&["scan", "--update-baseline"]);
+    let written = std::fs::read_to_string(site.project.join("seamgate-baseline.jsonl")).unwrap();
+    let saved = written.replace('\u{e9}', "e\u{301}").replace('\n', "\r\n\r\n");
+    site.write("seamgate-baseline.jsonl", format!("\u{feff}{saved}"));
+    site.succeed(&["scan"]);
+}
