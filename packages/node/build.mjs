@@ -1,7 +1,8 @@
-// Builds `dist`: the native module, with this script's arguments for cargo, and then the TypeScript.
+// Builds `dist`: the native module and the executable, with this script's arguments for cargo, and
+// then the TypeScript.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 import process from "node:process";
 
 process.chdir(import.meta.dirname);
@@ -18,14 +19,22 @@ function run(program, args) {
 }
 
 const format = "--message-format=json-render-diagnostics";
-const library = run("cargo", ["build", format, ...process.argv.slice(2)])
+const built = run("cargo", ["build", format, ...process.argv.slice(2)])
   .trim()
   .split("\n")
-  .flatMap((line) => JSON.parse(line).filenames ?? [])
-  .find((file) => /libseamgate_node\.(so|dylib)$/.test(file));
-if (!library) throw new Error("cargo did not build seamgate-node");
+  .map((line) => JSON.parse(line))
+  .flatMap((artifact) => (artifact.profile?.test ? [] : (artifact.filenames ?? [])));
 
+const folder = `dist/${process.platform}-${process.arch}`;
 rmSync("dist", { recursive: true, force: true });
+mkdirSync(folder, { recursive: true });
+for (const [name, pattern] of [
+  ["seamgate.node", /libseamgate_node\.(so|dylib)$/],
+  ["seamgate", /\/seamgate$/],
+]) {
+  const file = built.find((own) => pattern.test(own));
+  if (!file) throw new Error(`cargo did not build ${name}`);
+  copyFileSync(file, `${folder}/${name}`);
+}
 run(process.execPath, ["node_modules/typescript/bin/tsc"]);
-copyFileSync(library, `dist/seamgate.${process.platform}-${process.arch}.node`);
 copyFileSync("../../LICENSE", "dist/LICENSE");

@@ -7,7 +7,7 @@ export default defineConfig(
   js.configs.recommended,
   typescript.configs.recommended,
   {
-    files: ["**/*.{ts,mts}"],
+    files: ["packages/node/**/*.{ts,mts}"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: {
       parserOptions: {

@@ -5,8 +5,11 @@ before every action, and an interpreter takes many times as long to start as the
 """
 
 import json
+import os
 import shutil
 import subprocess
+import tarfile
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
@@ -30,6 +33,14 @@ Settings = Mapping[str, Any] | None
 
 # maturin copies a folder of this name into the wheel.
 DATA = Path("seamgate._native.data")
+
+# What a source distribution holds of the workspace.
+SOURCES = [".cargo", "Cargo.lock", "Cargo.toml", "LICENSE", "README.md", "crates"]
+SOURCES += ["packages/node/native", "packages/python"]
+
+# In a source distribution, a build starts at the workspace's root.
+if Path("PKG-INFO").exists():
+    os.chdir("packages/python")
 
 
 def _cargo_options(settings: Settings) -> list[str]:
@@ -71,9 +82,23 @@ def build_editable(
         return maturin.build_editable(wheel_directory, config_settings, metadata_directory)
 
 
-class UnsupportedOperation(Exception):
-    """Tells a build frontend to make the wheel straight from the checkout."""
-
-
 def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
-    raise UnsupportedOperation("seamgate has no source distribution; build a wheel (--wheel).")
+    """Packs the whole workspace, since maturin would leave out the executable's crates."""
+    with tempfile.TemporaryDirectory() as folder:
+        about = prepare_metadata_for_build_wheel(folder, config_settings)
+        name = about.removesuffix(".dist-info")
+        with tarfile.open(Path(sdist_directory, f"{name}.tar.gz"), "w:gz", dereference=True) as tar:
+            tar.add(Path(folder, about, "METADATA"), f"{name}/PKG-INFO")
+            for file in ("pyproject.toml", "backend.py"):
+                tar.add(file, f"{name}/{file}", filter=_source)
+            for path in SOURCES:
+                tar.add(f"../../{path}", f"{name}/{path}", filter=_source)
+    return f"{name}.tar.gz"
+
+
+def _source(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    """The entry without its owner, unless a build or a tool left it behind."""
+    last = Path(entry.name).name
+    is_left = last in ("__pycache__", "dist", "target", "node_modules") or last.endswith(".so")
+    entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
+    return None if is_left or (last.startswith(".") and last != ".cargo") else entry

@@ -1,11 +1,10 @@
 // The Rust module, whose methods `native/src` describes. Values cross as JSON text.
 
-import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { GateError, translated } from "./errors.js";
+import { compiled } from "./platform.js";
 import { Flaw, snapshot } from "./values.js";
 
 export interface NativeTool {
@@ -64,19 +63,7 @@ interface NativeModule {
   refusal(flaw: string): string;
 }
 
-function load(): NativeModule {
-  const platform = `${process.platform}-${process.arch}`;
-  const file = join(__dirname, `seamgate.${platform}.node`);
-  if (!existsSync(file)) {
-    throw new Error(
-      `seamgate has no native module for ${platform}: ${file} is missing. Build the package on ` +
-        "this platform, and keep it out of bundles.",
-    );
-  }
-  return createRequire(__filename)(file) as NativeModule;
-}
-
-export const native = load();
+export const native = createRequire(__filename)(compiled("seamgate.node")) as NativeModule;
 
 /** What `make` builds from `settings` as JSON. Whatever is wrong with them is a `GateError`. */
 export function built<T>(name: string, settings: object, make: (text: string) => T): T {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -41,4 +41,23 @@ test("the packed package works and has types in a clean folder, as ESM and Commo
   assert.equal(await run(process.execPath, "esm.mjs"), "600");
   assert.equal(await run(process.execPath, "--no-experimental-require-module", "cjs.cjs"), "600");
   assert.equal(await run(process.execPath, "both.mjs"), "true true");
+});
+
+test("a release's command wires a native hook that outlives node_modules", async () => {
+  const [cwd, home] = [scratch(), scratch()];
+  const env = { PATH: process.env["PATH"], HOME: home };
+  const run = async (program: string, ...args: string[]) =>
+    (await execute(program, args, { cwd, env })).stdout.trim();
+  writeFileSync(join(cwd, "package.json"), "{}");
+  const packed = (await run(process.execPath, compiled("../../pack.mjs"))).split("\n");
+  await run("npm", "install", "--offline", "--no-audit", ...packed.map((file) => `./${file}`));
+  await run(process.execPath, "-e", "require('seamgate')");
+  await run("npx", "--offline", "seamgate", "init", "--host", "claude");
+  await assert.rejects(run("npx", "--offline", "seamgate", "check", "rm -rf ~"), { code: 2 });
+
+  await run("rm", "-r", "node_modules");
+  const kept = join(home, ".local/share/seamgate/seamgate");
+  assert.ok(readFileSync(join(home, ".claude/settings.json"), "utf8").includes(kept));
+  assert.notEqual(readFileSync(kept).subarray(0, 2).toString(), "#!");
+  assert.match(await run(kept, "doctor", "--host", "claude"), /the hook refused a test action/);
 });
