@@ -11,7 +11,9 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+use rustls::{
+    ClientConfig, ClientConnection, ConfigBuilder, RootCertStore, StreamOwned, WantsVerifier,
+};
 
 use crate::Url;
 
@@ -28,6 +30,12 @@ static LOOKUP_SET_UP: OnceLock<fn()> = OnceLock::new();
 /// Has `set_up` run before the first name is looked up, and never in a process that looks up none.
 pub fn before_first_lookup(set_up: fn()) {
     LOOKUP_SET_UP.get_or_init(|| set_up);
+}
+
+/// To be called before a name is looked up.
+pub fn prepare_lookups() {
+    static SET_UP: Once = Once::new();
+    SET_UP.call_once(|| LOOKUP_SET_UP.get().into_iter().for_each(|set_up| set_up()));
 }
 
 pub(crate) struct Socket {
@@ -152,8 +160,7 @@ fn connect(url: &Url, deadline: Instant) -> io::Result<TcpStream> {
 
 /// The system's addresses for `name`, however long it takes to find them.
 pub fn look_up(name: &str, port: u16) -> io::Result<std::vec::IntoIter<SocketAddr>> {
-    static SET_UP: Once = Once::new();
-    SET_UP.call_once(|| LOOKUP_SET_UP.get().into_iter().for_each(|set_up| set_up()));
+    prepare_lookups();
     (name, port).to_socket_addrs()
 }
 
@@ -167,8 +174,8 @@ fn addresses(url: &Url, deadline: Instant) -> io::Result<Vec<SocketAddr>> {
     Ok(found.recv_timeout(time_left(deadline)?).map_err(|_| timed_out())??.collect())
 }
 
-/// TLS that trusts the certificates in `SSL_CERT_FILE`, or else the system's.
-pub fn tls() -> io::Result<Arc<ClientConfig>> {
+/// The certificates in `SSL_CERT_FILE`, or else the system's.
+pub fn system_roots() -> io::Result<RootCertStore> {
     let named = std::env::var_os("SSL_CERT_FILE").map(PathBuf::from);
     let bundle = named.or_else(|| BUNDLES.iter().map(PathBuf::from).find(|own| own.exists()));
     let certificates = bundle.and_then(|file| CertificateDer::pem_file_iter(file).ok());
@@ -177,6 +184,11 @@ pub fn tls() -> io::Result<Arc<ClientConfig>> {
     if roots.is_empty() {
         return Err(io::Error::other("no trusted certificates were found; set SSL_CERT_FILE"));
     }
+    Ok(roots)
+}
+
+/// The start of a TLS client's settings.
+pub fn tls_builder() -> io::Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
     #[expect(
         deprecated,
         reason = "the other provider is a large C library, and this one is linked into every hook"
@@ -184,6 +196,10 @@ pub fn tls() -> io::Result<Arc<ClientConfig>> {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let config =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let config = config.map_err(io::Error::other)?;
-    Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()))
+    config.map_err(io::Error::other)
+}
+
+/// TLS that trusts [`system_roots`].
+pub fn tls() -> io::Result<Arc<ClientConfig>> {
+    Ok(Arc::new(tls_builder()?.with_root_certificates(system_roots()?).with_no_client_auth()))
 }

@@ -9,7 +9,10 @@ pub mod wire;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use client::{Client, Line, Reply, Response, Unanswered};
-pub use connection::{Connection, before_first_lookup, is_readable, look_up, tls};
+pub use connection::{
+    Connection, before_first_lookup, is_readable, look_up, prepare_lookups, system_roots, tls,
+    tls_builder,
+};
 pub use headers::{Headers, is_field_name};
 pub use url::{Url, encoded, is_loopback, split_port};
 

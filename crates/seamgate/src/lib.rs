@@ -47,6 +47,7 @@ mod pages;
 mod pause;
 mod pins;
 mod pool;
+mod prune;
 mod reactions;
 mod record;
 mod recorder;
@@ -93,7 +94,7 @@ pub use seamgate_policy::{
     Contract, Expectation, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
 };
 pub use seamgate_store::{
-    Filter, Head, MAX_PAGE, Order, Page, Paging, Record, Refusal, Run, RunState, Ticket,
+    Filter, Head, MAX_PAGE, Order, Page, Paging, Pruned, Record, Refusal, Run, RunState, Ticket,
     TicketAction, TicketFilter, TicketStatus, Timestamp, Verification,
 };
 #[doc(hidden)]

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How long a person's command waits for busy hooks.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The name of the operating system's user. The environment has no say in it.
 pub fn local_user() -> String {
@@ -42,7 +42,7 @@ pub fn local_user() -> String {
 pub struct Operator {
     pub(crate) options: Options,
     pub(crate) remote: Option<Remote>,
-    store: SharedStore,
+    pub(crate) store: SharedStore,
 }
 
 /// Why a person's request was not carried out.

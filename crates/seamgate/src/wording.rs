@@ -100,7 +100,9 @@ pub(crate) fn fault(fault: &Fault) -> String {
     let mend = match fault.kind {
         FaultKind::Policy => "A person must mend the policy; `seamgate test` checks it.",
         FaultKind::Input => "Send it again in a smaller or plainer form, or tell the user.",
-        FaultKind::Store => "A person must make the store writable, or free space on its disk.",
+        FaultKind::Store => {
+            "A person must make the store reachable and writable, or free space on its disk."
+        }
         FaultKind::Server => "Try again; if it keeps happening, a person must look at the server.",
         FaultKind::Identity => "A person must look at the token; `seamgate doctor` checks it.",
         FaultKind::Condition => {

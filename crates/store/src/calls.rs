@@ -78,6 +78,8 @@ pub struct Call {
     pub outcome: Option<Value>,
 }
 
+const DELETE: &str = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
+
 impl Call {
     /// Whether it has still to be reported.
     pub(crate) fn is_open(&self) -> bool {
@@ -110,6 +112,12 @@ impl Tables {
         self.documents(sql, &[Key(run), Key(prefix), Key(&format!("{prefix}{}", char::MAX))])
     }
 
+    pub(crate) fn remove_call(&self, run: &str, call: &Call) -> Result<()> {
+        self.database.lock(Lock::Run(run));
+        self.memo_to_change().and_then(|mut memo| memo.take_call(run, &call.id));
+        self.database.write(DELETE, &[Key(run), Int(call.is_open().into()), Key(&call.id)])
+    }
+
     /// Saves `call`.
     pub fn put_call(&self, run: &str, call: &Call) -> Result<()> {
         self.database.lock(Lock::Run(run));
@@ -119,8 +127,7 @@ impl Tables {
         let is_new =
             matches!(memo.as_mut().and_then(|own| own.take_call(run, &call.id)), Some(None));
         if !is_new {
-            let sql = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
-            self.database.write(sql, &[Key(run), Int((!open).into()), id])?;
+            self.database.write(DELETE, &[Key(run), Int((!open).into()), id])?;
         }
         let sql = self.pick(
             "REPLACE INTO calls VALUES ($1, $2, $3, $4)",

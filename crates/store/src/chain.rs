@@ -14,6 +14,7 @@ use crate::{Error, Result, Tables, Topic};
 
 /// The `event` of the record that says where the log was cut. Its `args.through` is that [`Head`].
 pub const PRUNING_EVENT: &str = "log_pruned";
+pub(crate) const LAST_RECORD: &str = "SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1";
 /// How many records are checked in one statement. A long one would hold up SQLite's checkpoints.
 const STRIDE: i64 = 2048;
 
@@ -138,8 +139,7 @@ impl Tables {
             return Ok(head);
         }
         self.database.seal()?;
-        let sql = "SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1";
-        let mut last = self.rows(sql, &[], |row| Ok(Head::at(row.int(0), row.bytes(1))))?;
+        let mut last = self.rows(LAST_RECORD, &[], |row| Ok(Head::at(row.int(0), row.bytes(1))))?;
         Ok(last.pop().unwrap_or_default())
     }
 
@@ -149,6 +149,7 @@ impl Tables {
         let time = time.as_millisecond();
         if !self.database.is_embedded() {
             let sql = "INSERT INTO unsealed (time, run, body, opens) VALUES ($1, $2, $3, $4)";
+            self.database.seal_after_commit();
             let opens = self.opened.take();
             let row = [Int(time), Text(run), Text(body), Param::maybe_key(opens.as_deref())];
             return self.database.write(sql, &row);

@@ -49,6 +49,19 @@ impl Tables {
         amounts.into_iter().try_for_each(|amount| self.adjust(counter, time, -amount))
     }
 
+    /// Drops up to `limit` charges that are older than `before` and have left the counter's window.
+    pub(crate) fn forget_charges(
+        &self,
+        counter: &str,
+        before: Timestamp,
+        limit: i64,
+    ) -> Result<u64> {
+        let through = self.total(counter)?.edge.min(before.as_millisecond() - 1);
+        let sql = "DELETE FROM charges WHERE (counter, time, id) IN \
+            (SELECT counter, time, id FROM charges WHERE counter = $1 AND time <= $2 LIMIT $3)";
+        self.database.execute(sql, &[Key(counter), Int(through), Int(limit)])
+    }
+
     fn adjust(&self, counter: &str, time: Timestamp, amount: Decimal) -> Result<()> {
         let mut total = self.total(counter)?;
         if time.as_millisecond() > total.edge {

@@ -4,6 +4,9 @@ use std::time::{Duration, Instant};
 
 use crate::{Result, Topic};
 
+/// PostgreSQL gets a longer [`Param::Key`] shortened: two must fit an index entry of 2,704 bytes.
+pub(crate) const MAX_KEY_BYTES: usize = 1200;
+
 /// How long statements may wait, for another writer or for the network.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Patience {
@@ -30,6 +33,9 @@ pub(crate) enum Param<'a> {
     Key(&'a str),
     Text(&'a str),
     Bytes(&'a [u8]),
+    /// An array, which only PostgreSQL has.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    Keys(&'a [&'a str]),
 }
 
 impl<'a> Param<'a> {
@@ -90,8 +96,12 @@ pub(crate) trait Database: Send {
         self.execute(sql, params).map(drop)
     }
 
-    /// Holds `lock` from before the next statement until the transaction ends.
-    fn lock(&self, _lock: Lock<'_>) {}
+    /// Holds `locks` from before the next statement until the transaction ends.
+    fn lock_all(&self, _locks: &[Lock<'_>]) {}
+
+    fn lock(&self, lock: Lock<'_>) {
+        self.lock_all(&[lock]);
+    }
 
     /// Remembers how a row was when it was read without its lock.
     fn saw(&self, _row: Lock<'_>, _body: Option<&[u8]>) {}
@@ -100,6 +110,9 @@ pub(crate) trait Database: Send {
     fn claim(&self, _row: Lock<'_>, _sql: &str, _params: &[Param<'_>]) -> Result<()> {
         Ok(())
     }
+
+    /// Says that the transaction has a record that is to be sealed.
+    fn seal_after_commit(&self) {}
 
     /// Gives all records that are committed their places in the chain.
     fn seal(&self) -> Result<()> {

@@ -10,6 +10,9 @@ mod memo;
 mod notes;
 mod paging;
 mod place;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod prune;
 mod records;
 mod runs;
 mod sqlite;
@@ -19,9 +22,11 @@ mod tickets;
 pub use calls::{Call, CallStatus};
 pub use chain::{Head, PRUNING_EVENT, Verification};
 pub use jiff::Timestamp;
+pub use memo::Foreseen;
 pub use notes::Topic;
 pub use paging::{MAX_PAGE, Order, Page, Paging};
 pub use place::Place;
+pub use prune::{Pruned, Pruning};
 pub use records::{Filter, Record};
 pub use runs::{Refusal, Run, RunState, Suspension, Usage};
 pub use tables::{Store, Tables};
@@ -51,9 +56,12 @@ pub enum Error {
     /// The database server gave no answer before the deadline.
     #[error("it did not answer in time")]
     Late,
-    /// The database server refused, or cannot be reached.
+    /// The database server refused.
     #[error("{0}")]
     Server(String),
+    /// There is no connection to the database server, or it broke.
+    #[error("{0}")]
+    Unreachable(String),
     /// A commit was sent and not answered, so it may have happened or not.
     #[error("a commit was not confirmed: {0}")]
     Unconfirmed(Box<Error>),

@@ -6,12 +6,25 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::{Call, Head, Run, Tables, Topic};
+use crate::database::Lock;
+use crate::database::Param::{Int, Keys};
+use crate::{Call, Head, Result, Run, Tables, Topic};
 
 /// How many tools' pins are kept.
 const MAX_PINS: usize = 256;
 /// How many runs, calls or bindings a transaction inherits. Within one, there is no limit.
 const MAX_ROWS: usize = 128;
+
+/// What a transaction is about to read.
+#[derive(Debug, Default)]
+pub struct Foreseen<'a> {
+    /// Runs, by id.
+    pub runs: Vec<&'a str>,
+    /// Calls, by run and id. Those runs must be among the others.
+    pub calls: Vec<(&'a str, &'a str)>,
+    /// Bindings, to which tickets may speak.
+    pub bindings: Vec<String>,
+}
 
 #[derive(Default)]
 pub(crate) struct Memo {
@@ -23,7 +36,7 @@ pub(crate) struct Memo {
     /// Bindings to which no ticket speaks.
     pub without_tickets: Vec<String>,
     runs: Vec<KeptRun>,
-    /// By run and id: calls that are open, and `None` for those that were not made.
+    /// By run and id: calls that are open or foreseen, and `None` for those that were not made.
     calls: Vec<(String, String, Option<Call>)>,
     /// Definitions that were found to be as their pins say.
     pins: BTreeMap<String, Arc<Value>>,
@@ -83,6 +96,11 @@ impl Memo {
     }
 }
 
+fn distinct<T: Ord>(items: &mut Vec<T>) {
+    items.sort_unstable();
+    items.dedup();
+}
+
 /// Drops the older half of `rows` once they are too many.
 fn trim<T>(rows: &mut Vec<T>) {
     if rows.len() > MAX_ROWS {
@@ -100,6 +118,39 @@ impl Tables {
     pub(crate) fn memo_to_change(&self) -> Option<RefMut<'_, Memo>> {
         self.memo.borrow_mut().is_committed = false;
         self.memo()
+    }
+
+    /// Where each question is a round trip, asks at once for the halts and for all that `wanted`
+    /// names. Only a transaction that has touched no run yet gains by it.
+    pub fn foresee<'a>(&self, wanted: impl FnOnce() -> Foreseen<'a>) -> Result<()> {
+        let is_of_use = |memo: &RefMut<'_, Memo>| {
+            !self.database.is_embedded() && memo.runs.is_empty() && memo.calls.is_empty()
+        };
+        let Some(mut memo) = self.memo().filter(is_of_use) else { return Ok(()) };
+        let Foreseen { mut runs, mut calls, mut bindings } = wanted();
+        distinct(&mut runs);
+        distinct(&mut calls);
+        distinct(&mut bindings);
+        self.database.lock_all(&runs.iter().map(|id| Lock::Run(id)).collect::<Vec<_>>());
+        let (callers, call_ids): (Vec<_>, Vec<_>) = calls.iter().copied().unzip();
+        let bound: Vec<_> = bindings.iter().map(String::as_str).collect();
+        let params =
+            [Keys(&runs), Keys(&callers), Keys(&call_ids), Keys(&bound), Int(Topic::Halt as i64)];
+        // One row for each question, in their order; an empty one where there is nothing.
+        let sql = include_str!("postgres/foresee.sql");
+        let mut answers = self.rows(sql, &params, |row| Ok(row.bytes(0).to_vec()))?.into_iter();
+        let mut answer = || answers.next().filter(|body| !body.is_empty());
+        for id in runs {
+            let run = answer().map(|body| serde_json::from_slice(&body)).transpose()?;
+            memo.keep_run(id, run, false);
+        }
+        for (run, id) in calls {
+            let call = answer().map(|body| serde_json::from_slice(&body)).transpose()?;
+            memo.keep_call(run, id, call);
+        }
+        bindings.retain(|_| answer().is_none());
+        (memo.without_tickets, memo.has_no_halts) = (bindings, answer().is_none());
+        Ok(())
     }
 
     pub(crate) fn notes_change(&self, topic: Topic) {

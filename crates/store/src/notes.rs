@@ -1,10 +1,12 @@
 //! Small things to remember, by scope, topic and key.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::database::Lock;
-use crate::database::Param::{self, Int, Key, Text};
+use crate::database::Param::{self, Int, Key, Keys, Text};
+use crate::database::{Lock, MAX_KEY_BYTES};
 use crate::{Result, Tables};
 
 /// What a note is about. The numbers are stored.
@@ -111,6 +113,29 @@ impl Tables {
         note: &impl Serialize,
     ) -> Result<()> {
         self.write_note(scope, topic, key, &serde_json::to_string(note)?)
+    }
+
+    /// Saves the same note under each of `keys`, of which there may be tens of thousands.
+    pub fn put_notes(
+        &self,
+        scope: &str,
+        topic: Topic,
+        keys: &BTreeSet<String>,
+        note: &impl Serialize,
+    ) -> Result<()> {
+        let body = serde_json::to_string(note)?;
+        let fits_one_statement = !self.database.is_embedded()
+            && !scope.is_empty()
+            && keys.iter().map(String::len).max().is_some_and(|most| most <= MAX_KEY_BYTES);
+        if !fits_one_statement {
+            return keys.iter().try_for_each(|key| self.write_note(scope, topic, key, &body));
+        }
+        self.claim_note(scope, topic, "")?;
+        let sql = "INSERT INTO notes SELECT $1, $2, key, $4, key FROM unnest($3::bytea[]) key \
+            ON CONFLICT (scope, topic, key) DO UPDATE SET body = excluded.body \
+            WHERE notes.body <> excluded.body";
+        let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+        self.database.write(sql, &[Key(scope), Int(topic as i64), Keys(&keys), Text(&body)])
     }
 
     /// Forgets one note, and says whether there was one.

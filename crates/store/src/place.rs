@@ -14,6 +14,8 @@ pub struct Place(Kind);
 #[derive(Clone)]
 enum Kind {
     Folder(PathBuf),
+    #[cfg(feature = "postgres")]
+    Server(std::sync::Arc<crate::postgres::Server>),
     /// Why the URL is of no use.
     Unusable(String),
 }
@@ -25,6 +27,14 @@ impl Place {
     }
 
     /// The PostgreSQL database at `url`. A mistake in it is reported by [`Self::open`].
+    #[cfg(feature = "postgres")]
+    pub fn server(url: &str) -> Self {
+        let server = crate::postgres::Server::new(url);
+        Self(server.map_or_else(Kind::Unusable, |server| Kind::Server(server.into())))
+    }
+
+    /// A place that cannot be opened, since this build lacks the feature `postgres`.
+    #[cfg(not(feature = "postgres"))]
     pub fn server(_url: &str) -> Self {
         Self(Kind::Unusable(
             "this build has no PostgreSQL; reach it through `seamgate serve`".into(),
@@ -41,10 +51,12 @@ impl Place {
         if let Kind::Folder(folder) = &self.0 { Sqlite::exists(folder) } else { true }
     }
 
-    /// A new connection. The store is made if it is missing, and migrated if it is old.
+    /// A new connection. By its first use, the store is made if missing, and migrated if old.
     pub fn open(&self, deadline: Instant) -> Result<Store> {
         match &self.0 {
             Kind::Folder(folder) => Store::open(folder, deadline),
+            #[cfg(feature = "postgres")]
+            Kind::Server(server) => Ok(Store::on(crate::postgres::Postgres::new(server))),
             Kind::Unusable(why) => Err(Error::Server(why.clone())),
         }
     }
@@ -54,6 +66,8 @@ impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Kind::Folder(folder) => folder.display().fmt(formatter),
+            #[cfg(feature = "postgres")]
+            Kind::Server(server) => server.address.fmt(formatter),
             Kind::Unusable(_) => formatter.write_str("PostgreSQL"),
         }
     }

@@ -163,7 +163,7 @@ impl Tables {
         // Records that were pruned may still await their removal.
         let after = filter.after.max(self.start()?.seq);
         listing.span = after.saturating_add(1)..=filter.through.unwrap_or(i64::MAX);
-        let by_run = self.pick("run = ?", "left_of(run) = left_of(?) AND run = ?");
+        let by_run = self.pick("run = ?", "run = ? AND substr(run, 1, 256) = substr(?, 1, 256)");
         listing.narrow_if(by_run, filter.run.as_deref().map(Text));
         listing.require_if("time >= ?", filter.since.map(|time| Int(time.as_millisecond())));
         listing.require_if("time < ?", filter.until.map(|time| Int(time.as_millisecond())));

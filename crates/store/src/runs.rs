@@ -77,6 +77,10 @@ pub struct Run {
     pub suspended: Option<Suspension>,
     /// A digest of the last notice that its person was given.
     pub noticed: Option<u32>,
+    /// When its checkpoint, its refusals and the results of its calls were last pruned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub pruned: Option<Timestamp>,
 }
 
 /// What ceilings count.
@@ -158,12 +162,7 @@ impl Tables {
         self.runs_in(Order::Descending, actor, paging)
     }
 
-    pub(crate) fn runs_in(
-        &self,
-        order: Order,
-        actor: Option<&str>,
-        paging: Paging,
-    ) -> Result<Page<Run>> {
+    fn runs_in(&self, order: Order, actor: Option<&str>, paging: Paging) -> Result<Page<Run>> {
         self.write_kept_runs()?;
         let mut listing = Listing::new("runs", "number", "body");
         listing.require_if("actor = ?", actor.map(Key));

@@ -227,7 +227,11 @@ impl Tables {
         self.pick("body, 0", "body, (SELECT record FROM openings WHERE ticket = tickets.id)")
     }
 
-    fn tickets_where(&self, condition: &str, params: &[Param<'_>]) -> Result<Vec<Ticket>> {
+    pub(crate) fn tickets_where(
+        &self,
+        condition: &str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<Ticket>> {
         let sql = format!("SELECT {} FROM tickets WHERE {condition}", self.ticket_columns());
         let read = || self.rows(&sql, params, |row| self.read_ticket(row, 0));
         let tickets = read()?;

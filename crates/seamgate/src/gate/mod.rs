@@ -37,6 +37,8 @@ const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
 const BATCH_WAIT: Duration = Duration::from_millis(20);
 /// How long a batch goes on taking events. Other writers wait meanwhile.
 const BATCH_TIME: Duration = Duration::from_millis(1);
+/// For how many events the store reads ahead. No more are likely to fit into that time.
+const BATCH_FORESIGHT: usize = 64;
 /// How often `wait` looks at its ticket; on a server, a tenth as often.
 const WAIT_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -127,6 +129,7 @@ impl Gate {
     /// Commits the leading events that need no facts about files, or gives `None` if the store fails.
     fn handle_together(&self, events: &[Event]) -> Option<Vec<Verdict>> {
         self.store.batch(Instant::now() + BATCH_WAIT, |store| {
+            self.foresee(store, &events[..events.len().min(BATCH_FORESIGHT)]);
             let (batch, until) = (Batch::new(store), Instant::now() + BATCH_TIME);
             let pace = Pace::Together(&batch);
             let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
@@ -139,6 +142,7 @@ impl Gate {
     /// with nothing done, and must go to [`Self::handle`].
     pub fn handle_quick(&self, events: &[Event]) -> Vec<Option<Verdict>> {
         let verdicts = self.store.batch(Instant::now() + BATCH_WAIT, |store| {
+            self.foresee(store, events);
             let batch = Batch::new(store);
             let pace = Pace::Together(&batch);
             let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
@@ -153,6 +157,12 @@ impl Gate {
     fn wake_couriers<'a>(&self, verdicts: impl IntoIterator<Item = &'a mut Verdict>) {
         let lanes = verdicts.into_iter().flat_map(|verdict| std::mem::take(&mut verdict.queued));
         crate::reactions::wake(&self.options, &mut lanes.collect());
+    }
+
+    /// A failure here is the batch's, and shows when that ends.
+    fn foresee(&self, batch: &SharedStore, events: &[Event]) {
+        let _ =
+            batch.read(Instant::now() + self.timeout(), |own| crate::settle::foresee(own, events));
     }
 
     /// Answers and records input that could not be read as an event; `event` is what is known of it.

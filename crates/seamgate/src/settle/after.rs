@@ -67,8 +67,7 @@ impl Settlement<'_> {
     }
 
     pub(super) fn remember_vouched(&self) -> Result<()> {
-        let mut keys = self.judged.vouched.iter();
-        keys.try_for_each(|key| self.tables.put_note(self.shared_id(), Topic::Vouched, key, &1))
+        self.tables.put_notes(self.shared_id(), Topic::Vouched, &self.judged.vouched, &1)
     }
 
     /// Without an id, the tool's oldest unreported call with these arguments; failing that, its only one.

@@ -12,7 +12,7 @@ mod scripts;
 pub(crate) mod tickets;
 mod watching;
 
-use seamgate_store::{Result, Run, Tables, Timestamp};
+use seamgate_store::{Foreseen, Result, Run, Tables, Timestamp};
 use serde_json::Value;
 
 pub(crate) use self::limits::{is_over, passed_alone};
@@ -58,6 +58,7 @@ pub(crate) fn settle(
     judged: &Judged<'_>,
 ) -> Result<Verdict> {
     let event = moment.event;
+    foresee(tables, std::slice::from_ref(event))?;
     let now = (setting.options.clock)();
     let (run, parent) = runs::begin(tables, moment, setting, now)?;
     if let Err(fault) = claim(event, [Some(&run), parent.as_ref()], setting.project) {
@@ -107,6 +108,19 @@ pub(crate) fn settle(
         verdict.decision = Decision::Deny;
     }
     Ok(verdict)
+}
+
+/// Tells the store what settling `events` will read, so that it can fetch that in one go.
+pub(crate) fn foresee(tables: &Tables, events: &[Event]) -> Result<()> {
+    tables.foresee(|| {
+        let mut wanted = Foreseen::default();
+        for Event { run, parent, call, .. } in events.iter().filter(|own| !own.run.is_empty()) {
+            wanted.runs.extend(parent.iter().chain([run]).map(String::as_str));
+            wanted.calls.extend(call.as_deref().map(|call| (run.as_str(), call)));
+            wanted.bindings.push(tickets::binding(run, None, "", false));
+        }
+        wanted
+    })
 }
 
 /// Refuses a client's event in runs that are not its own.

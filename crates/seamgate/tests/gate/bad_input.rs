@@ -35,7 +35,7 @@ fn a_checkpoint_that_is_not_kept_is_refused_and_leaves_the_last_one() {
     assert_eq!(run.last_checkpoint().unwrap(), Some(json!("good")));
 
     let state = bed.options.cwd.join("policy.yaml/not-a-folder");
-    let storeless = Gate::new(Options { state, ..bed.options.clone() });
+    let storeless = Gate::new(Options { state, store: None, ..bed.options.clone() });
     assert!(storeless.run("r1").checkpoint(json!(1)).is_err());
 }
 

@@ -50,6 +50,7 @@ impl Bed {
         let now = Arc::clone(&seconds);
         let options = Options {
             clock: Arc::new(move || Timestamp::from_second(now.load(Ordering::SeqCst)).unwrap()),
+            store: crate::scratch::database(),
             cwd: folder.path().into(),
             home: folder.path().join("home"),
             ..Options::isolated(folder.path().join("policy.yaml"), folder.path().join("state"))

@@ -15,11 +15,16 @@ mod model;
 mod modes;
 mod outside;
 mod panics;
+mod postgres;
+mod pruning;
+mod races;
 mod repeats;
 mod replay;
 mod report;
 mod review;
 mod runs;
+#[path = "../../../store/tests/store/scratch.rs"]
+mod scratch;
 mod seams;
 mod tickets;
 mod together;

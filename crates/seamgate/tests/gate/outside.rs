@@ -37,7 +37,7 @@ fn a_check_runs_once_and_never_on_a_thread_that_cannot_wait() {
     let bed = Bed::new("default: allow\nchecks: [{match: pay, run: cat >> asked, timeout: 30s}]");
     let (look, pay) = (bed.event(&lookup()), bed.event(&action("pay", json!({}))));
     bed.gate.handle(&look);
-    assert!(bed.gate.handle_at_once(&look).is_some());
+    assert_eq!(bed.gate.handle_at_once(&look).is_some(), bed.options.store.is_none());
     assert!(bed.gate.handle_at_once(&pay).is_none() && bed.gate.check_at_once(&pay).is_none());
     let events = [look.clone(), pay, look];
     let is_quick: Vec<bool> = bed.gate.handle_quick(&events).iter().map(Option::is_some).collect();

@@ -5,9 +5,13 @@ use std::time::{Duration, Instant};
 use seamgate_store::{Page, Paging, Place, Result, Store, Tables, Ticket, Timestamp};
 use tempfile::TempDir;
 
+use crate::scratch;
+
 pub struct Bed {
     pub place: Place,
-    pub folder: TempDir,
+    /// Unless it is on SQLite.
+    pub url: Option<String>,
+    folder: TempDir,
 }
 
 /// Far enough off for a loaded machine.
@@ -21,12 +25,15 @@ pub fn at(second: i64) -> Timestamp {
 
 impl Bed {
     pub fn new() -> Self {
-        Self::embedded()
+        match scratch::database() {
+            Some(url) => Self { place: Place::server(&url), url: Some(url), ..Self::embedded() },
+            None => Self::embedded(),
+        }
     }
 
     pub fn embedded() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { place: Place::folder(folder.path()), folder }
+        Self { place: Place::folder(folder.path()), url: None, folder }
     }
 
     pub fn open(&self) -> Store {
@@ -43,6 +50,9 @@ impl Bed {
 
     /// Goes around the store, as someone with access to the database could.
     pub fn sql(&self, statements: &str) {
+        if let Some(url) = &self.url {
+            return drop(scratch::sql(url, statements));
+        }
         let file = self.folder.path().join("seamgate.db");
         rusqlite::Connection::open(file).unwrap().execute_batch(statements).unwrap();
     }

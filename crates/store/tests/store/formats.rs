@@ -65,7 +65,10 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
     let bed = Bed::new();
     let append = |tables: &seamgate_store::Tables| tables.append(at(1), "r", "{}");
     bed.change(append);
-    let shift = |by: i64| bed.sql(&format!("PRAGMA user_version = {}", 2 + by));
+    let shift = |by: i64| match bed.url {
+        Some(_) => bed.sql(&format!("UPDATE format SET number = {}", 1 + by)),
+        None => bed.sql(&format!("PRAGMA user_version = {}", 2 + by)),
+    };
     shift(1);
     let refused =
         bed.place.open(deadline()).and_then(|mut own| own.transact(deadline(), true, append));

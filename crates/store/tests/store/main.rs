@@ -2,6 +2,10 @@
 #![cfg(test)]
 
 mod bed;
+mod chain;
 mod formats;
 mod pages;
+mod postgres;
+mod races;
+mod scratch;
 mod tables;
