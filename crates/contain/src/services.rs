@@ -13,7 +13,7 @@ use seamgate_policy::Boundary;
 use tokio::sync::oneshot;
 
 use crate::error::{Context, Result};
-use crate::sandbox::PROXY_PORT;
+use crate::sandbox::{PROXY_PORT, signals};
 use crate::sandbox::channel::MAX_PORTS;
 use crate::{Job, site};
 
@@ -86,7 +86,8 @@ impl Services {
             drop(entered);
             let (stop, stopped) = oneshot::channel();
             let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-                runtime.block_on(async {
+                signals::unblock_here();
+ runtime.block_on(async {
                     drop(stopped.await);
                     drop(tokio::time::timeout(GRACE, idle).await);
                 });

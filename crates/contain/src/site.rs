@@ -102,6 +102,11 @@ impl Site {
         path.ancestors().find_map(|folder| Some((folder, *self.zones.get(folder)?)))
     }
 
+    /// The folders in which a host that is started here looks for a project's settings.
+    pub fn starts(&self) -> BTreeSet<&Path> {
+        [self.project.as_path(), self.place.cwd.as_ref()].into()
+    }
+
     /// The files and folders whose changes reach the disk.
     pub fn writable(&self) -> impl Iterator<Item = &PathBuf> {
         self.zones.iter().filter(|(_, zone)| **zone == Zone::Writable).map(|(path, _)| path)

@@ -3,6 +3,8 @@
 #![cfg(test)]
 
 mod calls;
+#[cfg(target_os = "linux")]
+mod contained;
 mod gateway;
 mod model;
 mod site;

@@ -23,6 +23,8 @@ pub const SECRET: &str = "correct-horse-battery";
 pub enum Mode {
     Usual,
     Bypass,
+    /// As `Bypass`, under `seamgate contain`.
+    Contained,
 }
 
 pub struct Site {
@@ -30,7 +32,7 @@ pub struct Site {
     pub home: PathBuf,
     pub project: PathBuf,
     root: PathBuf,
-    model: Model,
+    pub model: Model,
 }
 
 /// Runs the calling test again, where only loopback exists and only a scratch folder can be
@@ -55,6 +57,12 @@ pub fn with_site(agent: Agent, test: fn(&Site)) {
     let name = thread::current().name().unwrap().to_owned();
     let run = sandbox().arg(env::current_exe().unwrap()).args(["--exact", &name]).output().unwrap();
     assert!(run.status.success() && printed(&run).contains(" 1 passed"), "{}", printed(&run));
+}
+
+/// For a host that runs only under `seamgate contain`, which cannot start in another sandbox.
+pub fn with_open_site(agent: Agent, test: fn(&Site)) {
+    let scratch = tempfile::tempdir().unwrap();
+    test(&Site::new(agent, &scratch.path().canonicalize().unwrap()));
 }
 
 fn hosts() -> PathBuf {
@@ -195,10 +203,13 @@ impl Site {
             Agent::OpenCode => ("OPENCODE_DISABLE_MODELS_FETCH=1".into(), "run Go", "", "--auto"),
             Agent::Cursor => panic!("Cursor cannot be installed"),
         };
-        let flags = if mode == Mode::Bypass { bypass } else { usual };
+        let flags = if mode == Mode::Usual { usual } else { bypass };
         let mut host = self.command("timeout");
-        host.args([HOST_SECONDS, self.agent.name()])
-            .args(format!("{args} {flags}").split_whitespace());
+        host.arg(HOST_SECONDS);
+        if mode == Mode::Contained {
+            host.arg(self.gate()).args(["contain", "--"]);
+        }
+        host.arg(self.agent.name()).args(format!("{args} {flags}").split_whitespace());
         host.envs(vars.split(' ').filter_map(|var| var.split_once('=')));
         self.model.load(script);
         let run = host.output().unwrap();

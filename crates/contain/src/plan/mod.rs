@@ -139,6 +139,9 @@ impl Plan {
     fn prepare_hosts(&mut self, survey: &Survey) {
         let (site, machine) = (survey.site, &survey.site.machine);
         for &agent in &site.hosts {
+            if agent == Agent::OpenCode {
+                site.starts().iter().for_each(|start| self.soften(&start.join(".opencode"), survey));
+            }
             let folder = real(&machine.folder(agent));
             if site.zone(&folder) != Zone::Scratch {
                 continue;
@@ -155,6 +158,16 @@ impl Plan {
             }
         }
         self.seeds.retain(|(_, from)| !survey.is_hidden(&real(from)));
+    }
+
+    /// OpenCode does not start unless it can write its folder in the project.
+    fn soften(&mut self, folder: &Path, survey: &Survey) {
+        if matches!(self.covers.get(folder), Some(Cover::Frozen | Cover::Absent))  {
+            self.covers.insert(folder.into(), Cover::Scratch);
+            self.covers.retain(|path, cover| *cover != Cover::Spared || !path.starts_with(folder));
+            let frozen = survey.frozen.keys().filter(|path| path.parent() == Some(folder));
+            self.covers.extend(frozen.map(|path| (path.clone(), Cover::Frozen)));
+        }
     }
 
     /// A cover moves with its folder, and would leave the protected name free.

@@ -10,15 +10,27 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use super::sys;
 use crate::error::{Context, Result};
 
-/// Blocks the signals that another process can mean for this one, here and in what this thread
-/// starts, and gives a descriptor from which to read them.
-pub fn intercept() -> Result<SignalFd> {
+/// The signals that another process can mean for this one.
+fn passed_on() -> SigSet {
     let mut signals = SigSet::all();
     for own in [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE, Signal::SIGPIPE] {
         signals.remove(own);
     }
+    signals
+}
+
+/// Blocks signals, here and in what this thread starts, and gives a descriptor to read them from.
+pub fn intercept() -> Result<SignalFd> {
+    let signals = passed_on();
     signals.thread_block().to("block signals")?;
     SignalFd::with_flags(&signals, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC).to("read signals")
+}
+
+/// For a thread that starts programs, which would inherit what it blocks. The main thread still
+/// reads every signal.
+pub fn unblock_here() {
+    passed_on().iter().filter(|own| *own != Signal::SIGCHLD).for_each(sys::hand_to_main_thread);
+    let _ = SigSet::empty().thread_set_mask();
 }
 
 /// The number and the sender of each signal that is waiting, in turn.
@@ -39,7 +51,9 @@ pub fn ready<const N: usize>(sources: [(BorrowedFd<'_>, PollFlags); N], patience
 pub fn stop_like(number: i32) {
     if let Ok(signal) = Signal::try_from(number) {
         let only = SigSet::from(signal);
-        let _ = raise(signal).and(only.thread_unblock()).and(only.thread_block());
+        sys::restore_default(signal);
+ let _ = raise(signal).and(only.thread_unblock()).and(only.thread_block());
+ sys::hand_to_main_thread(signal);
     }
 }
 

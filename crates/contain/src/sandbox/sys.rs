@@ -73,8 +73,21 @@ pub fn unblocking_signals(command: &mut Command) -> &mut Command {
 
 /// Gives `signal` the effect that it has by default.
 pub fn restore_default(signal: Signal) {
-    // SAFETY: no handler is installed. It fails only for a signal that cannot be caught.
-    let _ = unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) };
+    set_handler(signal, SigHandler::SigDfl);
+}
+
+/// Has any other thread that gets `signal` hand it to the main one, which must block it.
+pub fn hand_to_main_thread(signal: Signal) {
+    extern "C" fn hand_over(signal: libc::c_int) {
+        // SAFETY: both calls may be made in a handler, and neither fails, so `errno` is kept.
+        unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), libc::getpid(), signal) };
+    }
+    set_handler(signal, SigHandler::Handler(hand_over));
+}
+
+fn set_handler(signal: Signal, handler: SigHandler) {
+    // SAFETY: the one handler is sound. This fails only for a signal that cannot be caught.
+    let _ = unsafe { nix::sys::signal::signal(signal, handler) };
 }
 
 /// A copy of this process, at work on one task.

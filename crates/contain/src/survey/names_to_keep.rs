@@ -30,7 +30,7 @@ impl Survey<'_> {
         let hosts = site.machine.agents().into_iter().chain(site.hosts.iter().copied());
         for agent in hosts.chain([Agent::Claude]).collect::<BTreeSet<_>>() {
             let (folders, files) = homes::project_files(agent);
-            for start in starts(site) {
+            for start in site.starts() {
                 folders.iter().for_each(|name| self.seal(&start.join(name)));
                 files.iter().for_each(|name| self.keep(&start.join(name), Reservation::File));
             }
@@ -75,10 +75,7 @@ impl Survey<'_> {
     }
 }
 
-/// The folders in which a host that is started here looks for a project's settings.
-fn starts(site: &Site) -> BTreeSet<&Path> {
-    [site.project.as_path(), site.place.cwd.as_ref()].into()
-}
+
 
 fn spelled_out(glob: &Glob, floats: bool, site: &Site) -> Option<PathBuf> {
     let base = if super::roams(glob) { &site.project } else { Path::new(&glob.base) };
@@ -92,7 +89,7 @@ pub fn planted(survey: &Survey, boundary: &Boundary) -> Vec<PathBuf> {
     let globs = rules.flat_map(|rule| &rule.fences).flat_map(|fence| &fence.globs);
     let mut search = Search::new(survey.site);
     for glob in globs.filter(|glob| super::roams(glob)) {
-        starts(survey.site).into_iter().for_each(|folder| search.add_at(0, glob, folder));
+        survey.site.starts().into_iter().for_each(|folder| search.add_at(0, glob, folder));
     }
     let reserved = survey.reserved.keys().cloned().collect();
     let paths: BTreeSet<PathBuf> = search.reached.into_iter().map(|(_, path)| path).collect();

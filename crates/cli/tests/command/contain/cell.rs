@@ -17,6 +17,7 @@ pub const SECRET: &str = "correct-horse-battery";
 const NOBODY: u32 = 65534;
 const PATIENCE: Duration = Duration::from_secs(60);
 
+const CLEAR: &str = "rm -rf home";
 const HOME: &str = r#"
 mkdir -p ~/project ~/.ssh ~/.aws ~/.cache/tool && cd ~/project
 git config --global user.name Test && git config --global user.email test@example.com
@@ -29,12 +30,10 @@ pub struct Cell {
     pub top: PathBuf,
     pub project: PathBuf,
     user: Option<u32>,
-    policy: String,
-    set_up: String,
 }
 
 /// Runs `test` as this user, and as an unprivileged one too if this is root.
-pub fn each_user(test: impl Fn(&mut Cell)) {
+pub fn each_user(test: impl Fn(&Cell)) {
     let is_root = fs::metadata("/proc/self").unwrap().uid() == 0;
     for user in [None].into_iter().chain(is_root.then_some(Some(NOBODY))) {
         println!("as user {user:?}");
@@ -48,32 +47,32 @@ pub fn each_user(test: impl Fn(&mut Cell)) {
         copy.args(["-c", tools, "sh", env!("CARGO_BIN_EXE_seamgate")]).arg(sources);
         assert!(copy.current_dir(&top).status().unwrap().success());
         std::os::unix::fs::chown(&top, user, user).unwrap();
-        let (policy, set_up) = <_>::default();
-        let mut cell = Cell { project: top.join("home/project"), top, user, policy, set_up };
-        cell.reset();
-        test(&mut cell);
-        cell.clear();
+
+        let cell = Cell { project: top.join("home/project"), top, user };
+        cell.prepare("", "");
+        test(&cell);
     }
 }
 
 impl Cell {
     /// Starts afresh, with a trusted policy if one is given, and whatever the script adds.
-    pub fn prepare(&mut self, policy: &str, set_up: &str) {
-        (self.policy, self.set_up) = (policy.into(), set_up.into());
-        self.reset();
-    }
-
-    fn clear(&self) {
-        let mut clear = self.command("sh", &["-c", "chmod -R u+rwX home; rm -rf home"]);
-        clear.current_dir(&self.top).output().unwrap();
+    pub fn prepare(&self, policy: &str, set_up: &str) {
+        let trust = r#"[ -z "$POLICY" ] || echo "$POLICY" > seamgate.yaml; seamgate trust"#;
+        self.at_top(
+            &[CLEAR, HOME, set_up, trust, r#"rm -rf "$HOME.prepared"; cp -a ~ "$HOME.prepared""#]
+                .join("\n"),
+            policy,
+        );
     }
 
     fn reset(&self) {
-        self.clear();
-        let policy = r#"[ -z "$POLICY" ] || { echo "$POLICY" > seamgate.yaml; seamgate trust; }"#;
-        let mut make = self.command("sh", &["-ec", &[HOME, &self.set_up, policy].join("\n")]);
-        make.current_dir(&self.top).env("SECRET", SECRET).env("POLICY", &self.policy);
-        succeeded("the set-up", &feed(make, ""));
+        self.at_top(&[CLEAR, "cp -a home.prepared home"].join("\n"), "");
+    }
+
+    fn at_top(&self, script: &str, policy: &str) {
+        let mut command = self.command("sh", &["-ec", script]);
+        command.current_dir(&self.top).env("SECRET", SECRET).env("POLICY", policy);
+        succeeded("the set-up", &feed(command, ""));
     }
 
     pub fn command(&self, program: &str, args: &[&str]) -> Command {

@@ -107,8 +107,10 @@ fn temporary_files_and_changes_to_caches_end_with_the_sandbox() {
 fn a_locked_folder_is_hidden_whole() {
     each_user(|cell| {
         for mode in ["000", "600", "100"] {
-            cell.prepare("", &format!("mkdir a; mv .env a; chmod {mode} a"));
-            cell.assert_hidden("chmod 700 a; cat a/.env");
+            cell.outside(&format!("mkdir {mode}; cp .env {mode}; chmod {mode} {mode}"));
+            let attempt = format!("chmod 700 {mode} || true; cat {mode}/.env || true");
+            assert_eq!(cell.inside(&attempt), "");
+            assert_has(cell.outside(&attempt), SECRET);
         }
     });
 }

@@ -153,3 +153,20 @@ fn a_hook_inside_can_propose_and_never_approve() {
         assert_eq!(lines(cell.outside(&propose).as_bytes())[0]["code"], "approved");
     });
 }
+
+#[test]
+fn a_check_runs_outside_as_it_would_for_any_hook() {
+    each_user(|cell| {
+        let check = "grep SigBlk /proc/self/status > ~/checked; exit 2";
+        cell.prepare(
+            "checks: [{id: own, match: Bash, run: ./check}]",
+            &format!("echo '#!/bin/bash\n{check}' > check; chmod +x check"),
+        );
+        cell.assert_refused("probe write check");
+        let event = json!({"event": "before_action", "tool": "Bash", "args": {"command": "ls"}});
+        let verdict =
+            lines(cell.inside(&format!("echo '{event}' | seamgate hook json")).as_bytes());
+        assert_eq!(verdict[0]["code"], "check");
+        assert_eq!(cell.outside("cat ~/checked"), "SigBlk:\t0000000000000000\n");
+    });
+}
