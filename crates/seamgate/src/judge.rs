@@ -164,6 +164,17 @@ impl<'a> Moment<'a> {
         }
     }
 
+    /// Lets `on_error` speak for `fault`. A team's store also holds its halts, budgets and revoked
+    /// tokens, so without it no action of the team's goes ahead.
+    pub(crate) fn add_fault(&self, judgement: &mut Judgement<'_>, fault: Fault) {
+        let is_teams = self.event.token_owner().is_some() && self.event.event == Seam::BeforeAction;
+        if is_teams && matches!(fault.kind, FaultKind::Store | FaultKind::Deadline) {
+            let (decision, code) = (Decision::Deny, Code::Fault);
+            judgement.opinions.push(Opinion { decision, code, ..Opinion::default() });
+        }
+        self.policy.add_fault(judgement, self.event.called(), fault);
+    }
+
     /// What is at `path` on the event's machine.
     pub(crate) fn stat(&self, path: &str) -> Option<Stat> {
         self.machine.map_or_else(|| seamgate_world::stat(path), |own| Asking(own).stat(path))

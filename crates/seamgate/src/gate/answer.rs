@@ -163,7 +163,7 @@ impl Gate {
             Some(_) => moment.unjudged(&past),
         };
         for fault in [fault.clone(), in_force.fault.clone()].into_iter().flatten() {
-            policy.add_fault(&mut judged.judgement, event.called(), fault);
+            moment.add_fault(&mut judged.judgement, fault);
         }
         let holder = shared.map_or(topmost, |run| &run.id);
         if let Some(inquiry) = site.inquiry(&moment, &judged, uses_store.then_some(store), holder) {
@@ -237,7 +237,7 @@ impl Gate {
 
 /// The verdict when the store has failed.
 pub(super) fn without_store(moment: &Moment<'_>, judged: &mut Judged<'_>, fault: Fault) -> Verdict {
-    moment.policy.add_fault(&mut judged.judgement, moment.event.called(), fault.clone());
+    moment.add_fault(&mut judged.judgement, fault.clone());
     let mut verdict = moment.unsettled(&judged.judgement);
     // An ask needs a ticket, and a result that marks the run must not be seen unmarked.
     let is_unsafe = !judged.labels.is_empty() && moment.policy.on_error() != Decision::Allow;
