@@ -5,7 +5,6 @@ mod hook;
 #[cfg(static_glibc)]
 mod names;
 mod output;
-mod progress;
 #[cfg(all(static_glibc, target_arch = "x86_64"))]
 mod start;
 

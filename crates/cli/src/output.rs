@@ -141,6 +141,15 @@ pub fn progress(label: &'static str) -> ProgressBar {
     ProgressBar::no_length().with_style(style).with_prefix(label)
 }
 
+/// A [`progress`] bar that is told how much is done, and of how much.
+pub fn tracking(label: &'static str) -> impl Fn(u64, u64) {
+    let bar = progress(label);
+    move |done, all| {
+        bar.set_length(all);
+        bar.set_position(done);
+    }
+}
+
 /// A time on the reader's own clock.
 pub fn local(time: Timestamp) -> impl Display {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()

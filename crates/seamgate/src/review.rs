@@ -14,14 +14,13 @@ use crate::judge::{Judged, Moment};
 use crate::operator::{Outcome, log, said};
 use crate::record::{Logged, parsed};
 use crate::tally::Index;
-use crate::{Code, Event, Filter, Operator, OperatorError, Record, Role, Seam, Verdict};
+use crate::{Code, Event, Filter, MAX_PAGE, Operator, OperatorError, Record, Role, Seam, Verdict};
 
 const CLOSED: &str = "review_closed";
 /// One note holds the open reviews among this many records.
 const NOTE_RECORDS: i64 = 4096;
 /// How many records after an attempt are searched for its effect.
 const EFFECT_RECORDS: i64 = 2000;
-const MAX_PAGE: usize = 1000;
 /// Multiples of this fall more evenly between 0 and 1 than those of any other number.
 const GOLDEN_RATIO: u32 = 0x9e37_79b9;
 
@@ -140,8 +139,14 @@ impl Queue {
 impl Operator {
     /// Up to `limit` open reviews after `cursor`.
     pub fn reviews(&self, cursor: Option<i64>, limit: usize) -> Outcome<Reviews> {
+        let limit = limit.clamp(1, MAX_PAGE);
+        if let Some(remote) = &self.remote {
+            let cursor = cursor.map(|own| own.to_string());
+            return remote
+                .get(&["reviews"], &vec![("cursor", cursor), ("limit", Some(limit.to_string()))]);
+        }
         let (queue, after) = (self.tallied(&|_, _| ())?.queue, cursor.unwrap_or_default());
-        let (limit, mut open) = (limit.clamp(1, MAX_PAGE), Vec::new());
+        let mut open = Vec::new();
         for (note, _) in queue.0.range(after / NOTE_RECORDS..) {
             let held = self.read(|tables| open_in(tables, *note))?;
             open.extend(held.into_iter().filter(|seq| *seq > after));
@@ -158,6 +163,8 @@ impl Operator {
     pub fn close_review(&self, seq: i64, by: &str, note: &str) -> Outcome<Review> {
         if note.trim().is_empty() {
             return Err(OperatorError::NoNote);
+        } else if let Some(remote) = &self.remote {
+            return remote.post(&["reviews", &seq.to_string(), "close"], &json!({ "note": note }));
         }
         self.tally(&|_, _| ())?;
         let review = self.review(seq)?;

@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp, sheet};
 use serde_json::{Value, json};
 
-use crate::output::{Outcome, Output, count, gist, local};
+use crate::output::{Outcome, Output, count, gist, local, tracking};
 
 const LATEST: usize = 50;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -177,7 +177,7 @@ pub fn show(output: &mut Output, record: &Record, indent: &str) -> io::Result<()
 }
 
 fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outcome {
-    let found = operator.verify_with(kept, crate::progress::bar("Verifying"))?;
+    let found = operator.verify_with(kept, tracking("Verifying"))?;
     let (records, head) = (found.head.seq, found.head.to_string());
     let (bad, flaw) = found.flaw.unzip();
     if output.json {

@@ -7,8 +7,7 @@ use std::process::ExitCode;
 use seamgate::{Operator, Options, ReplayScope, Timestamp};
 
 use super::log::time;
-use crate::output::{Outcome, Output};
-use crate::progress;
+use crate::output::{Outcome, Output, tracking};
 
 #[derive(clap::Args)]
 #[command(
@@ -38,8 +37,7 @@ impl Replay {
         let Self { since, until, run, actor, all_projects } = self;
         let scope = ReplayScope { since, until, run, actor, all_projects };
         // A bar would be torn by the lines that are printed meanwhile.
-        let (bar, streams) =
-            (progress::bar("Replaying"), output.json && io::stdout().is_terminal());
+        let (bar, streams) = (tracking("Replaying"), output.json && io::stdout().is_terminal());
         let progress = move |done, all| {
             if !streams {
                 bar(done, all);

@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use seamgate::{Advice, Operator, Options, Spread, Step, Timestamp, Verdicts, visible};
 
 use super::log::time;
-use crate::output::{Outcome, Output, count, local};
-use crate::progress;
+use crate::output::{Outcome, Output, count, local, tracking};
 
 /// How many rows a table shows. `--json` has all.
 const ROWS: usize = 25;
@@ -25,7 +24,7 @@ pub struct Report {
 impl Report {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let operator = Operator::new(options);
-        operator.tally(&progress::bar("Reading"))?;
+        operator.tally(&tracking("Reading"))?;
         output.item(&operator.report(self.since)?, show)?;
         Ok(ExitCode::SUCCESS)
     }

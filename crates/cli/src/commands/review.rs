@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use seamgate::{Operator, Options, Why, local_user};
 
-use crate::output::{Outcome, Output, count, gist, local};
-use crate::progress;
+use crate::output::{Outcome, Output, count, gist, local, tracking};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -41,7 +40,7 @@ enum Close {
 impl Review {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let operator = Operator::new(options);
-        operator.tally(&progress::bar("Reading"))?;
+        operator.tally(&tracking("Reading"))?;
         if let Some(Close::Close { seq, note }) = self.close {
             for seq in seq {
                 let closed = operator.close_review(seq, &local_user(), &note)?;

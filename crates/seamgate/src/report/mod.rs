@@ -32,6 +32,9 @@ const LISTED_COSTS: usize = 10;
 impl Operator {
     /// Verdicts and rules over time, from the hour of `since` on. It reads no record twice.
     pub fn stats(&self, since: Option<Timestamp>) -> Outcome<Stats> {
+        if let Some(remote) = &self.remote {
+            return remote.get(&["stats"], &vec![("since", since.map(|own| own.to_string()))]);
+        }
         let since = since.map(|since| start_of(since.as_millisecond(), HOUR_MS));
         Ok(self.summed(&self.tallied(&|_, _| ())?, since)?.0)
     }
@@ -39,6 +42,9 @@ impl Operator {
     /// What the records from `since` on say about the policy. If that is not a whole hour, the
     /// records of that hour are read again.
     pub fn report(&self, since: Option<Timestamp>) -> Outcome<Report> {
+        if let Some(remote) = &self.remote {
+            return remote.get(&["report"], &vec![("since", since.map(|own| own.to_string()))]);
+        }
         let index = self.tallied(&|_, _| ())?;
         let (stats, tally) = self.summed(&index, since.map(Timestamp::as_millisecond))?;
         let (mut never_fired, policy_error) = match self.written_rules() {

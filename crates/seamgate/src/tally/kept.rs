@@ -142,7 +142,8 @@ impl Operator {
     /// Adds the records that are new to the tallies behind [`Self::report`], [`Self::stats`] and
     /// [`Self::reviews`], which do so themselves. Several processes may do this at once.
     pub fn tally(&self, progress: Progress<'_>) -> Outcome<()> {
-        self.tallied(progress).map(drop)
+        // A server keeps its own.
+        if self.remote.is_some() { Ok(()) } else { self.tallied(progress).map(drop) }
     }
 
     pub(crate) fn tallied(&self, progress: Progress<'_>) -> Outcome<Index> {
