@@ -13,12 +13,13 @@ impl Policy {
         written.flat_map(|layer| layer.rules.all()).collect()
     }
 
-    /// The ids of the rules and limits that people wrote, in order.
+    /// The ids of the rules, checks and limits that people wrote, in order.
     pub fn written_ids(&self) -> Result<BTreeSet<&str>, Fault> {
         let rules = self.rules()?.into_iter().filter(|rule| rule.list != List::Label);
         let limits = self.layers.iter().flat_map(|layer| layer.limits.all());
         let limits = limits.map(|limit| Ok(limit?.id.as_str()));
-        rules.map(|rule| Ok(rule.id.as_str())).chain(limits).collect()
+        let checks = self.layers.iter().flat_map(|layer| &layer.checks).map(|check| &check.rule);
+        rules.chain(checks).map(|rule| Ok(rule.id.as_str())).chain(limits).collect()
     }
 
     /// The limit with this id, in the layers of this level or in any.

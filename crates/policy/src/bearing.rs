@@ -1,10 +1,13 @@
 //! Which parts of a policy bear on an action, for judging one of which parts are not known.
 
+use std::collections::BTreeSet;
+
 use seamgate_effects::Facts;
 use serde::Serialize;
 
 use crate::condition::Expression;
 use crate::layer::{List, Measure, Selector};
+use crate::network::EGRESS;
 use crate::pattern::{Pattern, Subject};
 use crate::{Action, Fault, Layer, Limit, Policy, Rule, Seam, Tool, packs};
 
@@ -35,14 +38,18 @@ impl Layer {
             Seam::StepEnd => self.rules.all().collect::<Result<Vec<_>, _>>()?,
             _ => self.rules.find(keys).collect::<Result<_, _>>()?,
         };
-        let moment =
-            |rule: &Rule| if rule.list == List::Label { Seam::AfterAction } else { rule.at };
-        rules.retain(|rule| moment(rule) == seam && !rule.is_located());
+        rules.extend(self.checks.iter().map(|check| &check.rule));
+        rules.retain(|rule| rule.seam() == seam && !rule.is_located());
         Ok(rules)
     }
 }
 
 impl Rule {
+    /// A label comes with a result.
+    fn seam(&self) -> Seam {
+        if self.list == List::Label { Seam::AfterAction } else { self.at }
+    }
+
     /// Its `when`, as it was written.
     pub fn condition(&self) -> Option<&str> {
         self.selector.when.as_ref().map(|when| when.text.as_str())
@@ -89,6 +96,36 @@ impl Policy {
         Ok(Subject { action, facts, tier: self.tier(action.called())? }.keys().to_vec())
     }
 
+    /// The only tools whose results any rule, label or check can be about; `None` if it could be any.
+    pub fn heeded_results(&self) -> Option<BTreeSet<&str>> {
+        let mut tools = BTreeSet::new();
+        for layer in &self.layers {
+            for rule in layer.rules.all().chain(layer.checks.iter().map(|check| Ok(&check.rule))) {
+                let patterns = &rule.as_ref().ok()?.selector.patterns;
+                if rule.ok()?.seam() == Seam::AfterAction {
+                    // `Bash` also stands for any other tool that runs a command.
+                    let named =
+                        patterns.iter().map(|own| own.tool().filter(|tool| *tool != "Bash"));
+                    let named = named.collect::<Option<Vec<_>>>().filter(|own| !own.is_empty());
+                    tools.extend(named?);
+                }
+            }
+        }
+        Some(tools)
+    }
+
+    /// Whether anything at all may look at `part` of a call of `tool`, other than to find a built-in
+    /// tool's effects.
+    pub fn ever_looks_at(&self, tool: &str, part: &str) -> bool {
+        self.layers.iter().any(|layer| {
+            let checks = layer.checks.iter().map(|check| Ok(&check.rule));
+            let mut rules = layer.rules.all().chain(checks);
+            !matches!(layer.contract(tool), Ok(None))
+                || rules.any(|rule| rule.map_or(true, |rule| rule.selector.looks_at(part)))
+                || layer.limits.all().any(|limit| limit.map_or(true, |own| own.looks_at(part)))
+        })
+    }
+
     /// Whether judging an action with these keys may look at `part`, such as `args.body` or
     /// `result`, other than to find its effects or to check a schema.
     pub fn looks_at(&self, action: &Action<'_>, keys: &[u32], part: &str) -> Result<bool, Fault> {
@@ -106,8 +143,13 @@ impl Policy {
     /// Two policies that give the same number give an action with these keys the same verdict.
     pub fn bearing(&self, action: &Action<'_>, keys: &[u32]) -> Result<u64, Fault> {
         let mut sum = Checksum::new();
-        sum.feed(&self.on_error());
+        sum.feed(&(self.on_error(), self.is_shadow(), self.is_dry_run()));
         for layer in &self.layers {
+            let checks = layer.checks.iter().filter(|check| check.rule.at == action.seam);
+            checks.for_each(|check| sum.feed(&(check.target.to_string(), check.on_error)));
+            if action.tool == EGRESS {
+                sum.feed(&layer.network);
+            }
             let rules = layer.candidates(action.seam, keys)?;
             let limits = layer.limits.find(keys).collect::<Result<Vec<_>, _>>()?;
             let contracts = match action.seam {

@@ -121,7 +121,7 @@ pub(crate) fn is_in(name: &str, id: &str) -> bool {
 
 /// Whether `id` is that of one of the rules that [`protecting`] makes.
 pub(crate) fn is_located(id: &str) -> bool {
-    ["self/policy-file", "self/store", "self/binary"].contains(&id)
+    ["self/policy-file", "self/script", "self/store", "self/binary"].contains(&id)
 }
 
 fn as_pack_rule(mut rule: Rule) -> Rule {

@@ -89,6 +89,11 @@ impl<'a> Moment<'a> {
                 && BUILT_IN_TOOLS.contains(&self.event.tool())
     }
 
+    /// A replay sets nothing off, and remembers nothing.
+    fn is_replay(&self) -> bool {
+        matches!(self.mode, Mode::Replay { .. })
+    }
+
     /// `step` holds the actions since the last `step_end`, where a rule will look at them.
     pub(crate) fn judge(&self, past: &Past<'_>, step: &[Value]) -> Judged<'a> {
         let world = seamgate_world::World::new(self.place, self.deadline, past);
@@ -126,7 +131,7 @@ impl<'a> Moment<'a> {
                 self.policy.add_fault(&mut judged.judgement, event.called(), fault);
             }
         }
-        if event.event != Seam::AfterAction {
+        if event.event != Seam::AfterAction && !self.is_replay() {
             let action = Action { effects: &judged.effects, ..action };
             judged.reacting = self.policy.reactions_about(&action, facts).unwrap_or_default();
         }
@@ -251,12 +256,15 @@ impl<'a> Moment<'a> {
             if needs_effects { tools::effects(policy, &action, facts) } else { (Vec::new(), None) };
         let action = Action { effects: &effects, ..action };
         judged.labels = policy.labels(&action, facts)?;
-        judged.reacting = policy.reactions_about(&action, facts)?;
+        if !self.is_replay() {
+            judged.reacting = policy.reactions_about(&action, facts)?;
+        }
         if is_judged {
             judged.judgement = policy.decide(&action, facts);
         }
         if let (Some(result), None) = (action.result, action.error)
             && policy.uses_vouched()
+            && !self.is_replay()
             && let Some(contract) = policy.vouching_contract(action.called())?
         {
             let texts = match judged.labels.iter().any(|label| label == seamgate_policy::UNTRUSTED)

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::basis::Say;
-pub(crate) use self::basis::{Basis, Spent, Toll, Usage, ceilings_tag, project_tag};
+pub(crate) use self::basis::{Basis, Outline, Spent, Toll, Usage, ceilings_tag, project_tag};
 pub(crate) use self::logged::{Logged, parsed};
 pub(crate) use self::remedy::{Asked, Remedy};
 use crate::judge::{Judged, Moment};

@@ -45,6 +45,7 @@ pub(crate) fn may_shape_effects(policy: &Policy, event: &Event, part: &str) -> b
     let is_declared =
         || policy.contracts(event.called()).any(|own| own.map_or(true, |own| own.shapes(part)));
     match part.strip_prefix("args.") {
+        Some(_) if event.is_connection() => true,
         Some(name) => is_built_in && SHAPING.split(' ').any(|own| own == name) || is_declared(),
         None => part == "cwd" || part == "args" && (is_built_in || is_declared()),
     }

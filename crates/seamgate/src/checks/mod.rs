@@ -47,7 +47,8 @@ pub(crate) fn due<'a>(moment: &Moment<'_>, judged: &Judged<'a>) -> Vec<Due<'a>> 
     let is_mid_turn = event.event == Seam::StepEnd && event.host.is_some() && !event.turn_end;
     let is_wanted = !is_mid_turn && judged.judgement.decision() < Decision::Deny;
     // A script may ask what the gate thinks, and then its own say is not wanted.
-    let is_own = |due: &Due<'_>| moment.mode != Mode::Enforce && is_asking(due.check);
+    let is_own =
+        |due: &Due<'_>| matches!(moment.mode, Mode::Check | Mode::Explain) && is_asking(due.check);
     judged.judgement.checks.iter().copied().filter(|due| is_wanted && !is_own(due)).collect()
 }
 
@@ -71,6 +72,19 @@ pub(crate) fn consult<'a>(moment: &Moment<'a>, judged: &mut Judged<'a>) -> Durat
     moment.policy.hear(&mut judged.judgement, moment.event.called(), answers);
     judged.checks = heard;
     started.elapsed()
+}
+
+/// Like [`consult`], with the answers that a record holds. Says whether it holds all that are due.
+pub(crate) fn recall<'a>(moment: &Moment<'a>, judged: &mut Judged<'a>, heard: &[Heard]) -> bool {
+    let due = due(moment, judged);
+    let answered = due.iter().filter_map(|due| {
+        let digest = digest_of(due.check);
+        Some((*due, heard.iter().find(|own| own.digest == digest)?.answer.clone()))
+    });
+    let answers: Vec<_> = answered.collect();
+    let is_whole = answers.len() == due.len();
+    moment.policy.hear(&mut judged.judgement, moment.event.called(), answers);
+    is_whole
 }
 
 fn digest_of(check: &Check) -> String {

@@ -3,11 +3,12 @@
 use std::ops::Not;
 
 use seamgate_effects::Place;
-use seamgate_policy::{Action, Ceilings, Charge, Decimal, Judgement, Level, Opinion};
+use seamgate_policy::{Action, Charge, Decimal, Judgement, Level, Opinion, Policy};
 use seamgate_store::Run;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::logged::Raw;
 use crate::judge::{Judged, Moment};
 use crate::machine::{Asking, Blind};
 use crate::{Code, Decision, Event, Seam, digest, mask, tools, wording};
@@ -189,6 +190,17 @@ impl Basis {
     }
 }
 
+/// The parts of a [`Basis`] that matter even where no rule looks at the event.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(crate) struct Outline<'a> {
+    pub project: Option<u32>,
+    hosted: bool,
+    client_fault: bool,
+    declared: Raw<'a>,
+    kept: Raw<'a>,
+}
+
 pub(crate) fn project_tag(identity: &str) -> u32 {
     crc32fast::hash(identity.as_bytes())
 }
@@ -253,8 +265,8 @@ impl Spent {
     }
 }
 
-pub(crate) fn ceilings_tag(ceilings: &Ceilings) -> u32 {
-    crc32fast::hash(&postcard::to_stdvec(ceilings).unwrap_or_default()) >> 8
+pub(crate) fn ceilings_tag(policy: &Policy) -> u32 {
+    crc32fast::hash(&postcard::to_stdvec(&policy.enforced_ceilings(false)).unwrap_or_default()) >> 8
 }
 
 /// What an event takes from one of a limit's counters.

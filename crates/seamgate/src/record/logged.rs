@@ -10,6 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Asked, Say};
+use crate::checks::Heard;
 use crate::review::Why;
 use crate::{Code, Decision, Event, Fault, Record, Role, Seam};
 
@@ -57,6 +58,9 @@ pub(crate) struct Logged<'a> {
     pub review: Option<Why>,
     pub undeclared: bool,
     pub repeated: bool,
+    pub paused: bool,
+    pub turn_end: bool,
+    pub checks: Vec<Heard>,
     pub micros: Option<u64>,
     pub facts: Raw<'a>,
     pub basis: Raw<'a>,
@@ -105,6 +109,7 @@ impl<'a> Logged<'a> {
             error: parsed(self.error),
             cost: parsed(self.cost),
             text: text(self.text),
+            turn_end: self.turn_end,
             ..Event::default()
         }
     }

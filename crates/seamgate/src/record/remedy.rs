@@ -71,6 +71,7 @@ impl Remedy {
             own.level == Level::Pack && own.rule.is_some_and(|rule| moment.policy.locks(&rule.id))
         };
         if moment.event.event != Seam::BeforeAction
+            || moment.event.is_connection()
             || !is_curable(leading)
             || saying(Decision::Ask).any(|own| !is_curable(own.code) || is_fixed(own))
             || judged.effects.iter().any(|own| matches!(own.kind, Kind::Opaque { .. }))

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use seamgate_policy::{Ceilings, Decimal, Limit, Then};
+use seamgate_policy::{Decimal, Limit, Then};
 
 use super::ledger::Ledger;
 use super::recent::Recent;
@@ -35,6 +35,9 @@ pub(super) struct Step<'p> {
     pub cost: Option<Decimal>,
     /// It reports an action's success.
     pub is_success: bool,
+    pub is_paused: bool,
+    /// It counts toward no ceiling.
+    pub is_connection: bool,
     pub rejudged: Arc<Rejudged<'p>>,
 }
 
@@ -61,8 +64,8 @@ struct Drift {
 
 pub(super) struct Course<'a, 'p> {
     judge: &'a Judge<'p>,
-    /// The policy's, and what tells them in a record.
-    ceilings: (Ceilings, u32),
+    /// What tells the policy's ceilings in a record.
+    ceilings: u32,
     ledger: Ledger,
     runs: Recent<u64, Drift, RUNS>,
     /// The tickets that would not have been opened, since their actions would have gone ahead.
@@ -73,8 +76,7 @@ pub(super) struct Course<'a, 'p> {
 impl<'a, 'p> Course<'a, 'p> {
     pub(super) fn new(judge: &'a Judge<'p>) -> Self {
         let (ledger, runs, needless) = Default::default();
-        let ceilings = judge.policy.ceilings();
-        let ceilings = (ceilings, ceilings_tag(&ceilings));
+        let ceilings = ceilings_tag(judge.policy);
         Self { judge, ceilings, ledger, runs, needless, labels: Vec::new() }
     }
 
@@ -100,10 +102,11 @@ impl<'a, 'p> Course<'a, 'p> {
         let is_denial = |say: &Say| {
             i64::from(
                 say.decision == Decision::Deny
-                    && ![Code::Fault, Code::Suspended].contains(&say.code),
+                    && ![Code::Fault, Code::Suspended, Code::DryRun].contains(&say.code),
             )
         };
         drift.retries = match &outcome {
+            _ if step.is_connection => drift.retries,
             Outcome::Now(now) => drift.retries + is_denial(now) - is_denial(&step.verdict),
             _ if step.is_success && step.verdict.decision != Decision::Deny => 0,
             _ => drift.retries,
@@ -228,11 +231,12 @@ impl<'a, 'p> Course<'a, 'p> {
         let Some((tag, Spent(actions, retries, time, cost))) = step.usage.ceilings else {
             return matches!(step.verdict.code, Code::Drift | Code::Suspended);
         };
-        let is_changed = tag != self.ceilings.1;
+        let is_changed = tag != self.ceilings;
         if drift.suspended.is_none() && (is_changed || drift.actions > 0 || drift.retries > 0) {
             let actions = actions.saturating_add_signed(drift.actions);
             let spent = Spent(actions, retries.saturating_add_signed(drift.retries), time, cost);
-            let reached = reached(&self.ceilings.0, spent, true);
+            let reached =
+                reached(&self.judge.policy.enforced_ceilings(step.is_paused), spent, true);
             drift.suspended = reached.map(|(rule, _)| Arc::new(rule.to_owned()));
         }
         let rule = step.verdict.rule.as_deref().filter(|_| step.verdict.code == Code::Suspended);
@@ -267,7 +271,7 @@ impl<'a, 'p> Course<'a, 'p> {
             let id = step.verdict.rule.as_deref().filter(|_| step.verdict.code == Code::Limit);
             return Ok(id.and_then(|id| self.judge.policy.limit(None, id)));
         }
-        for (toll, charge) in &rejudged.tolls {
+        for (toll, charge) in rejudged.tolls.iter().filter(|own| !own.1.is_watched) {
             if is_over(charge, self.ledger.used(toll.counter, recorded, time).ok_or(lost)?) {
                 passed.push(charge.limit);
             }
@@ -291,7 +295,8 @@ impl<'a, 'p> Course<'a, 'p> {
         if let (true, Outcome::Now(_), Some(ticket)) = (goes && is_action, outcome, step.ticket) {
             self.needless.insert(ticket, ());
         }
-        drift.actions += i64::from(is_action) * (i64::from(goes) - i64::from(went));
+        drift.actions +=
+            i64::from(is_action && !step.is_connection) * (i64::from(goes) - i64::from(went));
         let was = if went { step.usage.tolls.as_slice() } else { &[] };
         let now: Vec<Toll> = match rejudged.finding {
             _ if !goes => Vec::new(),

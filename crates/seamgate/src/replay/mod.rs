@@ -16,7 +16,7 @@ use self::course::{Course, Outcome as Would, Step};
 use self::rejudge::Judge;
 pub use self::summary::Replayed;
 use crate::operator::Outcome;
-use crate::record::{Logged, Say, Usage, parsed, project_tag};
+use crate::record::{Logged, Outline, Say, Usage, parsed, project_tag};
 use crate::sources::{InForce, Purpose};
 use crate::stretch::Progress;
 use crate::{Filter, Operator, Options, Record, Seam, Timestamp, digest};
@@ -83,11 +83,6 @@ enum Entry<'p> {
     /// Another project's policy judged it.
     Elsewhere,
     Unreadable,
-}
-
-#[derive(serde::Deserialize)]
-struct Origin {
-    project: Option<u32>,
 }
 
 impl Operator {
@@ -170,7 +165,7 @@ fn entry<'p>(
     if scope.actor.is_some() && scope.actor.as_deref() != logged.actor.as_deref() {
         return None;
     }
-    let origin = || parsed::<Origin>(logged.basis)?.project;
+    let origin = || parsed::<Outline<'_>>(logged.basis)?.project;
     if projects.is_some_and(|projects| origin().is_some_and(|own| !projects.contains(&own))) {
         return Some(Entry::Elsewhere);
     }
@@ -184,6 +179,8 @@ fn entry<'p>(
         verdict: logged.verdict(),
         cost: logged.spent(),
         is_success: seam == Seam::AfterAction && logged.error.is_none() && !logged.repeated,
+        is_paused: logged.paused,
+        is_connection: logged.tool() == crate::network::EGRESS,
         said: logged.said,
         usage,
         rejudged,

@@ -1,5 +1,6 @@
 //! Judges a logged event again, through the code that judges a live one.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -7,19 +8,32 @@ use std::time::{Duration, Instant};
 use seamgate_policy::{Charge, Policy};
 use seamgate_store::Run;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::facts::Recorded;
 use super::recent::Recent;
 use crate::history::Past;
 use crate::judge::{Judged, Mode, Moment};
-use crate::record::{Basis, Logged, Say, Toll, parsed};
+use crate::record::{Basis, Logged, Outline, Say, Toll, parsed};
 use crate::remote::wire::Testimony;
-use crate::{Client, Code, Contract, Decision, Event, FaultKind, Host, Seam, lock, tools};
+use crate::{
+    Client, Code, Contract, Decision, Event, Fault, FaultKind, Host, Seam, checks, lock, tools,
+};
 
 /// How many findings, and contracts that came with their tools, are kept for the next like event.
 const KEPT_FINDINGS: usize = 28_000;
 const KEPT_CONTRACTS: usize = 1024;
+/// Arguments of built-in tools that differ from call to call, and have no say in what a call does.
+const VARYING: [(&str, &str); 7] = [
+    ("Bash", "description"),
+    ("Bash", "timeout"),
+    ("Edit", "old_string"),
+    ("Edit", "new_string"),
+    ("Write", "content"),
+    ("Read", "offset"),
+    ("Read", "limit"),
+];
 /// A busy machine must not turn a replayed verdict into a fault.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
@@ -55,6 +69,9 @@ type Key = [u8; 16];
 
 pub(super) struct Judge<'p> {
     pub policy: &'p Policy,
+    heeded_results: Option<BTreeSet<&'p str>>,
+    /// Those of [`VARYING`] that nothing looks at.
+    idle: Vec<(&'static str, &'static str)>,
     findings: Mutex<Recent<Key, Arc<Rejudged<'p>>, KEPT_FINDINGS>>,
     contracts: Mutex<Recent<Key, Arc<Contract>, KEPT_CONTRACTS>>,
 }
@@ -71,7 +88,17 @@ fn key<'a>(parts: impl IntoIterator<Item = Option<&'a str>>) -> Key {
 
 impl<'p> Judge<'p> {
     pub(super) fn new(policy: &'p Policy) -> Self {
-        Self { policy, findings: Mutex::default(), contracts: Mutex::default() }
+        let is_idle =
+            |(tool, name): &(&str, &str)| !policy.ever_looks_at(tool, &format!("args.{name}"));
+        let (heeded_results, idle) =
+            (policy.heeded_results(), VARYING.into_iter().filter(is_idle).collect());
+        Self {
+            policy,
+            heeded_results,
+            idle,
+            findings: Mutex::default(),
+            contracts: Mutex::default(),
+        }
     }
 
     /// `run` gives the event's run as conditions are to see it.
@@ -81,17 +108,7 @@ impl<'p> Judge<'p> {
         logged: &Logged<'_>,
         run: impl FnOnce() -> Run,
     ) -> Arc<Rejudged<'p>> {
-        let is_heard = seam == Seam::BeforeAction || self.policy.speaks_at(seam);
-        let has_effects = is_heard || self.policy.labels_by_effect() || logged.cost.is_some();
-        let outcome =
-            [logged.result, logged.error, logged.text].map(|own| own.filter(|_| is_heard));
-        let action = [logged.args, logged.facts, logged.cwd].map(|own| own.filter(|_| has_effects));
-        let parts = [logged.environment, logged.version, logged.basis];
-        let parts = parts.into_iter().chain(outcome).chain(action).map(|own| Some(own?.get()));
-        let fault = logged.fault.as_ref().map(|own| own.kind.to_string());
-        let costs = logged.cost.map(|_| "");
-        let names = [Some(&*logged.event), logged.tool.as_deref(), logged.actor.as_deref()];
-        let key = key(parts.chain(names).chain([fault.as_deref(), costs]));
+        let key = self.likeness(seam, logged);
         if let Some(known) = lock(&self.findings).get(key) {
             return Arc::clone(known);
         }
@@ -102,6 +119,41 @@ impl<'p> Judge<'p> {
             lock(&self.findings).insert(key, Arc::clone(&judged));
         }
         judged
+    }
+
+    /// Whether anything in the policy looks at more of the event than its tool's name.
+    fn heeds(&self, seam: Seam, logged: &Logged<'_>) -> bool {
+        let is_named = |tools: &BTreeSet<&str>| tools.contains(logged.tool());
+        logged.cost.is_some()
+            || match seam {
+                Seam::BeforeAction => true,
+                Seam::AfterAction => self.heeded_results.as_ref().is_none_or(is_named),
+                _ => self.policy.speaks_at(seam),
+            }
+    }
+
+    /// The same for events that the policy cannot tell apart, their runs aside.
+    fn likeness(&self, seam: Seam, logged: &Logged<'_>) -> Key {
+        let fault = logged.fault.as_ref().map(|own| own.kind);
+        let checks: Vec<_> = logged.checks.iter().map(|own| (&own.digest, &own.answer)).collect();
+        let flags = (seam, fault, checks, logged.cost.is_some(), logged.paused, logged.turn_end);
+        let flags = serde_json::to_string(&flags).ok();
+        if !self.heeds(seam, logged) {
+            let outline = serde_json::to_string(&parsed::<Outline<'_>>(logged.basis)).ok();
+            return key([flags.as_deref(), logged.tool.as_deref(), outline.as_deref()]);
+        }
+        let setting = [flags.as_deref(), logged.tool.as_deref(), logged.basis.map(RawValue::get)];
+        let idle = self.idle.iter().filter(|own| own.0 == logged.tool()).map(|own| own.1);
+        let args =
+            idle.clone().next().and_then(|_| parsed::<BTreeMap<&str, &RawValue>>(logged.args));
+        let fields =
+            args.iter().flatten().filter(|(name, _)| idle.clone().all(|own| own != **name));
+        let fields = fields.flat_map(|(name, value)| [Some(*name), Some(value.get())]);
+        let Logged { environment, version, result, error, text, facts, cwd, .. } = *logged;
+        let whole = logged.args.filter(|_| args.is_none());
+        let parts = [whole, environment, version, result, error, text, facts, cwd];
+        let parts = parts.into_iter().map(|own| own.map(RawValue::get));
+        key(setting.into_iter().chain([logged.actor.as_deref()]).chain(parts).chain(fields))
     }
 
     fn judge_anew(&self, seam: Seam, logged: &Logged<'_>, run: &Run) -> Rejudged<'p> {
@@ -126,25 +178,30 @@ impl<'p> Judge<'p> {
             deadline: Instant::now() + PATIENCE,
             machine: Some(&facts),
         };
-        let past = Past::imagined(run, &vouching);
-        let mut judged =
-            if basis.unread { moment.unjudged(&past) } else { moment.judge(&past, &[]) };
+        let (mut past, is_paused) = (Past::imagined(run, &vouching), || logged.paused);
+        past.pause = Some(&is_paused);
+        let is_read = !basis.unread && self.heeds(seam, logged);
+        let mut judged = if is_read { moment.judge(&past, &[]) } else { moment.unjudged(&past) };
         let vouchings = past.vouchings.take();
         facts.confirm(&vouchings);
-        // These two kinds are the policy's own doing. Any other would have come under this one too.
-        let is_own = |kind| matches!(kind, FaultKind::Policy | FaultKind::Condition);
-        if let Some(fault) =
-            logged.fault.clone().filter(|own| basis.client_fault || !is_own(own.kind))
-        {
+        // What was not the old policy's own doing would have come under this one too.
+        let recurs = |fault: &Fault| match fault.kind {
+            FaultKind::Check => false,
+            FaultKind::Policy | FaultKind::Condition => basis.client_fault,
+            _ => true,
+        };
+        if let Some(fault) = logged.fault.clone().filter(recurs) {
             policy.add_fault(&mut judged.judgement, event.called(), fault);
         }
+        let has_answers = checks::recall(&moment, &mut judged, &logged.checks);
 
         let is_unvalidated = cannot_validate && schemas.map(|own| own.0) != basis.fitted;
         let hidden = hidden_part(&moment, &judged, &basis);
         let lacks = (hidden.map(described))
             .or_else(|| facts.lacks.get().map(str::to_owned))
             .or_else(|| is_unvalidated.then(|| "whether the call fits its schema".to_owned()))
-            .filter(|_| !basis.unread);
+            .or_else(|| (!has_answers).then(|| "the answer of an outside check".to_owned()))
+            .filter(|_| is_read);
         let is_heard = seam == Seam::BeforeAction || policy.speaks_at(seam);
         let has_same_rules = || {
             basis.bearing.as_ref().is_some_and(|(keys, sum)| {

@@ -164,7 +164,7 @@ impl Settlement<'_> {
         let ceilings = self.moment.policy.ceilings();
         let spent = Spent::of(self.shared());
         if wanted {
-            self.usage().ceilings = Some((ceilings_tag(&ceilings), spent));
+            self.usage().ceilings = Some((ceilings_tag(self.moment.policy), spent));
         }
         let Some((rule, why)) = reached(&ceilings, spent, wanted) else { return };
         let enforced = self.moment.policy.enforced_ceilings(self.is_paused());

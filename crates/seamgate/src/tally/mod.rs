@@ -165,9 +165,9 @@ impl Tally {
             let undeclared = Latest(time, logged.undeclared);
             self.tools.add(logged.tool(), Tool { calls: 1, undeclared });
         }
-        // A resumed run's repeats, and what follows a halt, are not the agent's doing.
+        // A resumed run's repeats, a halt and a dry run are not the agent's doing.
         let leans = logged.decision == Decision::Deny
-            && ![Code::Suspended, Code::Duplicate].contains(&logged.code);
+            && ![Code::Suspended, Code::Duplicate, Code::DryRun].contains(&logged.code);
         if let Some(rule) = logged.rule.as_deref().filter(|_| leans) {
             let actor = Latest(time, logged.actor.as_deref().map(str::to_owned));
             self.runs.add(&*logged.run, Denials { count: 1, rules: Top::of(rule, 1), actor });

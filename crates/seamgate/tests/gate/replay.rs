@@ -290,6 +290,54 @@ fn the_contract_that_came_with_a_tool_is_replayed() {
 }
 
 #[test]
+fn a_check_is_not_run_again_and_says_what_it_said() {
+    let checked = |script| {
+        format!(
+            "default: allow\nchecks: [{{id: guard, match: Bash, run: sh {script}, timeout: 15s}}]"
+        )
+    };
+    let bed = Bed::new(&checked("guard.sh"));
+    bed.write("guard.sh", "case $(cat) in *deploy*) exit 2 ;; *clean*) exit 1 ;; esac");
+    bed.write("other.sh", "touch ran");
+    bed.pass(&bash("make"));
+    bed.expect(&bash("make deploy"), "deny check");
+    bed.expect(&bash("make clean"), "deny fault");
+    bed.write("guard.sh", "touch ran");
+    assert!(replayed(&bed, &checked("guard.sh")).is_empty());
+    assert_eq!(replayed(&bed, &format!("on_error: ask\n{}", checked("guard.sh"))), ["3 ask "]);
+    assert_eq!(replayed(&bed, "default: allow"), ["2 allow ", "3 allow "]);
+    assert_eq!(replayed(&bed, &checked("other.sh"))[0], "1 unknown the answer of an outside check");
+    assert!(!bed.options.cwd.join("ran").exists());
+}
+
+#[test]
+fn a_pause_stands_and_modes_are_replayed() {
+    let policy =
+        "default: allow\ndeny: [{id: no, match: Bash(make b)}]\nlimits: [{id: few, max: 1}]";
+    let bed = Bed::new(policy);
+    bed.pass(&bash("ls"));
+    bed.expect(&bash("make b"), "deny rule");
+    bed.expect(&bash("make a"), "deny limit");
+    bed.operator.pause("10m".parse().unwrap(), "lee", None).unwrap();
+    bed.pass(&bash("make b"));
+    assert!(replayed(&bed, policy).is_empty());
+    assert_eq!(replayed(&bed, &format!("mode: shadow\n{policy}")), ["2 allow ", "3 allow "]);
+    assert_eq!(replayed(&bed, &format!("mode: dry_run\n{policy}")), ["5 deny mode"]);
+}
+
+#[test]
+fn arguments_that_vary_count_only_if_a_rule_looks_at_them() {
+    let bed = Bed::new("default: allow");
+    for (file, content) in [("a", "x"), ("a", "y"), ("b", "y")] {
+        bed.perform(&action("Write", json!({"file_path": file, "content": content})), json!(1));
+    }
+    let denying = |rule| replayed(&bed, &format!("default: allow\ndeny: [{{id: no, {rule}}}]"));
+    assert_eq!(denying("match: Edit(b)"), ["5 deny no"]);
+    assert_eq!(denying("match: Write, when: args.content == 'y'"), ["3 deny no", "5 deny no"]);
+    assert!(denying("at: after_action, match: other").is_empty());
+}
+
+#[test]
 fn an_allow_that_skips_a_hosts_prompt_is_looser() {
     let bed = Bed::new("").under(Host::default());
     bed.expect(&bash("make"), "defer default");
