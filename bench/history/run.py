@@ -2,10 +2,12 @@
 """Fills a store with varied records, and times `report`, `replay` and `log verify` on it."""
 
 import argparse
+import contextlib
 import itertools
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +15,8 @@ from pathlib import Path
 from events import events
 
 HERE = Path(__file__).resolve().parent
+YEAR_MS = 365 * 86_400_000
+TALLY_TOPIC = 15
 EDITS = {
     "args.amount > 500": "args.amount > 400",
     "max: 5000": "max: 1500",
@@ -33,6 +37,13 @@ def fill(binary: Path, world: Path, count: int) -> None:
             gate.stdin.write(json.dumps(event) + "\n")
     if gate.returncode:
         sys.exit("the store could not be filled")
+
+
+def spread_over_a_year(state: Path, count: int) -> None:
+    """Gives the records the times of a year's work, and drops their tallies. The chain breaks."""
+    with contextlib.closing(sqlite3.connect(state / "seamgate.db")) as store, store:
+        store.execute("UPDATE records SET time = time - (? - seq) * ?", [count, YEAR_MS // count])
+        store.execute("DELETE FROM notes WHERE topic = ?", [TALLY_TOPIC])
 
 
 def measure(label: str, command: list[str | Path], proof: str) -> str:
@@ -88,6 +99,9 @@ def main() -> None:
     measure("`replay`, the same policy", [binary, "replay", *same], f"in {count} past verdicts.\n")
     changes = measure("`replay`, four edits", [binary, "replay", *other], "would change")
     measure("`log verify`", [binary, "log", "verify"], f"{count} records is sound")
+    spread_over_a_year(state, count)
+    measure("`report` over a year, the first", [binary, "report", *same], f"{count} records")
+    measure("`report` over a year, again", [binary, "report", *same], f"{count} records")
     print(f"\n{changes.splitlines()[2]}")
 
 

@@ -137,7 +137,9 @@ impl Operator {
     fn summed(&self, index: &Index, since: Option<i64>) -> Outcome<(Stats, Tally)> {
         let now = (self.options.clock)().as_millisecond();
         let (earliest, latest) = index.times.unwrap_or((now, now));
-        let (since, until) = (since.unwrap_or(start_of(earliest, HOUR_MS)), now.max(latest));
+        // Another server's clock may be ahead, but one that was wild must not push today off the chart.
+        let until = latest.clamp(now, now + HOUR_MS);
+        let since = since.unwrap_or(start_of(earliest, HOUR_MS));
         let (step, length) = match until - since <= MAX_HOURLY_MS {
             true => (Step::Hour, HOUR_MS),
             false => (Step::Day, DAY_MS),
