@@ -1,4 +1,4 @@
-//! `seamgate log` and `log verify`.
+//! `seamgate log`, `log verify` and `log prune`.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp, sheet};
+use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp, local_user, sheet};
 use serde_json::{Value, json};
 
 use crate::output::{Outcome, Output, count, gist, local, tracking};
@@ -22,7 +22,7 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 )]
 pub struct Log {
     #[command(subcommand)]
-    verify: Option<Verify>,
+    upkeep: Option<Upkeep>,
     /// Only this run's records
     #[arg(long, value_name = "ID")]
     run: Option<String>,
@@ -62,7 +62,7 @@ pub struct Log {
 }
 
 #[derive(clap::Subcommand)]
-enum Verify {
+enum Upkeep {
     /// Check the hash chain, name the first bad record, and print the head
     #[command(
         after_help = "Example:\n  seamgate log verify > head.txt\n  seamgate log verify --head \"$(cat head.txt)\""
@@ -72,13 +72,22 @@ enum Verify {
         #[arg(long)]
         head: Option<Head>,
     },
+    /// Remove old records; the rest still verifies, and decided tickets are kept
+    #[command(after_help = "Example:\n  seamgate log prune --older-than 90d")]
+    Prune {
+        /// An age such as 90d, or a time such as 2027-01-02
+        #[arg(long, value_name = "AGE", value_parser = time)]
+        older_than: Timestamp,
+    },
 }
 
 impl Log {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let operator = Operator::new(options);
-        if let Some(Verify::Verify { head }) = self.verify {
-            return verify(&operator, head, output);
+        match self.upkeep {
+            Some(Upkeep::Verify { head }) => return verify(&operator, head, output),
+            Some(Upkeep::Prune { older_than }) => return prune(&operator, older_than, output),
+            None => {}
         }
         let decision = self.decision.map(|own| own.to_lowercase());
         let fields = [
@@ -178,7 +187,7 @@ pub fn show(output: &mut Output, record: &Record, indent: &str) -> io::Result<()
 
 fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outcome {
     let found = operator.verify_with(kept, tracking("Verifying"))?;
-    let (records, head) = (found.head.seq, found.head.to_string());
+    let (records, head) = (found.head.seq - found.pruned, found.head.to_string());
     let (bad, flaw) = found.flaw.unzip();
     if output.json {
         let summary = json!({"ok": bad.is_none(), "records": records, "head": head, "first_bad": bad, "flaw": flaw});
@@ -198,7 +207,26 @@ fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outco
     Ok(ExitCode::SUCCESS)
 }
 
+fn prune(operator: &Operator, before: Timestamp, output: &mut Output) -> Outcome {
+    let pruned = operator.prune(before, &local_user())?;
+    // The tallies quote commands, which must go with their records.
+    operator.tally(&tracking("Counting"))?;
+    output.item(&pruned, |output, pruned| {
+        output.line(format!(
+            "Removed {} from before {}, and the working state of {}.",
+            count(pruned.records as usize, "record"),
+            local(before),
+            count(pruned.runs as usize, "run")
+        ))
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
 pub fn time(text: &str) -> Result<Timestamp, &'static str> {
+    // A period cannot be empty, though an age can.
+    if text.trim_end_matches(['s', 'm', 'h', 'd', 'w']) == "0" {
+        return Ok(Timestamp::now());
+    }
     let ago = || Timestamp::now().checked_sub(text.parse::<Period>().ok()?.duration()).ok();
     let on_own_clock = || {
         Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())

@@ -149,3 +149,24 @@ fn the_report_and_the_review_queue_read_well_and_show_agent_text_as_text() {
     site.succeed(&["review", "close", "5", "--note", "Harmless."]);
     assert_eq!(site.json(&["report", "--since", "1h"])[0]["reviews"], 0);
 }
+
+#[test]
+fn what_is_pruned_leaves_the_report_and_the_queue_and_the_rest_still_verifies() {
+    let site = Site::trusting(&format!("{POLICY}flag: [Bash(ls *)]\nask: [Bash(make a)]"));
+    let verdicts = site.events(&["ls old", "make a", "make b"].map(bash));
+    site.succeed(&["approve", verdicts[1]["ticket"].as_str().unwrap()]);
+    assert_eq!(site.json(&["report"])[0]["reviews"], 1);
+    assert_has(site.succeed(&["log", "prune", "--older-than", "1h"]), "Removed 0 records");
+    // Records are timed to the millisecond.
+    std::thread::sleep(std::time::Duration::from_millis(5));
+    assert_eq!(site.json(&["log", "prune", "--older-than", "0s"])[0]["records"], 6);
+    site.events(&["ls new", "ls closed"].map(bash));
+    site.succeed(&["review", "close", "9", "--note", "Fine."]);
+    let report = &site.json(&["report"])[0];
+    assert_eq!(report["verdicts"], json!({"allow": 2, "defer": 0, "ask": 0, "deny": 0}));
+    let [review] = &site.json(&["review"])[..] else { panic!() };
+    assert_eq!(review["record"]["args"]["command"], "ls new");
+    assert_eq!(site.json(&["log", "verify"])[0]["records"], 4);
+    assert_eq!(site.json(&["tickets", "--all"])[0]["status"], "approved");
+    assert_has(site.succeed(&["replay"]), "No change in 2 past verdicts.");
+}
