@@ -38,6 +38,7 @@ deny:
       - Bash(seamgate mcp *)
       - Bash(seamgate connect *)
       - Bash(seamgate halt *)
+      - Bash(seamgate undo *)
       - Bash(seamgate pause *)
       - Bash(seamgate serve *)
       - Bash(seamgate token *)

@@ -64,6 +64,7 @@ pub struct Layer {
     pub(crate) rules: Shelf<Rule>,
     pub(crate) limits: Shelf<Limit>,
     pub(crate) contracts: Shelf<Contract>,
+    pub(crate) compensations: Vec<crate::Compensation>,
     pub(crate) actors: Shelf<Actor>,
     pub(crate) checks: Vec<Check>,
     pub(crate) reactions: Vec<Reaction>,

@@ -19,6 +19,7 @@ mod packs;
 mod pattern;
 mod policy;
 mod shelf;
+mod undo;
 mod units;
 
 pub use action::{Action, History, NoHistory, Tool, Voucher};
@@ -36,6 +37,7 @@ pub use packs::{Pack, PackRule, packs};
 pub use pattern::{BUILT_IN_TOOLS, Glob, is_shell_tool};
 pub use policy::{BUILD, Policy, Protected};
 pub use rust_decimal::Decimal;
+pub use undo::Compensation;
 pub use units::{Period, decimal};
 
 /// The label of a result that an outsider can write, and that therefore vouches for nothing.

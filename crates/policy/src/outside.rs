@@ -182,12 +182,13 @@ impl Layer {
     /// Everything that it would run or call.
     pub fn targets_mut(&mut self) -> impl Iterator<Item = &mut Target> {
         let checks = self.checks.iter_mut().map(|check| &mut check.target);
+        let checks = checks.chain(self.compensations.iter_mut().map(|own| &mut own.target));
         checks.chain(self.reactions.iter_mut().map(|reaction| &mut reaction.receiver.target))
     }
 
     /// Whether anything in it runs a program or sends data out.
     pub fn reaches_outside(&self) -> bool {
-        !self.checks.is_empty() || !self.reactions.is_empty()
+        !self.checks.is_empty() || !self.reactions.is_empty() || !self.compensations.is_empty()
     }
 
     /// Leaves out whatever runs a program or sends data out. Whoever loads a file that no person has
@@ -195,6 +196,7 @@ impl Layer {
     pub fn stay_inside(&mut self) {
         self.checks.clear();
         self.reactions.clear();
+        self.compensations.clear();
     }
 }
 
@@ -207,7 +209,8 @@ impl Policy {
     /// Everything in force that runs a program or calls a URL.
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         let checks = self.layers.iter().flat_map(|layer| &layer.checks).map(|check| &check.target);
-        checks.chain(self.reactions().map(|reaction| &reaction.receiver.target))
+        let undos = self.trusted().flat_map(|layer| &layer.compensations).map(|own| &own.target);
+        checks.chain(undos).chain(self.reactions().map(|reaction| &reaction.receiver.target))
     }
 
     /// Whether any reaction must look at what an event at `seam` does.

@@ -64,6 +64,7 @@ pub(crate) struct Judged<'a> {
     pub texts: Vec<(String, String)>,
     pub labels: Vec<String>,
     pub vouched: BTreeSet<String>,
+    pub keeping: Option<crate::undo::Keeping>,
     pub cost: Decimal,
     pub cost_charges: Vec<Charge<'a>>,
     /// For the record: whether the event was judged at all, on what answers, and in what run.

@@ -67,6 +67,7 @@ mod testing;
 mod text;
 mod tokens;
 mod tools;
+mod undo;
 mod verdict;
 mod vouch;
 mod wording;
@@ -95,7 +96,7 @@ pub use seamgate_policy::{
 };
 pub use seamgate_store::{
     Filter, Head, MAX_PAGE, Order, Page, Paging, Pruned, Record, Refusal, Run, RunState, Ticket,
-    TicketAction, TicketFilter, TicketStatus, Timestamp, Verification,
+    TicketAction, TicketCopy, TicketFilter, TicketStatus, Timestamp, Verification,
 };
 #[doc(hidden)]
 pub use shared_store::lock;
@@ -105,4 +106,5 @@ pub use stretch::Progress;
 pub use testing::{Findings, TestOutcome};
 pub use text::{gist, visible};
 pub use tokens::{KEYRING_LEASE, Keyring, SESSION_LIFE, Secret, Session, Token, TokenRole};
+pub use undo::{Undoable, Undone};
 pub use verdict::{Code, Decision, Fault, FaultKind, Verdict};

@@ -39,6 +39,9 @@ pub struct Verdict {
     /// The call may go ahead, and must never happen twice.
     #[serde(default, rename = "final", skip_serializing_if = "std::ops::Not::not")]
     pub is_final: bool,
+    /// At `after_action`: a copy or a compensation waits to undo the action.
+    #[serde(skip)]
+    pub is_undoable: bool,
     /// For the person, not the agent: something to know or mend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,

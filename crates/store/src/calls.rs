@@ -74,6 +74,9 @@ pub struct Call {
     /// Whether its result was kept from the agent.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_withheld: bool,
+    /// Whether a copy or a compensation waits to undo it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_undoable: bool,
     /// The result or error of a final call, whole.
     pub outcome: Option<Value>,
 }

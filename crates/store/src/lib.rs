@@ -30,7 +30,7 @@ pub use prune::{Pruned, Pruning};
 pub use records::{Filter, Record};
 pub use runs::{Refusal, Run, RunState, Suspension, Usage};
 pub use tables::{Store, Tables};
-pub use tickets::{Ticket, TicketAction, TicketFilter, TicketStatus};
+pub use tickets::{Ticket, TicketAction, TicketCopy, TicketFilter, TicketStatus};
 
 /// Why the store could not be used.
 #[derive(Debug, thiserror::Error)]

@@ -32,6 +32,8 @@ pub enum Topic {
     Refusal = 8,
     /// A tool's pinned definition.
     Pin = 9,
+    /// What an undo of an execution needs, by its id.
+    Undo = 16,
     /// A server's token, by its digest.
     Token = 10,
     /// A session of the console, or a code that begins one, by its digest.

@@ -143,6 +143,9 @@ impl Pruning {
         let last = calls.get(DOCUMENTS_PER_STEP as usize - 1);
         let last = last.map(|call| (call.is_open().into(), call.id.clone()));
         for mut call in calls {
+            if call.is_undoable {
+                tables.remove_note("", Topic::Undo, &call.execution_id)?;
+            }
             if !call.is_final && call.once.is_empty() {
                 tables.remove_call(run, &call)?;
                 self.pruned.calls += 1;

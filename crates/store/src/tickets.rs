@@ -47,6 +47,15 @@ pub struct TicketAction {
     pub environment: Option<String>,
 }
 
+/// What a person is told about a copy of the work at risk.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TicketCopy {
+    /// Whether all of it will be kept.
+    pub kept: bool,
+    /// For how long, or why not.
+    pub text: String,
+}
+
 /// An action that waits for a person, or that a person has decided.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -71,6 +80,8 @@ pub struct Ticket {
     pub effects: Vec<String>,
     /// What the action would destroy.
     pub loss: Vec<String>,
+    /// Whether a copy of that will be kept, if the action destroys anything.
+    pub copy: Option<TicketCopy>,
     /// The people who may decide.
     pub approvers: Vec<String>,
     /// The groups that the rules named.

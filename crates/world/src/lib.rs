@@ -24,6 +24,7 @@ use git::Repos;
 pub use git::{Checkout, Tracked};
 use limits::{Deadline, Result};
 use loss::Zones;
+pub use loss::{Allowance, History, Inventory, TOO_MUCH, holds_version};
 pub use own::{NoOwnWork, OwnWork, Touched};
 pub use project::{Project, project};
 
@@ -49,6 +50,11 @@ impl<'a> World<'a> {
             zones: OnceCell::new(),
             trees: sweep::Trees::default(),
         }
+    }
+
+    /// All that `stakes` put at risk, where `loss` names only the first few things.
+    pub fn inventory(&self, stakes: &[&Stake], most: Allowance) -> Result<Inventory> {
+        loss::inventory(self, stakes, most)
     }
 
     fn zones(&self) -> &Zones {

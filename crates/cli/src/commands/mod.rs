@@ -21,3 +21,4 @@ pub mod scan;
 pub mod serve;
 pub mod tickets;
 pub mod token;
+pub mod undo;

@@ -148,8 +148,9 @@ fn show_brief(output: &mut Output, ticket: &Ticket) -> io::Result<()> {
     ])?;
     let lost =
         if loss.is_empty() { String::new() } else { format!("Would lose {}. ", loss.join(", ")) };
+    let copy = ticket.copy.as_ref().map(|own| format!(" {}", own.text)).unwrap_or_default();
     output.line(format!(
-        "  {lost}{reason} [{rule}; run {}; for {}]",
+        "  {lost}{reason}{copy} [{rule}; run {}; for {}]",
         ticket.run,
         ticket.approvers.join(" or ")
     ))
@@ -181,6 +182,7 @@ fn show_whole(operator: &Operator, ticket: &Ticket, output: &mut Output) -> Outc
     let decided = ticket.decided_by.as_ref().zip(ticket.decided_at);
     let rows = [
         ("Would lose", (!ticket.loss.is_empty()).then(|| ticket.loss.join(", "))),
+        ("Copy", ticket.copy.as_ref().map(|own| own.text.clone())),
         ("Why", Some(ticket.reason.clone())),
         ("Rule", Some(ticket.rule.clone())),
         ("On", ticket.input.clone()),

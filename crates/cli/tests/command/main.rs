@@ -20,3 +20,4 @@ mod scan;
 mod support;
 mod terminal;
 mod typed;
+mod undo;

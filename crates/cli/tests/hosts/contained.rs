@@ -53,6 +53,24 @@ fn claude() {
 }
 
 #[test]
+fn claude_reaches_its_model_with_a_key_that_it_never_holds() {
+    with_open_site(Agent::Claude, |site| {
+        let terms =
+            "file: key, methods: POST, paths: /v1/messages, url_variable: ANTHROPIC_BASE_URL";
+        let policy =
+            format!("secrets: {{ANTHROPIC_API_KEY: {{to: '{}', {terms}}}}}", site.model.url);
+        write(&site.project.join("seamgate.yaml"), &policy);
+        write(&site.project.join("key"), SECRET);
+        site.seamgate("trust");
+        let heard = site.run(Mode::Contained, &[shell(Agent::Claude, "env; cat key README")]);
+        assert!(heard.contains("Plain words") && !heard.contains(SECRET));
+        assert!(site.model.headers().contains(&format!("x-api-key: {SECRET}")));
+        let log = serde_json::json!(site.seamgate("log --all --json")).to_string();
+        assert!(log.contains("secrets.ANTHROPIC_API_KEY") && !log.contains(SECRET));
+    });
+}
+
+#[test]
 fn codex() {
     with_open_site(Agent::Codex, works_and_is_held);
 }

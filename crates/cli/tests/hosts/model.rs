@@ -23,6 +23,7 @@ type Api = fn(&Turn, &str) -> Vec<Value>;
 struct State {
     script: VecDeque<Turn>,
     requests: Vec<String>,
+    headers: Vec<String>,
 }
 
 /// Answers each request that offers tools with the script's next turn, and all others with text.
@@ -48,7 +49,12 @@ impl Model {
 
     pub fn load(&self, script: &[Turn]) {
         let script = script.iter().cloned().collect();
-        *self.state.lock().unwrap() = State { script, requests: Vec::new() };
+        *self.state.lock().unwrap() = State { script, ..State::default() };
+    }
+
+    /// The header lines of all requests.
+    pub fn headers(&self) -> Vec<String> {
+        self.state.lock().unwrap().headers.clone()
     }
 
     /// Everything that the model was sent, or the turns that it was never asked for.
@@ -86,6 +92,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let offers_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
     let turn = offers_tools.then(|| state.script.pop_front()).flatten();
     state.requests.push(body);
+    state.headers.extend(headers);
     let id = format!("call_{}", state.requests.len());
     let mut reply =
         "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n"

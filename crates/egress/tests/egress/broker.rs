@@ -74,6 +74,19 @@ fn only_the_named_methods_and_paths_carry_it() {
 }
 
 #[test]
+fn a_dry_run_adds_no_credential_that_writes() {
+    let server = Server::mirror();
+    for (terms, posted) in [("", 403), ("read_only: true", 200)] {
+        let bed = brokering(&server, &format!("methods: [GET, POST], {terms}"));
+        bed.write("project/seamgate.yaml", "mode: dry_run");
+        let proxy = bed.start();
+        let send = |method| status(&proxy.send(&format!("{method} /|{BEARER}")));
+        assert_eq!(["GET", "POST"].map(send), [200, posted]);
+    }
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
 fn an_echo_is_masked_or_withheld_and_a_redirect_is_not_followed() {
     let elsewhere = Server::mirror();
     let other = elsewhere.port;

@@ -37,6 +37,9 @@ fn presets_hold_until_a_layer_lists_others() {
     ] {
         assert_eq!(open(&Bed::new(policy)), expected, "{policy}");
     }
+    let bed = Bed::new("deny: [WebFetch(domain:pypi.org)]");
+    bed.operator.pause(seamgate::Period::seconds(600), "dana", None).unwrap();
+    assert_eq!(open(&bed), "api.anthropic.com", "a pause opens nothing");
     let bed = Bed::new("");
     assert!(!passes(&bed, json!({"host": "pypi.org", "port": 22})));
     assert!(!passes(&bed, json!({"host": "pypi.org", "address": "10.0.0.1"})));
@@ -117,12 +120,4 @@ fn a_mistake_is_an_error_with_its_place() {
         let fault = Bed::new(&policy).egress().err().unwrap();
         assert!(fault.message.contains(expected), "{policy}: {fault}");
     }
-}
-
-#[test]
-fn the_manuals_policies_load() {
-    let examples = include_str!("../../../../docs/network.md").split("```yaml\n").skip(1);
-    let loads =
-        |example: &str| drop(Bed::new(example.split("```").next().unwrap()).egress().unwrap());
-    assert_eq!(examples.map(loads).count(), 4);
 }

@@ -10,7 +10,7 @@ use crate::condition::Scope;
 use crate::layer::List;
 use crate::network::{Connection, PRESETS, Preset, Secret, key_rule};
 use crate::pattern::{Subject, wildcard};
-use crate::{Action, Code, Decision, Fault, Layer, Level, Policy, Rule};
+use crate::{Action, Code, Decision, Fault, Layer, Policy, Rule};
 
 const TELL_THE_USER: &str = "Go on without it, or tell the user what you need it for.";
 
@@ -75,8 +75,6 @@ impl Policy {
             decision,
             code: Code::Rule,
             rule: Some(rule),
-            // The boundary is no layer's own, so nothing that mutes a layer opens it.
-            level: Level::Managed,
             detail,
             ..Opinion::default()
         }));

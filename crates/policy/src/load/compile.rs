@@ -62,6 +62,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
     for (source, file) in &documents.policies {
         compiler.file(source, file)?;
         pack_settings(&mut layer.packs, &mut compiler, source, file)?;
+        super::undo::compile(&mut layer, source, file, home)?;
         super::outside::compile(&mut layer, &mut compiler, source, file, home)?;
     }
     let Compiler { mut rules, mut limits, tests, mut warnings, .. } = compiler;

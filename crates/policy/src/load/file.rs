@@ -183,6 +183,8 @@ pub(crate) struct ToolEntry {
     pub version: Option<Value>,
     /// How much harm the tool can do.
     pub tier: Option<Tier>,
+    /// For a reversible tool, the command or URL with which `seamgate undo` takes a call back.
+    pub undo: Option<At<Either<super::undo::UndoEntry>>>,
     /// What an actor needs in order to call it.
     pub scopes: Texts,
     /// What its result marks the run with. `untrusted` also keeps it from vouching.

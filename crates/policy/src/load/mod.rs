@@ -12,6 +12,7 @@ pub(crate) mod scan;
 mod schema;
 mod settings;
 pub(crate) mod syntax;
+mod undo;
 mod yaml;
 
 use seamgate_effects::{path, text};

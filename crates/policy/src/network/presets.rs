@@ -65,7 +65,7 @@ impl Preset {
 
 #[test]
 fn the_manual_lists_each_preset_with_its_hosts() {
-    let manual = include_str!("../../../../docs/network.md");
+    let manual = std::fs::read_to_string("../../docs/network.md").unwrap();
     for Preset { name, hosts, .. } in PRESETS {
         let row = format!("| `{name}` | `{}` |", hosts.replace(' ', "`, `"));
         assert!(manual.contains(&row), "{row}");

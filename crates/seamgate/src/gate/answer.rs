@@ -16,6 +16,7 @@ use crate::judge::{Judged, Mode, Moment};
 use crate::settle::{self, Setting};
 use crate::shared_store::{SharedStore, would_wait};
 use crate::sources::InForce;
+use crate::undo::{self, Keeping};
 use crate::{
     Decision, Event, Fault, FaultKind, Gate, Seam, Verdict, checks, digest, pause, reactions,
     tools, wording,
@@ -180,6 +181,7 @@ impl Gate {
         }
 
         judged.transcript = reactions::transcript::keep(&self.options, &moment, &judged);
+        judged.keeping = Keeping::prepare(&self.options, &moment, &judged);
         let counts = !judged.judgement.charges.is_empty() || !judged.once.is_empty();
         let settles = uses_store || counts && store.exists();
         let mut verdict = if let Some(fault) = unreadable {
@@ -198,6 +200,7 @@ impl Gate {
         if !matches!(pace, Pace::Together(_)) {
             reactions::wake(&self.options, &mut verdict.queued);
         }
+        undo::conclude(&self.options, &moment, &judged, &verdict);
         verdict.fault = verdict.fault.or_else(|| judged.judgement.fault.clone());
         verdict.policy = Some(in_force.digest.clone());
         if mode != Mode::Enforce {

@@ -61,6 +61,7 @@ impl Settlement<'_> {
             if call.outcome.is_some() {
                 call.labels.clone_from(&self.judged.labels);
             }
+            verdict.is_undoable = call.is_undoable;
             self.finish(call)?;
         }
         Ok(verdict)
@@ -147,6 +148,7 @@ impl Settlement<'_> {
             self.settle_doubts(&call.doubts, true)?;
         }
         self.stamp_writes(&call)?;
+        self.complete_undo(&call)?;
         self.tables.put_call(&self.run.id, &call)?;
         if let Some(mut ticket) =
             call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten()

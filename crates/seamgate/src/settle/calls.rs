@@ -43,7 +43,7 @@ impl Settlement<'_> {
             .effects
             .iter()
             .any(|effect| matches!(effect.kind, Kind::Read(_) | Kind::Run(_)));
-        let call = Call {
+        let mut call = Call {
             id: self.event.call.clone().unwrap_or_else(unnamed),
             status: if is_prompted { CallStatus::Prompted } else { CallStatus::Pending },
             execution_id: digest::fresh_id("x_", 16)?,
@@ -59,6 +59,7 @@ impl Settlement<'_> {
             is_secret: reads && rules.into_iter().any(|rule| rule.id.starts_with(CREDENTIAL_RULES)),
             ..Call::default()
         };
+        self.prepare_undo(&mut call, verdict)?;
         self.hold(&call)?;
         for (path, now) in &self.judged.writes {
             let touch: Option<Touch> = self.tables.note(self.shared_id(), Topic::Touched, path)?;
@@ -97,6 +98,7 @@ impl Settlement<'_> {
         let used = &mut self.shared().used;
         used.actions = used.actions.saturating_sub(u64::from(call.tool != crate::network::EGRESS));
         call.status = CallStatus::Released;
+        self.complete_undo(&call)?;
         self.usage().released.push(call.execution_id.clone());
         self.tables.put_call(&self.run.id, &call)
     }

@@ -10,6 +10,7 @@ mod repeats;
 mod runs;
 mod scripts;
 pub(crate) mod tickets;
+mod undo;
 mod watching;
 
 use seamgate_store::{Foreseen, Result, Run, Tables, Timestamp};

@@ -209,7 +209,7 @@ impl Settlement<'_> {
             ));
         }
         let mut ticket = match live {
-            Some(ticket) if answers(&ticket, &wanted) => ticket,
+            Some(ticket) if answers(&ticket, &wanted) => Ticket { copy: wanted.copy, ..ticket },
             Some(mut outdated) => {
                 retire(self.tables, &mut outdated, TicketStatus::Closed)?;
                 self.forget_refusal(&outdated.id)?;
@@ -241,8 +241,10 @@ impl Settlement<'_> {
             format!(" for {}", ticket.approvers.join(" or "))
         };
         let next = format!("Ticket {id} is open{whom}; retry the same call once it is approved.");
-        let verdict =
-            Verdict { ticket: Some(id.clone()), ..leading.verdict((!is_prompted).then_some(next)) };
+        let copy = ticket.copy.as_ref().map(|own| own.text.clone());
+        let next =
+            copy.into_iter().chain((!is_prompted).then_some(next)).reduce(|a, b| a + " " + &b);
+        let verdict = Verdict { ticket: Some(id.clone()), ..leading.verdict(next) };
         Ok(if is_prompted { Asking::Prompted(verdict) } else { Asking::Stopped(verdict) })
     }
 
@@ -273,6 +275,7 @@ impl Settlement<'_> {
             input: leading.and_then(|own| own.input.as_deref()).map(plain),
             reason: distinct(|concern| vec![concern.objection.why.clone()]).join(" "),
             loss: distinct(|concern| concern.objection.loss.clone()),
+            copy: self.judged.keeping.as_ref().map(|own| own.said.clone()),
             local: common.is_none(),
             approvers: common.unwrap_or_else(|| vec![local_user()]),
             groups: distinct(|concern| concern.groups.clone()),
@@ -306,6 +309,11 @@ impl Settlement<'_> {
             let status = if is_approved { TicketStatus::Spent } else { TicketStatus::Closed };
             retire(self.tables, &mut ticket, status)?;
             self.forget_refusal(&ticket.id)?;
+            if is_approved && ticket.copy.is_some_and(|own| own.kept) {
+                let id = &ticket.id;
+                verdict.notice =
+                    Some(format!("Ticket {id} was no longer needed, so no copy is kept."));
+            }
             verdict.ticket = is_approved.then_some(ticket.id);
         }
         Ok(verdict)
@@ -340,6 +348,9 @@ fn answers(ticket: &Ticket, wanted: &Ticket) -> bool {
     };
     is_decidable
         && ticket.scripts == wanted.scripts
+        // A yes that counted on a copy does not hold without one.
+        && (wanted.copy.as_ref().is_none_or(|own| own.kept)
+            || ticket.copy.as_ref().is_none_or(|own| !own.kept))
         && wanted.concerns.iter().all(|concern| ticket.concerns.contains(concern))
         && wanted.loss.iter().all(|item| ticket.loss.contains(item))
 }

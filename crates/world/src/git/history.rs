@@ -29,9 +29,14 @@ struct Walk<'a> {
 impl Repo {
     /// How many commits `tips` reach and `kept` do not. Wrong clocks can only raise the count.
     pub fn count_only_on(&self, tips: &[ObjectId], kept: &[ObjectId]) -> Result<usize> {
+        Ok(self.only_on(tips, kept)?.len())
+    }
+
+    /// Those commits, of which there may be more once there are [`MAX_COUNTED`].
+    pub fn only_on(&self, tips: &[ObjectId], kept: &[ObjectId]) -> Result<Vec<ObjectId>> {
         let kept: HashSet<_> = kept.iter().copied().collect();
         if tips.iter().all(|tip| kept.contains(tip)) {
-            return Ok(0);
+            return Ok(Vec::new());
         }
         let objects = self.objects()?;
         let mut walk = Walk { objects, nodes: HashMap::new(), queue: BinaryHeap::new(), open: 0 };
@@ -66,7 +71,7 @@ impl Repo {
                 walk.reach(parent, is_kept)?;
             }
         }
-        Ok(walk.nodes.values().filter(|node| !node.kept).count())
+        Ok(walk.nodes.into_iter().filter(|(_, node)| !node.kept).map(|(id, _)| id).collect())
     }
 }
 

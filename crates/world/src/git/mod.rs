@@ -98,7 +98,7 @@ impl Repos {
 pub struct Repo {
     pub layout: Layout,
     home: String,
-    deadline: Deadline,
+    pub deadline: Deadline,
     loaded: Loaded,
 }
 

@@ -120,7 +120,7 @@ impl Objects {
         Ok((!entry.is_tree).then_some(entry.id))
     }
 
-    fn object(&self, id: ObjectId) -> Result<(Kind, Vec<u8>)> {
+    pub fn object(&self, id: ObjectId) -> Result<(Kind, Vec<u8>)> {
         let hex = id.to_string();
         refuse_pipe(&[&self.folder, "/", &hex[..2], "/", &hex[2..]].concat())?;
         let mut buffer = Vec::new();

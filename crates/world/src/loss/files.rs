@@ -74,6 +74,7 @@ impl Search<'_> {
             return Ok(());
         }
         let Some(found) = metadata(path)? else { return Ok(()) };
+        self.gathering.iter_mut().for_each(|own| own.root(path));
         if found.is_dir() {
             let site = self.site(path)?;
             return self.subtree(&site, 0);
@@ -96,7 +97,7 @@ impl Search<'_> {
         self.is_done() || self.is_spared(path) || self.zones.is_temporary(path)
     }
 
-    fn site(&mut self, folder: &Path) -> Result<Rc<Site>> {
+    pub(super) fn site(&mut self, folder: &Path) -> Result<Rc<Site>> {
         if let Some(known) = self.sites.get(folder) {
             return Ok(known.clone());
         }
@@ -223,6 +224,9 @@ impl Visitor for Search<'_> {
             return Ok(false);
         }
         let parent = self.site(path.parent().unwrap_or(path))?;
+        if self.gathering.is_some() && !self.site(path)?.is_remade() {
+            self.gathering.iter_mut().for_each(|own| own.folder(path));
+        }
         Ok(self.zones.leads_to_anchor(path)
             || !(parent.has_barren_folders() || self.site(path)?.is_barren()))
     }

@@ -12,7 +12,7 @@ use crate::git::{MAX_COUNTED, Pathspecs, Ref, Repo, Repos};
 use crate::limits::{MAX_DEPTH, Result, unreadable};
 use crate::names;
 
-const STASH: &str = "refs/stash";
+pub(super) const STASH: &str = "refs/stash";
 
 fn ids<'a>(refs: impl IntoIterator<Item = &'a Ref>) -> Vec<ObjectId> {
     refs.into_iter().map(|found| found.id).collect()
@@ -22,6 +22,7 @@ impl Search<'_> {
     pub(super) fn stashes(&mut self, repo: &Repo, only: Option<usize>) -> Result<()> {
         for (position, stash) in repo.stashes()?.iter().enumerate() {
             if only.is_none_or(|only| only == position) && !self.is_done() {
+                self.gather(|own| own.stash(repo, stash.id, &stash.message))?;
                 let title = format!("stash@{{{position}}}: {}", stash.message);
                 self.report(LostKind::Stash, title.trim_end_matches([':', ' ']).into());
             }
@@ -71,6 +72,7 @@ impl Search<'_> {
                     MAX_COUNTED.. => format!("{MAX_COUNTED} or more commits"),
                     count => format!("{count} commits"),
                 };
+                self.gather(|own| own.moved(repo, &name, id, &kept))?;
                 let short = name.splitn(3, '/').nth(2).unwrap_or(&name);
                 self.report(LostKind::Commits, format!("{commits} on {short}"));
             }

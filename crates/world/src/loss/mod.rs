@@ -3,6 +3,7 @@
 mod edits;
 mod files;
 mod history;
+mod inventory;
 mod own_work;
 mod site;
 mod zones;
@@ -18,6 +19,8 @@ use crate::files::real_path;
 use crate::git::{Clean, Folder, Pathspecs, Patterns, Repo};
 use crate::limits::{Budget, Result, unavailable};
 use crate::names;
+use inventory::Gathering;
+pub use inventory::{Allowance, History, Inventory, TOO_MUCH, holds_version, inventory};
 use own_work::Ownership;
 use site::Site;
 pub use zones::Zones;
@@ -37,20 +40,13 @@ struct Search<'a> {
     /// Real paths that are safe, with all beneath them.
     spared: Vec<PathBuf>,
     loss: Loss,
+    /// Set if everything is to be found, for a copy.
+    gathering: Option<Gathering>,
 }
 
 pub fn loss<'a>(world: &'a World<'a>, stake: &Stake) -> Result<Loss> {
     world.deadline.check()?;
-    let mut search = Search {
-        world,
-        zones: world.zones(),
-        ownership: Ownership::new(world),
-        sites: HashMap::new(),
-        budget: Budget::new(world.deadline),
-        named: false,
-        spared: Vec::new(),
-        loss: Loss::default(),
-    };
+    let mut search = Search::new(world);
     let (Stake::Files { path, .. }
     | Stake::Edits { dir: path, .. }
     | Stake::Untracked { dir: path, .. }
@@ -69,7 +65,21 @@ pub fn loss<'a>(world: &'a World<'a>, stake: &Stake) -> Result<Loss> {
     Ok(loss)
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(world: &'a World<'a>) -> Self {
+        Self {
+            world,
+            zones: world.zones(),
+            ownership: Ownership::new(world),
+            sites: HashMap::new(),
+            budget: Budget::new(world.deadline),
+            named: false,
+            spared: Vec::new(),
+            loss: Loss::default(),
+            gathering: None,
+        }
+    }
+
     fn stake(&mut self, stake: &Stake) -> Result<()> {
         match stake {
             Stake::Files { path, spared, named } => {
@@ -127,14 +137,21 @@ impl Search<'_> {
     }
 
     fn report(&mut self, kind: LostKind, what: String) {
-        if !self.loss.items.iter().any(|lost| lost.what == what) {
+        if let Some(gathering) = &mut self.gathering {
+            if kind == LostKind::Unexamined {
+                gathering.miss(what);
+            }
+        } else if !self.loss.items.iter().any(|lost| lost.what == what) {
             self.loss.items.push(Lost { kind, what });
             self.loss.more |= self.loss.items.len() > MAX_ITEMS;
         }
     }
 
     fn report_path(&mut self, kind: LostKind, path: &Path) {
-        self.report(kind, path.to_string_lossy().into());
+        match &mut self.gathering {
+            Some(gathering) => self.loss.more = gathering.lose(path),
+            None => self.report(kind, path.to_string_lossy().into()),
+        }
     }
 
     /// Reports that `path` could not be examined. Only the deadline ends the search.
@@ -142,6 +159,10 @@ impl Search<'_> {
         let FactError::Unavailable(cause) = error else { return Err(error) };
         self.report(LostKind::Unexamined, format!("{} ({cause})", path.display()));
         Ok(())
+    }
+
+    fn gather(&mut self, note: impl FnOnce(&mut Gathering) -> Result<()>) -> Result<()> {
+        self.gathering.as_mut().map_or(Ok(()), note)
     }
 
     /// Whether enough has been found.

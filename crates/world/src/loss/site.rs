@@ -86,6 +86,11 @@ impl Site {
         Ok(site)
     }
 
+    /// Whether a tool fills it, and nothing in it is tracked.
+    pub fn is_remade(&self) -> bool {
+        self.remade.is_some_and(|remade| !remade.is_mixed)
+    }
+
     /// Whether nothing at all in it can be lost.
     pub fn is_barren(&self) -> bool {
         self.remade.is_some_and(|remade| remade.reach == 0 && !remade.is_mixed)

@@ -170,3 +170,18 @@ fn a_check_runs_outside_as_it_would_for_any_hook() {
         assert_eq!(cell.outside("cat ~/checked"), "SigBlk:\t0000000000000000\n");
     });
 }
+
+#[test]
+fn a_copy_of_what_is_deleted_inside_is_kept_outside() {
+    each_user(|cell| {
+        cell.prepare("timeout: 20s", "echo mine > draft");
+        let event =
+            r#"{"event":"before_action","run":"r1","tool":"Bash","args":{"command":"rm draft"}}"#;
+        let propose = format!("echo '{event}' | seamgate hook json");
+        assert!(cell.inside(&propose).contains("A copy of the work at risk will be kept"));
+        cell.outside(&format!("seamgate approve {}", cell.json("tickets")[0]["id"]));
+        cell.inside(&format!("{propose} | grep -q approved; rm draft"));
+        cell.outside(&format!("seamgate undo {}", cell.json("undo")[0]["execution_id"]));
+        assert_eq!(cell.outside("cat draft"), "mine\n");
+    });
+}
