@@ -1,1 +1,0 @@
-from seamgate import Gate  # noqa: F401
