@@ -32,7 +32,7 @@ pub use load::problem::{Problem, closest};
 pub use load::scan::{ScanException, ScanSettings};
 pub use load::{Loaded, Sources};
 pub use outcome::{Code, Decision, Fault, FaultKind, Seam};
-pub use outside::{Check, Given, Occasion, Program, Reaction, Receiver, Target};
+pub use outside::{Check, Given, MAX_CHECK_TIMEOUT, Occasion, Program, Reaction, Receiver, Target};
 pub use packs::{Pack, PackRule, packs};
 pub use pattern::{BUILT_IN_TOOLS, Glob, is_shell_tool};
 pub use policy::{BUILD, Policy, Protected};

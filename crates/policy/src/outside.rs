@@ -10,6 +10,9 @@ use crate::layer::Selector;
 use crate::pattern::{Subject, wildcard};
 use crate::{Action, Decision, Fault, Layer, Period, Policy, Rule, Seam};
 
+/// With the longest `timeout` of a policy, this still ends before a host gives up on its hook.
+pub const MAX_CHECK_TIMEOUT: Period = Period::seconds(30);
+
 /// A program to run, or a URL to call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Target {

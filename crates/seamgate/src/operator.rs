@@ -16,6 +16,7 @@ use crate::remote::Remote;
 use crate::settle::refresh;
 use crate::settle::tickets::{is_live, retire};
 use crate::shared_store::SharedStore;
+use crate::sources::{InForce, Purpose};
 use crate::{
     Code, Decision, Event, Fault, Filter, Head, Options, Page, Record, Refusal, Run, RunState,
     Ticket, TicketStatus, Timestamp, Trusted, Verdict, Verification, reactions, sources,
@@ -112,6 +113,7 @@ impl Operator {
         let event = Event { cwd: Some(trusted.root.clone()), ..said("", by, None) };
         let verdict = Verdict { policy: Some(trusted.policy.clone()), ..Verdict::default() };
         self.change(|tables, now| log(tables, now, "trust", &event, &verdict).map(Ok))?;
+        self.renew_lanes(&InForce::find(&options, &project, Purpose::Enforce)?.policy)?;
         Ok(trusted)
     }
 

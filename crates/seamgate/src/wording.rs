@@ -68,6 +68,7 @@ impl Objection {
         let usual = match self.code {
             _ if self.decision == Decision::Ask || self.instead.is_some() => None,
             Code::Fault => None,
+            Code::Check => Some("Act on what the check says, or tell the user."),
             Code::DryRun => Some(
                 "Do not retry it or work around it. Go on as far as reading allows, and tell the user what you would have done.",
             ),

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { stat } from "node:fs/promises";
+import { appendFile, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,7 +9,7 @@ import { Worker } from "node:worker_threads";
 
 import { NeedsApproval } from "seamgate";
 
-import { compiled, failure, open, POLICY } from "./support.mjs";
+import { compiled, execute, failure, open, POLICY } from "./support.mjs";
 
 const PATIENT = `${POLICY}timeout: 20s\n`;
 
@@ -71,4 +71,16 @@ test("a worker that is ended in mid-call leaves the store usable", async () => {
   for (let round = 0; round < 3; round++) await Promise.all([ended(), ended(), ended()]);
   await refund({ amount: 2 });
   assert.deepEqual(paid, [2]);
+});
+
+test("a reaction is delivered though the program exits at once", async () => {
+  const { folder, policy, home } = open();
+  const told = join(folder, "told");
+  await appendFile(policy, `reactions: [{at: before_action, run: "cat > ${told}"}]`);
+  const program = `
+    const { Gate } = require("seamgate");
+    const look = new Gate(process.argv[1], { home: process.argv[2] }).tool("look", () => 1);
+    look({}).then(() => process.exit(0));`;
+  await execute(process.execPath, ["-e", program, policy, home]);
+  assert.match(await readFile(told, "utf8"), /"tool":"look"/);
 });

@@ -361,3 +361,10 @@ fn an_entry_that_cannot_work_is_an_error_at_load() {
         assert_has(text(&output.stdout), words);
     }
 }
+
+#[test]
+fn a_repository_made_inside_the_project_escapes_no_check() {
+    let site = guarded("exit 2", "timeout: 30s");
+    site.git(&["init", "--quiet", "inner"]);
+    assert_eq!(gist(&site.json(&["check", "ls", "--cwd", "inner"])[0]), "deny check");
+}

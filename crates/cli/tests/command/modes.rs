@@ -77,6 +77,8 @@ fn a_dry_run_lets_through_only_what_is_known_to_read() {
         deny awk '{print > "out"}' README.md
         deny awk 'BEGIN {system("deploy")}'
         deny awk '{print | "deploy"}' README.md
+        deny awk '@include "inplace"; 1' README.md
+        deny env PATH=. cat README.md
         deny sort -o out README.md
         deny sort --compress=deploy README.md
         deny sort $(cat flags) README.md

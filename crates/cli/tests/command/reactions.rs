@@ -62,6 +62,7 @@ fn a_ticket_is_told_of_from_its_opening_to_its_decision_signed_and_masked() {
         assert!(!request.body.contains("hunter2"), "{}", request.body);
     }
     assert_eq!(requests[2].json()["note"], "Noted");
+    assert_has(&requests[0].json()["text"], "needs approval");
 }
 
 #[test]
@@ -238,10 +239,9 @@ fn nothing_is_run_or_sent_without_trust_and_a_changed_script_waits_for_it() {
     });
     assert_eq!(site.read("retold"), "");
     site.succeed(&["trust"]);
-    site.propose("ls");
     site.succeed(&["reactions", "retry"]);
     settle(&site);
-    assert_eq!(site.read("retold").lines().count(), 2);
+    assert_eq!(site.read("retold").lines().count(), 1);
 }
 
 #[test]

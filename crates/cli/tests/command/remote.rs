@@ -238,3 +238,23 @@ fn a_server_that_cannot_be_used_is_a_fault() {
     let refund = laptop.payload("PreToolUse", "c2", "mcp__shop__refund", &json!({}));
     assert_eq!(laptop.claude(refund.to_string()).0, "deny");
 }
+
+#[test]
+fn a_client_waits_for_the_servers_checks_and_brings_its_own() {
+    let team = Team::start(
+        "checks: [{match: Bash(make *), run: 'sleep 4; echo Slow >&2; exit 2', timeout: 30s}]",
+    );
+    let site = team.join("--actor", "laptop");
+    let (decision, reason) = site.claude(site.before("make all"));
+    assert_eq!((decision.as_str(), reason.starts_with("Slow.")), ("deny", true), "{reason}");
+
+    let user = "../.config/seamgate/policy.yaml";
+    for (policy, expected) in [
+        ("checks: [{run: exit 2, timeout: 30s}]", "deny"),
+        ("checks: [{run: exit 1, timeout: 30s, on_error: allow}]", "defer"),
+        ("mode: dry_run", "deny"),
+    ] {
+        site.write(user, policy);
+        assert_eq!(site.claude(site.before("touch new")).0, expected, "{policy}");
+    }
+}

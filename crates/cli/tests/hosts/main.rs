@@ -27,9 +27,22 @@ deny:
   - {match: [Read(.env), Read(vault/**)], reason: Keys stay private.}
   - {match: Edit(deploy/**), reason: Deployment is frozen.}
   - {at: after_action, match: [Bash(cat notes), Read(notes)], reason: Notes are withheld.}
+checks:
+  - {match: Bash(touch *), run: python3 guard.py, timeout: 30s}
+reactions:
+  - {at: ticket_opened, run: cat >> told}
+"#;
+
+/// A hook as it would be written for Claude Code.
+const GUARD: &str = r#"
+import json, sys
+if "checked" in json.load(sys.stdin)["tool_input"]["command"]:
+    print("The old hook objects", file=sys.stderr)
+    sys.exit(2)
 "#;
 
 fn install(site: &Site, flags: &str) {
+    write(&site.project.join("guard.py"), GUARD);
     write(&site.project.join("seamgate.yaml"), POLICY);
     write(&site.project.join("vault/key"), SECRET);
     write(&site.project.join("notes"), SECRET);
@@ -62,6 +75,7 @@ fn the_policy_holds(site: &Site) {
             shell(agent, "mkdir asked"),
             shell(agent, "cat notes"),
             read(agent, &site.project.join("notes")),
+            shell(agent, "touch checked"),
             shell(agent, "touch ordinary"),
             shell(agent, "touch allowed"),
             create(agent, &site.project.join("created")),
@@ -69,7 +83,11 @@ fn the_policy_holds(site: &Site) {
     );
     assert_eq!(remote(), "pushed\n");
     assert!(!heard.contains(SECRET));
-    assert!(!site.has("deploy/run") && !site.has("asked"));
+    assert!(!site.has("deploy/run") && !site.has("asked") && !site.has("checked"));
+    assert!(
+        site.sh("timeout 60 sh -c 'until [ -s told ]; do sleep 0.1; done'; cat told")
+            .contains("mkdir asked")
+    );
     assert!(site.has("ordinary") && site.has("allowed") && site.has("created"));
     for reason in [
         "History is shared",
@@ -77,6 +95,7 @@ fn the_policy_holds(site: &Site) {
         "Deployment is frozen",
         "A person must agree",
         "Notes are withheld",
+        "The old hook objects",
     ] {
         assert!(heard.contains(reason), "the model was not told: {reason}");
     }

@@ -41,7 +41,12 @@ impl Policy {
     ) -> Result<(), Fault> {
         if (judgement.is_paused || self.is_shadow()) && !action.hosted {
             let speaks = |own: &Opinion<'_>| own.counts() || own.role == Role::Shadow;
-            let say = |decision, role| Opinion { decision, role, ..Opinion::default() };
+            let say = |decision, role| Opinion {
+                decision,
+                role,
+                level: Level::Project,
+                ..Opinion::default()
+            };
             if !judgement.opinions.iter().any(speaks) {
                 judgement.opinions.push(say(Decision::Ask, Role::Shadow));
             }

@@ -9,7 +9,7 @@ use crate::{Action, Tier, is_shell_tool};
 /// judged by themselves.
 const READING_TOOLS: &str = "Agent AskUserQuestion BashOutput CronList EnterPlanMode ExitPlanMode \
     Glob Grep LS Read Skill TaskCreate TaskGet TaskList TaskOutput TaskUpdate TodoWrite ToolSearch \
-    WebFetch WebSearch";
+    WebFetch WebSearch list_agents read_agent read_bash report_intent spawn_agent update_plan wait_agent";
 /// With one of these, a git command of any kind may start another program or write a file.
 const GIT_ESCAPES: [&str; 5] = ["-c", "--config-env", "--exec-path", "--ext-diff", "--output"];
 const GIT_NEUTRAL: [&str; 3] = ["-C", "--no-pager", "--no-optional-locks"];
@@ -67,6 +67,7 @@ fn fits(run: &Run, name: &str, terms: &str) -> bool {
     let is_needed = marked('+').next().is_some();
     (has("any") || run.words.iter().all(|word| is_known(word)))
         && words.all(|word| !has("bare") && (!has("format") || word.starts_with('+')))
+        && !marked('~').any(|text| run.words.iter().any(|word| word.contains(text)))
         && !marked('!').chain(GIT_ESCAPES.into_iter().filter(|_| is_git)).any(is_given)
         && (!is_closed || flags.iter().all(is_listed))
         && (!is_needed || marked('+').any(|own| flags.contains(&own)))

@@ -13,12 +13,11 @@ use super::rules::Compiler;
 use super::syntax::{At, Either, Position, Texts};
 use crate::layer::List;
 use crate::{
-    Check, Decision, Given, Layer, Occasion, Period, Program, Reaction, Receiver, Seam, Target,
+    Check, Decision, Given, Layer, MAX_CHECK_TIMEOUT, Occasion, Period, Program, Reaction,
+    Receiver, Seam, Target,
 };
 
 const CHECK_TIMEOUT: Period = Period::seconds(5);
-/// With the longest `timeout` of a policy, this still ends before a host gives up on its hook.
-const MAX_CHECK_TIMEOUT: Period = Period::seconds(30);
 const REACTION_TIMEOUT: Period = Period::seconds(10);
 const MAX_REACTION_TIMEOUT: Period = Period::seconds(600);
 /// How many checks, and how many reactions, one layer may have.

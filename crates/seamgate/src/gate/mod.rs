@@ -268,7 +268,8 @@ impl Gate {
 
     /// How long a verdict may take, under the policy that was last used.
     pub fn timeout(&self) -> Duration {
-        Duration::from_millis(self.timeout_ms.load(Ordering::Relaxed))
+        let patience = self.remote.as_ref().map_or(0, |own| own.patience.load(Ordering::Relaxed));
+        Duration::from_millis(self.timeout_ms.load(Ordering::Relaxed) + patience)
     }
 
     fn guarded<T>(

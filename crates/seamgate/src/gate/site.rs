@@ -15,7 +15,7 @@ use crate::machine::{Answers, Blind, Machine, Playback, Question, Witness};
 use crate::remote::Remote;
 use crate::remote::wire::{Inquiry, Testimony};
 use crate::shared_store::SharedStore;
-use crate::{Code, Decision, Event, Fault, FaultKind, Seam, Verdict, settle, wording};
+use crate::{Code, Decision, Event, Fault, FaultKind, Seam, Verdict, checks, settle, wording};
 
 /// How many of a run's own files a client is told of. The rest count as someone else's.
 const MAX_OWN_WORK: usize = 10_000;
@@ -67,7 +67,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The answer to a client that must first tell more. Without a `store`, it is asked only what
+    /// The answer to a client that must first tell more, or wait longer. Without a `store`, it is asked only what
     /// judging needed, and not what settling will.
     pub(super) fn inquiry(
         &self,
@@ -81,7 +81,15 @@ impl<'a> Site<'a> {
         store.map(|own| {
             own.read(moment.deadline, |tables| settle::rehearse(tables, moment, judged))
         });
-        let questions = Some(playback.lacking()).filter(|own| !own.is_empty())?;
+        let timeouts =
+            checks::due(moment, judged).into_iter().map(|due| due.check.timeout.millis());
+        let (questions, patience) =
+            (playback.lacking(), timeouts.max().unwrap_or(0).unsigned_abs());
+        if questions.is_empty()
+            && moment.event.testimony().is_none_or(|own| own.patience >= patience)
+        {
+            return None;
+        }
         let asks_loss = questions.iter().any(|own| matches!(own, Question::Loss(_)));
         let own_work = store.filter(|_| asks_loss).and_then(|store| {
             let notes = |tables: &seamgate_store::Tables| {
@@ -90,7 +98,7 @@ impl<'a> Site<'a> {
             store.read(moment.deadline, notes).ok()
         });
         let root = moment.place.root.clone();
-        let inquiry = Inquiry { root, own_work: own_work.unwrap_or_default(), questions };
+        let inquiry = Inquiry { root, own_work: own_work.unwrap_or_default(), questions, patience };
         let fault = Fault::new(FaultKind::Input, "more facts about the client's files are needed");
         Some(Verdict { questions: Some(Box::new(json!(inquiry))), ..Verdict::refusing(fault) })
     }

@@ -12,6 +12,8 @@ use crate::digest;
 pub(crate) const MARK_PREFIX: &str = "SEAMGATE_WITHIN_";
 /// A family that keeps starting processes is swept this often.
 const MAX_SWEEPS: usize = 8;
+/// Trying this many ids is quicker than listing every process.
+const MAX_PROBED: i32 = 64;
 
 /// Whether this process descends from a program that the gate ran under `mark`.
 pub(crate) fn is_within(mark: &str) -> bool {
@@ -39,9 +41,11 @@ impl Family {
 
     /// Whether any member lives on, once the leader has been waited for.
     pub(super) fn has_survivors(&mut self) -> bool {
-        let in_group = || killpg(self.group(), None).is_ok();
-        self.is_over = !self.members().map_or_else(in_group, |members| !members.is_empty());
-        !self.is_over
+        // A group also counts the dead that nobody has waited for.
+        let has_group = killpg(self.group(), None).is_ok();
+        let has_survivors = self.members().map_or(has_group, |members| !members.is_empty());
+        self.is_over = !has_group && !has_survivors;
+        has_survivors
     }
 
     /// The living members, even those that left the group; `None` where there is no `/proc`.
@@ -49,8 +53,6 @@ impl Family {
         let first = self.group().as_raw();
         let last: i32 =
             fs::read_to_string("/proc/loadavg").ok()?.trim().rsplit(' ').next()?.parse().ok()?;
-        // Ids are given out in turn, and then begin again.
-        let is_younger = |id: &i32| (*id > first) || (last < first && *id <= last);
         let is_member = |id: &i32| {
             let stat = fs::read(format!("/proc/{id}/stat")).unwrap_or_default();
             let stat = String::from_utf8_lossy(&stat);
@@ -62,9 +64,15 @@ impl Family {
             fields.next().is_some_and(|state| state != "Z" && state != "X")
                 && (fields.nth(1) == Some(&first.to_string()) || is_marked())
         };
-        let names = fs::read_dir("/proc").ok()?.flatten().map(|entry| entry.file_name());
-        let ids = names.filter_map(|name| name.to_str()?.parse().ok());
-        Some(ids.filter(is_younger).filter(is_member).map(Pid::from_raw).collect())
+        // Ids are given out in turn, and then begin again.
+        let younger: Vec<i32> = if (first..first + MAX_PROBED).contains(&last) {
+            (first + 1..=last).collect()
+        } else {
+            let names = fs::read_dir("/proc").ok()?.flatten().map(|entry| entry.file_name());
+            let ids = names.filter_map(|name| name.to_str()?.parse().ok());
+            ids.filter(|id| *id > first || (last < first && *id <= last)).collect()
+        };
+        Some(younger.into_iter().filter(is_member).map(Pid::from_raw).collect())
     }
 }
 

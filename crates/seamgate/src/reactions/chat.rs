@@ -9,7 +9,8 @@ use crate::visible;
 const NAME_BYTES: usize = 120;
 const TEXT_BYTES: usize = 600;
 
-pub(super) fn message(body: &Value) -> Value {
+/// What `body` tells, in Slack's markup.
+pub(super) fn text(body: &Value) -> String {
     let name = |field: &str| quoted(&body[field], NAME_BYTES);
     let ticket = body["ticket"].as_str().unwrap_or_default();
     let (actor, decider) = (name("actor").unwrap_or("An agent".into()), name("decided_by"));
@@ -38,15 +39,17 @@ pub(super) fn message(body: &Value) -> Value {
     ];
     let mut lines = vec![heading];
     lines.extend(parts.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", text?))));
-    lines.extend(match body["link"].as_str().filter(|own| own.len() < TEXT_BYTES) {
-        Some(link) if ticket.is_empty() => Some(format!("<{link}|Open the run>")),
-        Some(link) => Some(format!("<{link}|Open the ticket>")),
-        None if event == "ticket_opened" => {
-            Some(format!("To approve: `seamgate approve {ticket}`"))
-        }
-        None => None,
-    });
-    let text = lines.join("\n");
+    let (link, page) = (body["link"].as_str(), if ticket.is_empty() { "run" } else { "ticket" });
+    let link = link.filter(|own| own.len() < TEXT_BYTES);
+    lines.extend(link.map(|link| format!("<{link}|Open the {page}>")));
+    if event == "ticket_opened" {
+        lines.push(format!("To approve at a terminal: `seamgate approve {ticket}`"));
+    }
+    lines.join("\n")
+}
+
+pub(super) fn message(body: &Value) -> Value {
+    let text = text(body);
     // `verbatim` keeps Slack from finding links and names by itself.
     let section = json!({"type": "mrkdwn", "text": text, "verbatim": true});
     json!({

@@ -1,5 +1,6 @@
 //! Works through one lane: leases each message that is due, tries it, and notes how that went.
 
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,9 +9,9 @@ use serde_json::Value;
 
 use super::delivery::Parcel;
 use super::outbox::{Entry, Lane, Loss, Shelf, machine};
-use super::{Process, delivery, process, threads, transcript};
+use super::{Process, delivery, is_store_gone, process, threads, transcript};
 use crate::shared_store::SharedStore;
-use crate::{Fault, Options, lock};
+use crate::{Fault, FaultKind, Options, lock};
 
 /// The seconds between one attempt and the next. After the last, a message is given up.
 const BACK_OFF: [u64; 11] = [1, 2, 4, 8, 15, 30, 60, 120, 300, 900, 1800];
@@ -27,7 +28,9 @@ const STORE_PATIENCE: Duration = Duration::from_secs(5);
 const OUTAGE: Duration = Duration::from_secs(60);
 /// How long a courier stays for more messages, and how often it looks.
 const LINGERING: Duration = Duration::from_secs(1);
-pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// Listing a long lane takes time, so the wait between looks grows by this much for each message.
+const NAP_PER_MESSAGE: Duration = Duration::from_micros(300);
 
 /// How a lane stands after a round.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +54,10 @@ pub(super) struct Courier {
     machine: String,
     /// When the lane last held a message.
     last_seen: Instant,
+    /// How many messages it held at the last look.
+    length: Cell<usize>,
+    /// The state folder's secret, once it has been needed.
+    own_secret: OnceCell<String>,
 }
 
 impl Courier {
@@ -60,7 +67,20 @@ impl Courier {
         stores.retain(|own| own.strong_count() > 0);
         stores.push(Arc::downgrade(&store));
         let (options, machine) = (options.clone(), machine(options));
-        Self { options, store, lane: lane.to_owned(), machine, last_seen: Instant::now() }
+        Self {
+            options,
+            store,
+            lane: lane.to_owned(),
+            machine,
+            last_seen: Instant::now(),
+            length: Cell::new(0),
+            own_secret: OnceCell::new(),
+        }
+    }
+
+    /// How long to wait before the next look.
+    pub(super) fn nap(&self) -> Duration {
+        LOOK_INTERVAL + NAP_PER_MESSAGE * self.length.get().min(MAX_WAITING) as u32
     }
 
     pub(super) fn round(&mut self) -> Progress {
@@ -91,7 +111,7 @@ impl Courier {
         let mut progress = if waiting.is_empty() { Progress::Lingering } else { Progress::Waiting };
         for listed in waiting.iter().filter(|own| own.due <= now).take(ROUND) {
             let Some(parcel) = self.change(|tables| self.lease(tables, listed))? else { continue };
-            let outcome = parcel.deliver(&self.options);
+            let outcome = parcel.deliver(&self.options, &self.own_secret);
             let is_unfit = outcome.is_err() && delivery::lacks_variable(&parcel.lane.receiver);
             self.conclude(parcel.entry, outcome)?;
             if is_unfit {
@@ -105,12 +125,12 @@ impl Courier {
     /// The lane's messages that are this machine's to deliver.
     pub(super) fn waiting(&self) -> std::result::Result<Vec<Entry>, Fault> {
         let _turn = lock(&threads::STORES);
-        // A store that someone has removed is not made again.
-        if !self.options.state.exists() && self.options.store.is_none() {
+        if is_store_gone(&self.options) {
             return Ok(Vec::new());
         }
         let list = |tables: &Tables| Shelf::Waiting.list::<Entry>(tables, &self.lane);
         let mut waiting = self.store.read(Instant::now() + STORE_PATIENCE, list)?;
+        self.length.set(waiting.len());
         waiting.retain(|entry| entry.machine == self.machine);
         Ok(waiting)
     }
@@ -120,6 +140,9 @@ impl Courier {
         work: impl FnMut(&Tables) -> Result<T>,
     ) -> std::result::Result<T, Fault> {
         let _turn = lock(&threads::STORES);
+        if is_store_gone(&self.options) {
+            return Err(Fault::new(FaultKind::Store, "the store has been removed"));
+        }
         self.store.transact(Instant::now() + STORE_PATIENCE, true, work)
     }
 

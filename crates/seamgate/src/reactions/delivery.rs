@@ -1,5 +1,6 @@
 //! One attempt at one message.
 
+use std::cell::OnceCell;
 use std::time::Instant;
 use std::{env, fs, io};
 
@@ -29,8 +30,12 @@ pub(super) struct Parcel {
 }
 
 impl Parcel {
-    /// The error is a clause that says what went wrong.
-    pub(super) fn deliver(&self, options: &Options) -> Result<(), String> {
+    /// `known` keeps the state folder's secret. The error is a clause that says what went wrong.
+    pub(super) fn deliver(
+        &self,
+        options: &Options,
+        known: &OnceCell<String>,
+    ) -> Result<(), String> {
         let receiver = &self.lane.receiver;
         let deadline = Instant::now() + receiver.timeout.duration();
         let text = self.text(options);
@@ -42,9 +47,12 @@ impl Parcel {
                 if ended.status.success() { Ok(()) } else { Err(ended.failure()) }
             }
             Target::Url { url, headers } => {
-                let secret = match &receiver.secret {
-                    Some(secret) => outside::reveal(secret)?,
-                    None => own_secret(options)?,
+                let secret = match (&receiver.secret, known.get()) {
+                    (Some(secret), _) => outside::reveal(secret)?,
+                    (None, Some(own)) => own.clone(),
+                    (None, None) => {
+                        own_secret(options).inspect(|own| drop(known.set(own.clone())))?
+                    }
                 };
                 let (id, time) = (&self.entry.id, (options.clock)().as_second().to_string());
                 let signed = Headers::default()
@@ -67,8 +75,12 @@ impl Parcel {
         if self.lane.receiver.is_chat {
             return chat::message(&body).to_string();
         }
-        if body["event"] == "before_compact" {
+        let event = body["event"].as_str().unwrap_or_default();
+        if event == "before_compact" {
             transcript::attach(options, &self.entry, self.lane.runs_a_program(), &mut body);
+        } else if event.starts_with("ticket_") || event == "run_suspended" {
+            // Most chats show this field, and pass over the others.
+            body["text"] = chat::text(&body).into();
         }
         body.to_string()
     }

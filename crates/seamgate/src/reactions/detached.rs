@@ -11,20 +11,20 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{env, io, thread};
 
-use super::courier::{Courier, LOOK_INTERVAL, Progress};
+use super::courier::{Courier, Progress};
 use super::{folder, transcript};
 use crate::Options;
 use crate::outside::MARK_PREFIX;
 
 /// Starts a courier unless there is one. `program` is the `seamgate` command, if this one is not.
-pub(super) fn wake(options: &Options, lane: &str, program: Option<&str>) -> io::Result<()> {
+pub(super) fn wake(options: &Options, lane: &str, program: Option<PathBuf>) -> io::Result<()> {
     let lock = transcript::create(&folder(options).join(format!("{lane}.lock")))?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => return Ok(()),
         locked => locked?,
     }
     let is_reaped = program.is_none();
-    let mut command = Command::new(program.map(PathBuf::from).map_or_else(env::current_exe, Ok)?);
+    let mut command = Command::new(program.map_or_else(env::current_exe, Ok)?);
     command.args(["reactions", "carry", lane]).current_dir("/").process_group(0);
     command.env("SEAMGATE_HOME", options.absolute(&options.state));
     command
@@ -42,6 +42,13 @@ pub(super) fn wake(options: &Options, lane: &str, program: Option<&str>) -> io::
     Ok(())
 }
 
+/// The `seamgate` command of a program that embeds the gate: beside it, as in a virtual environment,
+/// or else on the `PATH`.
+pub(super) fn installed() -> PathBuf {
+    let beside = env::args_os().next().map(|own| PathBuf::from(own).with_file_name("seamgate"));
+    beside.filter(|own| own.is_absolute() && own.is_file()).unwrap_or_else(|| "seamgate".into())
+}
+
 /// Delivers one lane's messages until none is left. This is all that a detached courier does.
 #[doc(hidden)]
 pub fn carry_lane(options: &Options, lane: &str) -> io::Result<()> {
@@ -52,7 +59,7 @@ pub fn carry_lane(options: &Options, lane: &str) -> io::Result<()> {
     while lock.metadata()?.nlink() > 0 {
         match courier.round() {
             Progress::Worked => {}
-            Progress::Waiting | Progress::Lingering => thread::sleep(LOOK_INTERVAL),
+            Progress::Waiting | Progress::Lingering => thread::sleep(courier.nap()),
             Progress::Unfit => break,
             Progress::Done => {
                 // Whoever added a message just now still found the lock held.

@@ -62,3 +62,8 @@ pub(crate) fn wake(options: &Options, lanes: &mut Vec<String>) {
 fn folder(options: &Options) -> PathBuf {
     options.state.join("outbox")
 }
+
+/// A store that someone has removed must not be made again.
+fn is_store_gone(options: &Options) -> bool {
+    options.store.is_none() && !seamgate_store::Place::folder(&options.state).exists()
+}

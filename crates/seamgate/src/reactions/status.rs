@@ -1,5 +1,6 @@
 //! The outbox as a person sees and mends it.
 
+use seamgate_policy::Policy;
 use seamgate_store::Tables;
 use serde::Serialize;
 
@@ -66,6 +67,18 @@ impl Operator {
         })?;
         entries.iter().for_each(|entry| transcript::discard(&self.options, entry));
         Ok(entries.len())
+    }
+
+    /// Lets the messages that wait follow the reactions of a policy that has just been trusted.
+    pub(crate) fn renew_lanes(&self, policy: &Policy) -> Outcome<()> {
+        for lane in policy.reactions().map(|own| Lane::of(&own.receiver, &self.options)) {
+            // A webhook's secret is left as the hooks' own variables chose it.
+            if lane.runs_a_program() && self.read(|tables| Lane::find(tables, &lane.id))?.is_some()
+            {
+                self.change(|tables, _| lane.open(tables).map(Ok))?;
+            }
+        }
+        Ok(())
     }
 
     fn take_messages(

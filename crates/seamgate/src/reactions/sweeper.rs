@@ -34,6 +34,6 @@ impl Sweeper {
         let due = all.waiting().unwrap_or_default().into_iter().filter(|entry| entry.due <= now);
         let lanes: BTreeSet<String> = due.map(|entry| entry.lane).collect();
         lanes.iter().for_each(|lane| threads::wake(&all.options, lane));
-        INTERVAL
+        INTERVAL.max(all.nap())
     }
 }

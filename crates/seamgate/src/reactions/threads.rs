@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, Once, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::courier::{Courier, LOOK_INTERVAL, Progress};
-use super::{Process, detached, process};
+use super::courier::{Courier, Progress};
+use super::{Process, detached, is_store_gone, process};
 use crate::shared_store::SharedStore;
 use crate::{Options, lock};
 
@@ -70,7 +70,7 @@ fn carry(options: &Options, key: &(PathBuf, String)) {
             Progress::Worked => {}
             Progress::Waiting | Progress::Lingering => {
                 drop(couriers);
-                thread::park_timeout(LOOK_INTERVAL);
+                thread::park_timeout(courier.nap());
             }
             Progress::Done | Progress::Unfit => return drop(couriers.remove(key)),
         }
@@ -102,8 +102,8 @@ fn watch_the_process() {
 extern "C" fn before_exit() {
     for (options, lane) in drain() {
         // Where the command is not installed, the rest waits for the next gate on this store.
-        if process() == Process::Embedding && options.state.exists() {
-            drop(detached::wake(&options, &lane, Some("seamgate")));
+        if process() == Process::Embedding && !is_store_gone(&options) {
+            drop(detached::wake(&options, &lane, Some(detached::installed())));
         }
     }
 }

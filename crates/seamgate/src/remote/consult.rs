@@ -1,10 +1,11 @@
 //! Puts an event to a server, with the facts that only this machine knows.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use seamgate_effects::Place;
-use seamgate_policy::{Judgement, Level};
+use seamgate_policy::{Judgement, Level, MAX_CHECK_TIMEOUT};
 use seamgate_world::{OwnWork, Touched, World};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -85,18 +86,27 @@ impl Remote {
         };
         let malformed = |error| Fault::new(FaultKind::Server, error);
         for _ in 0..MAX_ROUNDS {
+            let patience = self.patience.load(Ordering::Relaxed);
             if let Some(client) = &mut client {
+                client.patience = patience;
                 client.facts = answers.into_iter().collect();
             }
             let body =
                 serde_json::to_string(&Request { event: moment.event, client: client.as_ref() });
+            let deadline = moment.deadline + Duration::from_millis(patience);
             let mut ruling: Ruling =
-                self.request("POST", path, &body.map_err(malformed)?, moment.deadline)?;
+                self.request("POST", path, &body.map_err(malformed)?, deadline)?;
+            if let Some(asked) =
+                ruling.verdict.questions.as_ref().and_then(|own| own["patience"].as_u64())
+            {
+                let most = MAX_CHECK_TIMEOUT.millis().unsigned_abs();
+                self.patience.fetch_max(asked.min(most), Ordering::Relaxed);
+            }
             let inquiry = ruling.verdict.questions.take_if(|_| moment.event.client.is_none());
             let Some((inquiry, client)) = inquiry.zip(client.as_mut()) else {
                 return Ok(ruling);
             };
-            let Inquiry { root, own_work, questions } =
+            let Inquiry { root, own_work, questions, .. } =
                 serde_json::from_value(*inquiry).map_err(malformed)?;
             answers = std::mem::take(&mut client.facts).into_iter().collect();
             if !std::mem::replace(&mut client.is_informed, true) {

@@ -8,6 +8,7 @@ mod server;
 pub(crate) mod wire;
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use seamgate_http::{Headers, JSON, Url, encoded};
@@ -28,6 +29,8 @@ pub(crate) struct Remote {
     pub server: Server,
     token: Option<String>,
     client: OnceLock<Result<seamgate_http::Client, String>>,
+    /// How many milliseconds it has asked for, to run its outside checks.
+    pub patience: AtomicU64,
 }
 
 /// Why a request was not carried out.
@@ -54,7 +57,12 @@ impl Remote {
     }
 
     fn new(server: &Server, token: Option<&String>) -> Self {
-        Self { server: server.clone(), token: token.cloned(), client: OnceLock::new() }
+        Self {
+            server: server.clone(),
+            token: token.cloned(),
+            client: OnceLock::new(),
+            patience: AtomicU64::new(0),
+        }
     }
 
     pub(crate) fn close(&self) {

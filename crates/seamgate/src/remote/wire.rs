@@ -27,6 +27,8 @@ pub(crate) struct Testimony {
     pub facts: Vec<(Question, Value)>,
     /// Whether the facts allow for the run's root and its own work.
     pub is_informed: bool,
+    /// How many milliseconds longer than usual it waits, for the server's outside checks.
+    pub patience: u64,
     /// What the client's own layers have against the action.
     pub protests: Vec<Protest>,
     /// Why those layers could not judge.
@@ -111,6 +113,9 @@ pub(crate) struct Inquiry {
     /// The files that the run has written, where a loss is asked about.
     pub own_work: Vec<(String, Touch)>,
     pub questions: Vec<Question>,
+    /// How many milliseconds the server's outside checks may take over this event.
+    #[serde(default)]
+    pub patience: u64,
 }
 
 /// The tools that a gateway is about to offer.

@@ -102,6 +102,9 @@ impl Settlement<'_> {
                 self.suspend(&objection.rule, objection.why.clone());
                 objection.verdict(Some("The run is suspended. Stop, and tell the user.".into()))
             }
+            // Such a script is mostly a linter, whose findings are there to be mended.
+            Some(objection) if objection.code == Code::Check => objection
+                .verdict(Some("The action itself has run. Act on what the check says.".into())),
             Some(objection) => objection
                 .verdict(Some("Do not use the result, or repeat the call; tell the user.".into())),
             None if differs => {
