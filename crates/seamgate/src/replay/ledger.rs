@@ -42,6 +42,13 @@ struct Entry {
     sums: Sums,
 }
 
+impl Entry {
+    /// Whether the two can be held as one.
+    fn is_beside(&self, other: &Self) -> bool {
+        (self.until, self.counter) == (other.until, other.counter)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Ledger {
     counters: HashMap<u64, Sums>,
@@ -49,8 +56,9 @@ pub(super) struct Ledger {
     windows: HashMap<i64, VecDeque<Entry>>,
     /// By execution.
     releasable: Recent<u64, Vec<(Option<i64>, Entry)>, RELEASABLE>,
-    /// Until when a charge that found no room would count.
+    /// Until when a charge that found no room would count; and one that differs from what it was.
     lost_until: i64,
+    lost_change_until: i64,
 }
 
 impl Ledger {
@@ -67,8 +75,11 @@ impl Ledger {
     pub(super) fn used(&self, counter: u64, tolls: &[Toll], time: i64) -> Option<Decimal> {
         let Sums { was, now } = self.counters.get(&counter).copied().unwrap_or_default();
         let recorded = tolls.iter().find(|toll| toll.counter == counter).and_then(|own| own.used);
-        let used = recorded.map_or(now, |used| used.saturating_add(now - was));
-        (time >= self.lost_until).then_some(used.max(Decimal::ZERO))
+        let (used, unsure_until) = match recorded {
+            Some(used) => (used.saturating_add(now - was), self.lost_change_until),
+            None => (now, self.lost_until),
+        };
+        (time >= unsure_until).then_some(used.max(Decimal::ZERO))
     }
 
     /// Charges one event: `was` as it was, and `now` as it would have been.
@@ -99,10 +110,18 @@ impl Ledger {
             || window.is_some() && held >= MAX_WINDOWED_CHARGES
         {
             self.lost_until = self.lost_until.max(entry.until);
+            if entry.sums.was != entry.sums.now {
+                self.lost_change_until = self.lost_change_until.max(entry.until);
+            }
             return false;
         }
         add(&mut self.counters, entry.counter, entry.sums);
-        window.into_iter().for_each(|own| self.windows.entry(own).or_default().push_back(entry));
+        if let Some(entries) = window.map(|window| self.windows.entry(window).or_default()) {
+            match entries.back_mut().filter(|last| last.is_beside(&entry)) {
+                Some(last) => last.sums.add(entry.sums),
+                None => entries.push_back(entry),
+            }
+        }
         true
     }
 
@@ -110,12 +129,10 @@ impl Ledger {
     pub(super) fn release(&mut self, execution: u64) {
         for (window, entry) in self.releasable.remove(execution).into_iter().flatten() {
             if let Some(entries) = window.and_then(|window| self.windows.get_mut(&window)) {
-                let is_it = |own: &Entry| {
-                    (own.until, own.counter, own.sums.was, own.sums.now)
-                        == (entry.until, entry.counter, entry.sums.was, entry.sums.now)
+                let Some(held) = entries.iter_mut().rfind(|own| own.is_beside(&entry)) else {
+                    continue;
                 };
-                let Some(position) = entries.iter().rposition(is_it) else { continue };
-                entries.remove(position);
+                held.sums.add(entry.sums.negated());
             }
             add(&mut self.counters, entry.counter, entry.sums.negated());
         }
@@ -128,4 +145,17 @@ fn add(counters: &mut HashMap<u64, Sums>, counter: u64, sums: Sums) {
     if total.was.is_zero() && total.now.is_zero() {
         counters.remove(&counter);
     }
+}
+
+#[test]
+fn past_its_bounds_it_still_knows_what_the_records_tell() {
+    let toll = |counter, used| Toll { counter, window: None, amount: Decimal::ONE, used };
+    let (mut ledger, last) = (Ledger::default(), MAX_COUNTERS as u64);
+    (0..=last).for_each(|own| ledger.charge(0, None, &[toll(own, None)], &[toll(own, None)]));
+    assert_eq!(ledger.counters.len(), MAX_COUNTERS);
+    let recorded = [toll(last, Some(Decimal::TEN))];
+    assert_eq!(ledger.used(last, &recorded, 1), Some(Decimal::TEN));
+    assert_eq!(ledger.used(last, &[], 1), None);
+    ledger.charge(1, None, &recorded, &[]);
+    assert_eq!(ledger.used(last, &recorded, 2), None);
 }
