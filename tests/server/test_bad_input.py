@@ -33,12 +33,18 @@ def test_an_unreadable_event_is_refused_with_its_cause(server, bot):
         (b"[" * 100_000, "recursion"),
         (b'{"event":"before_action","tool":"a","tool":"b"}', "duplicate"),
         (b'{"event":"nothing"}', "unknown variant"),
-        (b'{"event":"before_action","tool":"a","arg":{}}', "`args`"),
     ]:
         reply = server.post("/v1/events", bot, body)
         assert reply.status == 400 and cause in reply.json["error"]["message"], reply.text
-    verdict = server.judge(bot, {"event": "before_action"})
-    assert (verdict["decision"], verdict["code"]) == ("deny", "fault")
+    for event, cause in [
+        (action(""), "`tool`"),
+        (action(amount=2**64 + 1), "exactly"),
+        ({"event": "before_action", "run": "r1", "tool": "a", "arg": {}}, "`args`"),
+    ]:
+        for path in ["/v1/events", "/v1/checks"]:
+            verdict = server.post(path, bot, event).ok()
+            assert verdict["decision"] == "deny" and cause in verdict["fault"]["message"]
+    assert len(server.every("/v1/records?run=r1&code=fault", bot)) == 3
     assert server.get("/v1/nothing", bot).json["error"]["code"] == "not_found"
     assert server.get("/v1/events", bot).json["error"]["code"] == "method_not_allowed"
     assert server.get("/v1/runs/%ff", bot).status == 400

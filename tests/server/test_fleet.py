@@ -10,7 +10,11 @@ import pytest
 from harness import POLICY, Postgres, Site, action, until
 
 BUDGET, TICKETS, CLIENTS = 60, 24, 8
-LIMIT = f"limits: [{{id: budget, match: pay, sum: args.amount, max: {BUDGET}, window: 24h, per: actor.name, then: deny}}]"
+LIMIT = f"""
+limits:
+  - {{id: budget, match: pay, sum: args.amount, max: {BUDGET}, window: 24h, per: actor.name,
+     then: deny}}
+"""
 
 
 @pytest.fixture

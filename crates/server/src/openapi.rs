@@ -10,11 +10,12 @@ use crate::api;
 use crate::call::{Payload, Who};
 use crate::problem::{Kind, Problem};
 
-const PROBLEMS: [(Kind, &str); 9] = [
+const PROBLEMS: [(Kind, &str); 10] = [
     (Kind::BadRequest, "The request is malformed."),
     (Kind::Unauthorized, "The token is missing, unknown or revoked."),
     (Kind::Forbidden, "The caller may not do this."),
     (Kind::NotFound, "There is no such thing, as far as the caller may know."),
+    (Kind::MethodNotAllowed, "The id is empty or a dot, which made this another path."),
     (Kind::TooSlow, "The request came too slowly."),
     (Kind::Conflict, "It is no longer in a state that allows this."),
     (Kind::TooLarge, "The body is too large."),
@@ -92,7 +93,7 @@ pub fn openapi() -> Value {
             let status = kind.status();
             let is_possible = match kind {
                 Kind::NotFound => path.contains("{id}"),
-                Kind::Conflict => path.contains("{id}") && method == "post",
+                Kind::Conflict | Kind::MethodNotAllowed => path.contains("{id}") && method == "post",
                 Kind::TooSlow | Kind::TooLarge => method == "post",
                 _ => true,
             };

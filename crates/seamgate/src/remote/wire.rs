@@ -132,6 +132,8 @@ pub struct Offer {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OfferedTool {
     pub tool: String,
+    /// Like an event's `client`, it is only for seamgate's own.
+    #[schemars(skip)]
     pub contract: Option<Value>,
     /// To be compared with its pin.
     pub definition: Option<Value>,

@@ -5,6 +5,7 @@ use std::time::Instant;
 use schemars::JsonSchema;
 use seamgate::{Event, Explanation, Fault, FaultKind, Gate, Offer, Standing, Verdict};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::answer::{Answer, Json, Shaped};
 use crate::call::{Actor, Call, Holder, NoQuery, SMALL_BYTES, Unread};
@@ -14,26 +15,35 @@ pub(super) async fn handle<S: Site>(
     call: Call<S, Actor, NoQuery, Unread<Event>>,
 ) -> Answer<Json<Verdict>> {
     let (Actor(caller, doubt), bytes, judges) = (call.who, call.body.0, call.site.judges());
-    let (started, is_usual) = (Instant::now(), bytes.len() <= SMALL_BYTES && doubt.is_none());
-    let (seam, verdict) = if is_usual {
-        let event = Event::from_client(&bytes, caller.actor())?;
-        (event.event, judges.handle(event).await?)
-    } else {
-        let judge = move |gate: &Gate| {
-            let event = Event::from_client(&bytes, caller.actor())?;
-            let verdict = match doubt {
-                Some(fault) => gate.handle_fault(&event, fault),
-                None => gate.handle(&event),
-            };
-            Ok::<_, Fault>((event.event, verdict))
-        };
-        judges.alone(judge).await??
+    let (started, is_small) = (Instant::now(), bytes.len() <= SMALL_BYTES);
+    let (event, flaw) = match is_small {
+        true => read(&bytes, caller.actor())?,
+        false => judges.alone(move |_| read(&bytes, caller.actor())).await??,
+    };
+    let seam = event.event;
+    let verdict = match doubt.or(flaw) {
+        Some(fault) => judges.alone(move |gate| gate.handle_fault(&event, fault)).await?,
+        None if is_small => judges.handle(event).await?,
+        None => judges.alone(move |gate| gate.handle(&event)).await?,
     };
     if verdict.questions.is_none() {
         judges.metrics.count_verdict(seam, &verdict, started.elapsed());
     }
     unless_foreign(&verdict)?;
     Ok(Json(verdict))
+}
+
+/// An event; or the outline of one that is well formed and still cannot be judged, such as for a
+/// number that would be rounded, and why not. That is an attempt, so it is recorded in its run.
+fn read(bytes: &[u8], actor: Option<&str>) -> Result<(Event, Option<Fault>), Fault> {
+    Event::from_client(bytes, actor).map(|event| (event, None)).or_else(|fault| {
+        let is_object = bytes.trim_ascii_start().starts_with(b"{");
+        let is_readable = is_object && bytes.len() <= SMALL_BYTES;
+        let loose = is_readable.then(|| serde_json::from_slice(bytes).ok()).flatten();
+        let Some(Event { event, run, call, tool, .. }) = loose else { return Err(fault) };
+        let outline = json!({"event": event, "run": run, "call": call, "tool": tool}).to_string();
+        Ok((Event::from_client(outline.as_bytes(), actor)?, Some(fault)))
+    })
 }
 
 /// An event in another actor's run gets no verdict.
@@ -64,8 +74,12 @@ pub(super) async fn check<S: Site>(
 ) -> Answer<Json<Checked>> {
     let (Holder(caller), bytes, explains) = (call.who, call.body.0, call.query.explain);
     let check = move |gate: &Gate| {
-        let event = Event::from_client(&bytes, caller.actor())?;
-        if explains {
+        let (event, flaw) = read(&bytes, caller.actor())?;
+        if let Some(fault) = flaw {
+            let verdict = Verdict::refusing(fault);
+            let (effects, matches) = <_>::default();
+            Ok(Checked::Explained(Explanation { verdict, effects, matches }))
+        } else if explains {
             let explanation = gate.explain(&event);
             unless_foreign(&explanation.verdict).map(|()| Checked::Explained(explanation))
         } else {
