@@ -18,6 +18,8 @@ const MAX_NAME_BYTES: usize = 1024;
 /// The fields that a verdict could go wrong without.
 const VITAL_FIELDS: [&str; 10] =
     ["event", "run", "call", "actor", "environment", "tool", "args", "result", "version", "parent"];
+/// Those of the rest that come often, or look like a slip for a vital one.
+const OTHER_FIELDS: [&str; 7] = ["cwd", "cost", "error", "text", "state", "turn_end", "durable"];
 
 /// One moment in an agent's run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -111,7 +113,8 @@ impl Event {
     pub fn from_value(value: Value) -> Result<Self, Fault> {
         let bad = |message: String| Fault::new(FaultKind::Input, message);
         let fields = value.as_object().ok_or_else(|| bad("an event is a JSON object".into()))?;
-        for name in fields.keys().filter(|name| !["cwd", "cost"].contains(&name.as_str())) {
+        let is_known = |name: &str| VITAL_FIELDS.contains(&name) || OTHER_FIELDS.contains(&name);
+        for name in fields.keys().filter(|name| !is_known(name)) {
             let meant = seamgate_policy::closest(name, VITAL_FIELDS);
             let meant = meant.or(["arguments", "input"].contains(&name.as_str()).then_some("args"));
             if let Some(meant) = meant.filter(|meant| !fields.contains_key(*meant)) {

@@ -50,6 +50,8 @@ pub(crate) struct Judges {
     pub bodies: Budget,
     committers: Vec<SyncSender<Job>>,
     spread: RandomState,
+    /// Each event in [`Self::handle`] holds a clone.
+    present: Arc<()>,
     slow: Pool,
 }
 
@@ -67,12 +69,24 @@ impl Judges {
             metrics: Metrics::default(),
             bodies: Budget::default(),
             spread: RandomState::new(),
+            present: Arc::default(),
             slow: Pool(Arc::new(Semaphore::new(SLOW_THREADS))),
         })
     }
 
     /// The verdict, once its record is committed.
     pub async fn handle(&self, event: Event) -> Answer<Verdict> {
+        let _present = Arc::clone(&self.present);
+        if self.is_quiet() {
+            // Requests that have come already are read first.
+            tokio::task::yield_now().await;
+            // With nobody to share a commit with, two changes of thread would be most of the wait.
+            if let Some(verdict) =
+                self.is_quiet().then(|| self.gate.handle_at_once(&event)).flatten()
+            {
+                return Ok(verdict);
+            }
+        }
         // One run's events go to one committer, so that groups do not wait for each other's rows.
         let run = event.parent.as_ref().unwrap_or(&event.run);
         let committer = self.spread.hash_one(run) as usize % self.committers.len();
@@ -83,6 +97,11 @@ impl Judges {
             (_, Some(verdict)) => Ok(verdict),
             (event, None) => self.alone(move |gate| gate.handle(&event)).await,
         }
+    }
+
+    /// Whether the caller's is the only event, and no other thread can be holding the store.
+    fn is_quiet(&self) -> bool {
+        Arc::strong_count(&self.present) == 2 && self.slow.0.available_permits() == SLOW_THREADS
     }
 
     /// Lends the gate to `work`, on a thread where it holds up no other event.

@@ -93,7 +93,9 @@ pub fn openapi() -> Value {
             let status = kind.status();
             let is_possible = match kind {
                 Kind::NotFound => path.contains("{id}"),
-                Kind::Conflict | Kind::MethodNotAllowed => path.contains("{id}") && method == "post",
+                Kind::Conflict | Kind::MethodNotAllowed => {
+                    path.contains("{id}") && method == "post"
+                }
                 Kind::TooSlow | Kind::TooLarge => method == "post",
                 _ => true,
             };

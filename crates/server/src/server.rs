@@ -89,6 +89,8 @@ impl Server {
         let door = Door::new(is_secure, &public_url);
         let committers = if options.store.is_some() { SHARED_COMMITTERS } else { 1 };
         let gate = Gate::serving(options.clone()).map_err(Error::from)?;
+        // Opens the store, which the first events would otherwise each wait for on a thread.
+        gate.ticket("").map_err(Error::from)?;
         let judges = Judges::start(Arc::new(gate), committers).map_err(Error::from)?;
         let (stop, stopping) = watch::channel(false);
         let sweeper = seamgate::Sweeper::new(&options, &public_url);

@@ -53,11 +53,13 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         return None;
     }
     let word = word.to_lowercase();
+    let (most, length) = ((word.len() / 3).clamp(1, 3), word.chars().count());
     let distances = candidates
         .into_iter()
+        .filter(|candidate| candidate.chars().count().abs_diff(length) <= most)
         .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate));
     let (distance, candidate) = distances.min()?;
-    (distance <= (word.len() / 3).clamp(1, 3)).then_some(candidate)
+    (distance <= most).then_some(candidate)
 }
 
 /// The likely meant candidate, or else all of them.

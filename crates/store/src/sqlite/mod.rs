@@ -1,6 +1,8 @@
 //! The SQLite connection, tuned for many short processes.
 
-use std::cell::Cell;
+mod checkpoint;
+
+use std::cell::{Cell, RefCell};
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -11,6 +13,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::Assign;
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
 
+use self::checkpoint::Ahead;
 use crate::Result;
 use crate::database::{Database, Param, Patience, Row, Visitor};
 
@@ -20,7 +23,9 @@ const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 /// Every process that opens the store reads the whole write-ahead log, so it is kept short.
 const CHECKPOINT_BYTES: u64 = 192 * 1024;
 /// A process that stays has read the log already, and need not pay for a flush so often.
-const COMMITS_PER_CHECKPOINT: u64 = 1024;
+const ROWS_PER_CHECKPOINT: u64 = 4096;
+/// With so many rows in the log, a writer waits for the checkpoint that it has outrun.
+const MAX_UNMOVED_ROWS: u64 = 8 * ROWS_PER_CHECKPOINT;
 /// SQLite's own busy handler backs off to 100 ms, which starves a writer among many.
 const POLL: Duration = Duration::from_micros(200);
 
@@ -37,16 +42,18 @@ fn wait(_attempts: i32) -> bool {
     waits
 }
 
-fn is_checkpoint_due(commits: u64) -> bool {
-    commits == 1 || commits.is_multiple_of(COMMITS_PER_CHECKPOINT)
-}
-
 /// The embedded database.
 pub(crate) struct Sqlite {
     connection: Connection,
     folder: PathBuf,
     patience: Cell<Patience>,
     commits: Cell<u64>,
+    /// How many rows it had written at its last checkpoint.
+    moved_rows: Cell<u64>,
+    ahead: RefCell<Option<Ahead>>,
+    /// Whether the next commit ends the checkpoint. It is settled a commit early, so that
+    /// `commits_at_once` stays true to its word.
+    is_checkpointing: Cell<bool>,
     /// SQLite's `data_version` when the last transaction began.
     version: Cell<Option<i64>>,
 }
@@ -80,6 +87,9 @@ impl Sqlite {
             folder: folder.to_owned(),
             patience: Cell::new(Patience::Until(deadline)),
             commits: Cell::new(0),
+            moved_rows: Cell::new(0),
+            ahead: RefCell::default(),
+            is_checkpointing: Cell::new(false),
             version: Cell::new(None),
         };
         // Switching to the write-ahead log does not call the busy handler.
@@ -113,6 +123,16 @@ impl Sqlite {
         self.connection.prepare_cached(sql)
     }
 
+    fn unmoved_rows(&self) -> u64 {
+        self.connection.total_changes() - self.moved_rows.get()
+    }
+
+    fn checkpoint(&self, sql: &str) {
+        WAIT_UNTIL.set(None);
+        let _ = self.connection.query_row(sql, [], |_| Ok(()));
+        self.moved_rows.set(self.connection.total_changes());
+    }
+
     /// Changes whenever another connection has committed.
     fn data_version(&self) -> rusqlite::Result<i64> {
         self.prepare("PRAGMA data_version")?.query_row([], |row| row.get(0))
@@ -143,16 +163,20 @@ impl Database for Sqlite {
             File::open(&self.folder)?.sync_all()?;
         }
         self.commits.update(|commits| commits + 1);
-        let is_due = is_checkpoint_due(self.commits.get());
-        if is_due && fs::metadata(log()).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
-            WAIT_UNTIL.set(None);
+        // The commit is safe in the log; if a checkpoint fails, a later one does its work.
+        if self.commits.get() == 1 {
+            if fs::metadata(log()).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
+                self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)");
+            }
+        } else if self.is_checkpointing.take() {
+            self.ahead.take();
             // A process that stays keeps the log's file, since writing over is cheaper than growing.
-            let sql = match self.commits.get() {
-                1 => "PRAGMA wal_checkpoint(TRUNCATE)",
-                _ => "PRAGMA wal_checkpoint(RESTART)",
-            };
-            // The commit is safe in the log; if this fails, a later process does it.
-            let _ = self.connection.query_row(sql, [], |_| Ok(()));
+            self.checkpoint("PRAGMA wal_checkpoint(RESTART)");
+        } else if self.unmoved_rows() >= ROWS_PER_CHECKPOINT {
+            let mut ahead = self.ahead.borrow_mut();
+            let ahead = ahead.get_or_insert_with(|| Ahead::start(self.folder.join(FILE)));
+            self.is_checkpointing
+                .set(ahead.is_finished() || self.unmoved_rows() >= MAX_UNMOVED_ROWS);
         }
         Ok(())
     }
@@ -165,7 +189,7 @@ impl Database for Sqlite {
     }
 
     fn commits_at_once(&self) -> bool {
-        !is_checkpoint_due(self.commits.get() + 1)
+        self.commits.get() > 0 && !self.is_checkpointing.get()
     }
 
     fn query(&self, sql: &str, params: &[Param<'_>], visit: Visitor<'_>) -> Result<()> {
