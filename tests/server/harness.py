@@ -44,39 +44,30 @@ def action(tool="lookup", run="r1", **args):
 
 
 class Postgres:
-    """A cluster that is reached only through its own folder."""
+    """A throwaway cluster on loopback."""
 
     def __init__(self):
-        self.programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path())
-        self.folder = Path(tempfile.mkdtemp(prefix="seamgate-pg-"))
-        self.user = "nobody" if os.geteuid() == 0 else None
-        if self.user:
-            shutil.chown(self.folder, self.user)
-        self.databases = 0
-        self.run("initdb", "-D", "data", "-U", "gate", "--auth=trust", "--no-sync", "-E", "UTF8")
-        self.start()
+        self.folder, self.databases = Path(tempfile.mkdtemp(prefix="seamgate-pg-")), 0
+        self.url = self.start()
 
-    def run(self, program, *args):
-        command = [shutil.which(program, path=self.programs) or program, *args]
-        subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
+    def run(self, verb):
+        command = [REPOSITORY / "scripts/postgres", verb, self.folder]
+        return subprocess.check_output(command, text=True).strip()
 
     def start(self):
-        options = f"-c listen_addresses='' -k {self.folder}"
-        self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
+        return self.run("start")
 
     def kill(self):
-        """Ends it with no checkpoint, so that it must recover as after a crash."""
-        self.run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
+        self.run("kill")
 
     def database(self):
         self.databases += 1
         name = f"test{self.databases}"
-        self.run("createdb", "-h", str(self.folder), "-U", "gate", name)
-        return f"postgres:///{name}?host={self.folder}&user=gate"
+        subprocess.run(["psql", "-q", self.url, "-c", f"CREATE DATABASE {name}"], check=True)
+        return f"{self.url.removesuffix('postgres')}{name}?sslmode=disable"
 
     def remove(self):
-        with contextlib.suppress(subprocess.CalledProcessError):
-            self.kill()
+        self.run("stop")
         shutil.rmtree(self.folder)
 
 

@@ -41,7 +41,7 @@ def test_a_lost_database_gives_faults_until_it_is_back(cluster, server, bot, dan
     until(lambda: server.get("/health").status == 503)
     assert server.get("/v1/tickets", dana).status == 503
     assert "seamgate_store_up 0" in server.get("/metrics", dana).text
-    assert str(cluster.folder) not in server.get("/v1/me", "wrong").text
+    assert "127.0.0.1" not in server.get("/v1/me", "wrong").text
     cluster.start()
     until(lambda: server.get("/health").status == 200)
     until(lambda: server.judge(bot, action())["decision"] == "allow")

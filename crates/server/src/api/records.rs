@@ -154,6 +154,8 @@ pub(super) struct Verification {
     ok: bool,
     /// The position up to which the chain is sound.
     records: i64,
+    /// How many records were pruned from its start.
+    pruned: i64,
     /// The end of that part, to be kept elsewhere.
     head: String,
     first_bad: Option<i64>,
@@ -166,5 +168,12 @@ pub(super) async fn verify(call: Call<Team, Approver, Kept>) -> Answer<Json<Veri
     let found = call.site.walk(move |own| own.verify(kept)).await?;
     let (records, head, (first_bad, flaw)) =
         (found.head.seq, found.head.to_string(), found.flaw.unzip());
-    Ok(Json(Verification { ok: first_bad.is_none(), records, head, first_bad, flaw }))
+    Ok(Json(Verification {
+        ok: first_bad.is_none(),
+        records,
+        pruned: found.pruned,
+        head,
+        first_bad,
+        flaw,
+    }))
 }

@@ -145,7 +145,11 @@ impl Database for Sqlite {
     }
 
     fn set_patience(&self, patience: Patience) {
-        self.patience.set(patience);
+        if let (Patience::Until(_), Patience::Each(_)) = (self.patience.replace(patience), patience)
+        {
+            // A long reading passes each page once, and a server has several of them.
+            let _ = self.connection.execute_batch("PRAGMA cache_size = -256");
+        }
     }
 
     fn begin(&self) -> Result<bool> {
