@@ -51,7 +51,7 @@ fn is_installed(file: &str) -> bool {
     found.is_ok_and(|found| found.stdout.starts_with(b"/"))
 }
 
-/// Puts the functions that a hook runs side by side, and then the gateway's, so
+/// Puts the functions that a hook runs side by side, and then the gateway's and the server's, so
 /// that few pages are faulted in.
 fn gather_hot_functions(folder: &Path) -> io::Result<()> {
     let names = fs::read_to_string("hot-functions.txt")?;

@@ -3,10 +3,12 @@
 import contextlib
 import http.client
 import json
+import shutil
 import signal
 import ssl
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -70,6 +72,33 @@ def test_the_policy_reloads_and_outlives_a_broken_edit(site, server, bot, dana):
     site.policy.write_text(POLICY)
     until(lambda: server.get("/health").ok()["status"] == "ok")
     assert server.judge(bot, action())["decision"] == "allow"
+
+
+def test_a_slow_check_holds_up_no_other_event(site, bot):
+    began, release = site.folder / "began", site.folder / "release"
+    wait = f"echo >> {began}; until test -e {release}; do sleep 0.1; done"
+    check = f"checks: [{{id: slow, match: slow, run: '{wait}', timeout: 30s}}]"
+    site.policy.write_text(POLICY + check)
+    server = site.serve()
+    with ThreadPoolExecutor(8) as pool:
+        slow = [pool.submit(server.judge, bot, action("slow")) for _ in range(8)]
+        until(lambda: began.exists() and began.read_text() == "\n" * 8)
+        assert server.judge(bot, action())["decision"] == "allow"
+        assert not any(own.done() for own in slow)
+        release.touch()
+        assert [own.result()["decision"] for own in slow] == ["allow"] * 8
+
+
+def test_a_store_that_is_taken_away_passes_nothing_and_one_put_back_is_used(site, server, bot):
+    state, aside = site.folder / "state", site.folder / "aside"
+    assert server.judge(bot, action())["decision"] == "allow"
+    state.rename(aside)
+    until(lambda: server.get("/health").status == 503)
+    assert server.post("/v1/events", bot, action()).status == 503
+    shutil.copytree(aside, state, dirs_exist_ok=True)
+    until(lambda: server.get("/health").status == 200)
+    passed = until(lambda: server.judge(bot, action())["execution_id"])
+    assert site.lines("log")[-1]["execution_id"] == passed
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])

@@ -210,12 +210,13 @@ impl Operator {
         })
     }
 
-    /// The credentials as they are now: `known` itself, if none has changed.
+    /// The credentials as they are now: `known` itself, if none has changed. `Unknown` says that
+    /// there is no store.
     pub fn keyring(&self, known: &Arc<Keyring>) -> Outcome<Arc<Keyring>> {
-        self.read(|tables| {
+        let found = self.read(|tables| {
             let revision = tables.note(REVISION, Topic::Token, "")?;
             if revision == known.revision {
-                return Ok(Arc::clone(known));
+                return Ok(Some(Arc::clone(known)));
             }
             let mut by_digest = HashMap::new();
             for topic in [Topic::Token, Topic::Session] {
@@ -226,8 +227,9 @@ impl Operator {
                     }
                 }
             }
-            Ok(Arc::new(Keyring { revision, by_digest }))
-        })
+            Ok(Some(Arc::new(Keyring { revision, by_digest })))
+        })?;
+        found.ok_or_else(|| OperatorError::Unknown("store any more".into()))
     }
 
     fn change_credentials<T>(

@@ -41,8 +41,9 @@ impl Pool {
     }
 }
 
-/// The event comes back with its verdict, or without one if it must wait for something.
-type Job = (Event, oneshot::Sender<(Event, Option<Verdict>)>);
+/// The event comes back with its verdict, or without one if it must wait for something. It is
+/// boxed since a queue takes all its room at the start.
+type Job = Box<(Event, oneshot::Sender<(Event, Option<Verdict>)>)>;
 
 pub(crate) struct Judges {
     pub gate: Arc<Gate>,
@@ -91,7 +92,7 @@ impl Judges {
         let run = event.parent.as_ref().unwrap_or(&event.run);
         let committer = self.spread.hash_one(run) as usize % self.committers.len();
         let (reply, answer) = oneshot::channel();
-        let queued = self.committers[committer].try_send((event, reply));
+        let queued = self.committers[committer].try_send(Box::new((event, reply)));
         queued.map_err(|_| Kind::Busy.because("too many events wait for the store"))?;
         match answer.await.map_err(|_| Kind::Unavailable.because("the gate has stopped"))? {
             (_, Some(verdict)) => Ok(verdict),
@@ -118,7 +119,7 @@ impl Judges {
 fn commit(gate: &Gate, jobs: &Receiver<Job>) {
     while let Ok(first) = jobs.recv() {
         let group = std::iter::once(first).chain(jobs.try_iter()).take(MAX_GROUP);
-        let (events, replies): (Vec<_>, Vec<_>) = group.unzip();
+        let (events, replies): (Vec<_>, Vec<_>) = group.map(|job| *job).unzip();
         let verdicts = gate.handle_quick(&events);
         for (reply, outcome) in replies.into_iter().zip(events.into_iter().zip(verdicts)) {
             // The client may have gone.

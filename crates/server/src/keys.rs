@@ -74,6 +74,10 @@ impl Keys {
             let (began, last) = (Instant::now(), shared.latest.borrow().clone());
             let (keyring, fault) = match shared.operator.keyring(&last.keyring) {
                 Ok(keyring) => (keyring, None),
+                // Letting an event in would make an empty store in its place.
+                Err(error @ OperatorError::Unknown(_)) => {
+                    (Arc::default(), Some(Fault::new(FaultKind::Store, error)))
+                }
                 Err(error) => (last.keyring, Some(Fault::new(FaultKind::Store, error))),
             };
             match (&last.fault, &fault) {

@@ -5,7 +5,7 @@ mod checkpoint;
 use std::cell::{Cell, RefCell};
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -28,6 +28,8 @@ const ROWS_PER_CHECKPOINT: u64 = 4096;
 const MAX_UNMOVED_ROWS: u64 = 8 * ROWS_PER_CHECKPOINT;
 /// SQLite's own busy handler backs off to 100 ms, which starves a writer among many.
 const POLL: Duration = Duration::from_micros(200);
+/// How long a connection goes without looking whether its file is still the store.
+const TRUST_TIME: Duration = Duration::from_millis(10);
 
 thread_local! {
     /// Until when the statement that this thread runs may wait for another writer.
@@ -42,10 +44,16 @@ fn wait(_attempts: i32) -> bool {
     waits
 }
 
+fn identity(file: &Path) -> io::Result<(u64, u64)> {
+    fs::metadata(file).map(|about| (about.dev(), about.ino()))
+}
+
 /// The embedded database.
 pub(crate) struct Sqlite {
     connection: Connection,
     folder: PathBuf,
+    /// The file that it has open, and when that was last found in its place.
+    file: ((u64, u64), Cell<Instant>),
     patience: Cell<Patience>,
     commits: Cell<u64>,
     /// How many rows it had written at its last checkpoint.
@@ -66,7 +74,8 @@ impl Sqlite {
     pub fn open(folder: &Path, deadline: Instant) -> Result<Self> {
         WAIT_UNTIL.set(Some(deadline));
         let file = folder.join(FILE);
-        if !file.exists() {
+        let found = identity(&file);
+        if found.is_err() {
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
             // Closing any descriptor of a file drops the process's locks on it, so only the
             // creator opens it here, before SQLite has any.
@@ -85,6 +94,7 @@ impl Sqlite {
         let opened = Self {
             connection,
             folder: folder.to_owned(),
+            file: (found.or_else(|_| identity(&file))?, Cell::new(Instant::now())),
             patience: Cell::new(Patience::Until(deadline)),
             commits: Cell::new(0),
             moved_rows: Cell::new(0),
@@ -118,9 +128,17 @@ impl Sqlite {
         Ok(run("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?)
     }
 
-    fn prepare(&self, sql: &str) -> rusqlite::Result<rusqlite::CachedStatement<'_>> {
+    fn prepare(&self, sql: &str) -> Result<rusqlite::CachedStatement<'_>> {
+        let (opened, seen) = &self.file;
+        // SQLite would go on writing to a file that is gone, where nobody finds the records.
+        if self.connection.is_autocommit() && seen.get().elapsed() > TRUST_TIME {
+            if identity(&self.folder.join(FILE)).ok() != Some(*opened) {
+                return Err(io::Error::other("its file was removed or replaced").into());
+            }
+            seen.set(Instant::now());
+        }
         WAIT_UNTIL.set(Some(self.patience.get().deadline()));
-        self.connection.prepare_cached(sql)
+        Ok(self.connection.prepare_cached(sql)?)
     }
 
     fn unmoved_rows(&self) -> u64 {
@@ -134,8 +152,8 @@ impl Sqlite {
     }
 
     /// Changes whenever another connection has committed.
-    fn data_version(&self) -> rusqlite::Result<i64> {
-        self.prepare("PRAGMA data_version")?.query_row([], |row| row.get(0))
+    fn data_version(&self) -> Result<i64> {
+        Ok(self.prepare("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
     }
 }
 
