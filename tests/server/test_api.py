@@ -67,9 +67,10 @@ def test_the_log_is_searched(server, bot, dana):
 
 
 def test_a_check_records_nothing(site, server, bot, dana):
+    server.judge(bot, action())
     before = site.lines("log")
     assert server.post("/v1/checks", bot, action("drop")).ok()["decision"] == "deny"
-    explained = server.post("/v1/checks?explain=true", dana, action("drop")).ok()
+    explained = server.post("/v1/checks?explain=true", dana, action("drop") | {"actor": "bot"}).ok()
     assert explained["matches"][0]["rule"] == "no-drop"
     assert site.lines("log") == before
 

@@ -27,7 +27,8 @@ impl Door {
     }
 
     pub fn screen(&self, request: &Parts) -> Answer<()> {
-        let host = text(request, header::HOST).unwrap_or_default();
+        // No browser leaves it out, but some health checks do.
+        let host = text(request, header::HOST).unwrap_or("localhost");
         let (name, public) = (split_port(host).0, authority(&self.public));
         // Under TLS a page whose name was pointed here fails on the certificate.
         if !self.has_tls && !is_loopback(name) && !name.eq_ignore_ascii_case(split_port(public).0) {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use schemars::JsonSchema;
-use seamgate::{Event, Explanation, Fault, FaultKind, Gate, Offer, Standing, Verdict};
+use seamgate::{Event, Explanation, Fault, FaultKind, Gate, Offer, Standing, TokenRole, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -74,7 +74,10 @@ pub(super) async fn check<S: Site>(
 ) -> Answer<Json<Checked>> {
     let (Holder(caller), bytes, explains) = (call.who, call.body.0, call.query.explain);
     let check = move |gate: &Gate| {
-        let (event, flaw) = read(&bytes, caller.actor())?;
+        let (mut event, mut flaw) = read(&bytes, caller.actor())?;
+        if let (TokenRole::Approver, Some(named)) = (caller.role(), event.actor.clone()) {
+            (event, flaw) = read(&bytes, Some(&named))?;
+        }
         if let Some(fault) = flaw {
             let verdict = Verdict::refusing(fault);
             let (effects, matches) = <_>::default();
