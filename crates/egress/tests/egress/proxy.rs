@@ -220,3 +220,13 @@ fn a_named_port_of_loopback_is_forwarded() {
     assert!(Client::to(address).rest().is_empty());
     assert_eq!((server.connections(), &*bed.start().inside["NO_PROXY"]), (1, ""));
 }
+
+#[test]
+fn requests_in_a_tunnel_to_port_80_are_judged_one_by_one() {
+    let bed = Bed::new(&format!("{NAMES}deny: [{{match: Egress, when: args.method == 'GET'}}]"));
+    let mut client = bed.start().client();
+    assert_eq!(status(&client.send("CONNECT a.test:80")), 200);
+    assert_eq!(status(&client.send("GET /x|host: b.test")), 403);
+    assert_eq!(bed.records().pop().unwrap()["args"]["url"], "http://a.test/x");
+    assert_eq!(status(&client.send("CONNECT b.test:80")), 400);
+}

@@ -152,3 +152,15 @@ fn a_ticket_that_names_nobody_is_the_local_users_and_never_its_actors() {
     let events: Vec<_> = bed.log().iter().map(|record| record["event"].clone()).collect();
     assert_eq!(events, ["before_action", "ticket_approved", "before_action"]);
 }
+
+#[test]
+fn no_copy_is_promised_of_a_clients_files() {
+    let bed = Bed::new("");
+    bed.write("draft", "the server's own file");
+    let event = json!({"event": "before_action", "run": "r1", "tool": "Bash", "args": {"command": "rm draft"}});
+    let event = seamgate::Event::from_client(event.to_string().as_bytes(), Some("bot")).unwrap();
+    let ticket = bed.operator.ticket(&bed.gate.handle(&event).ticket.unwrap()).unwrap();
+    let copy = ticket.copy.unwrap();
+    assert!(!copy.kept && copy.text.contains("another machine"), "{copy:?}");
+    assert!(!bed.options.state.join("kept").exists());
+}
