@@ -17,11 +17,16 @@ impl<T> AnyCase<T> {
     }
 
     fn word<'a>(&self, typed: &'a str) -> &'a str {
-        fn letters(word: &str) -> impl Iterator<Item = u8> {
-            word.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
-        }
-        self.1.iter().copied().find(|word| letters(word).eq(letters(typed))).unwrap_or(typed)
+        self.1.iter().copied().find(|word| is_word(word, typed)).unwrap_or(typed)
     }
+}
+
+/// Whether `typed` is one way to write the format's own `word`.
+pub(super) fn is_word(word: &str, typed: &str) -> bool {
+    fn letters(word: &str) -> impl Iterator<Item = u8> {
+        word.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(word).eq(letters(typed))
 }
 
 macro_rules! requests {

@@ -32,7 +32,9 @@ impl ContainEntry {
             return refuse(path, "`write` takes plain paths, without wildcards or variables");
         }
         let mut names = self.keep_variables.0.iter().chain(&self.remove_variables.0);
-        if let Some(name) = names.find(|name| name.is_empty() || name.contains(['=', '$', ' '])) {
+        if let Some(name) =
+            names.find(|name| name.is_empty() || name.contains(['=', '$', ' ', ',']))
+        {
             return refuse(name, "give a variable's name alone");
         }
         settings.write.extend(self.write.values());

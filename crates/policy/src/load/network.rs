@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use seamgate_effects::{path, url};
 use serde::Deserialize;
 
+use super::any_case::is_word;
 use super::problem::{Problem, suggest};
 use super::syntax::{At, Texts, or_empty};
 use super::{Documents, Source};
@@ -79,11 +80,11 @@ pub(super) fn settings(documents: &Documents, home: &str) -> Result<Network, Pro
 
 fn presets(name: &At<String>, source: &Source) -> Result<Vec<String>, Problem> {
     let known = || GROUPS.into_iter().chain(PRESETS.iter().map(|preset| preset.name));
-    if !known().any(|own| own == name.value) {
+    if !known().any(|own| is_word(own, name)) {
         let message = format!("no preset is called `{}`; {}", name.value, suggest(name, known()));
         return Err(source.problem(name.position, message));
     }
-    let named = PRESETS.iter().filter(|own| [own.name, own.group].contains(&name.as_str()));
+    let named = PRESETS.iter().filter(|own| is_word(own.name, name) || is_word(own.group, name));
     Ok(named.map(|preset| preset.name.to_owned()).collect())
 }
 

@@ -7,6 +7,7 @@ use seamgate_effects::path;
 use serde::Deserialize;
 
 use super::Source;
+use super::any_case::is_word;
 use super::file::{Mode, PolicyFile, RuleEntry};
 use super::problem::{Problem, suggest};
 use super::rules::Compiler;
@@ -260,7 +261,7 @@ impl Written<'_> {
     fn chosen<T: Copy + ToString>(self, names: &Texts, all: &[T]) -> Result<Vec<T>, Problem> {
         let known: Vec<String> = all.iter().map(T::to_string).collect();
         let choose = |name: &At<String>| {
-            let found = known.iter().zip(all).find(|(own, _)| **own == name.value);
+            let found = known.iter().zip(all).find(|(own, _)| is_word(own, name));
             found.map(|(_, own)| *own).ok_or_else(|| {
                 let help = suggest(name, known.iter().map(String::as_str));
                 self.source

@@ -117,6 +117,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for EitherVisitor<T> {
         // To YAML, the quotes that a word processor puts around a name are part of it.
         let quoted =
             text.strip_prefix(is_curly_quote).and_then(|own| own.strip_suffix(is_curly_quote));
+        let quoted = quoted.filter(|own| !own.contains(is_curly_quote));
         Ok(Either::Short(quoted.unwrap_or(text).to_owned()))
     }
 

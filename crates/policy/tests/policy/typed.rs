@@ -131,3 +131,14 @@ fn one_anchor_may_serve_many_rules() {
         format!("deny:\n  - {{match: a, when: &big args.n > 5}}\n{}", rules.collect::<String>());
     assert_eq!(decision(&text, r#"tool499 {"n": 6}"#), Deny);
 }
+
+#[test]
+fn checks_reactions_and_the_sandbox_take_any_case_too() {
+    let text = "
+Checks: [{Run: guard.sh, On-Error: Ask, Timeout: 2 Seconds, Format: Claude}]
+Reactions: [{At: [Ticket-Opened, BEFORE_ACTION], Decision: Deny, URL: {Env: CHAT}}]
+Network: {Presets: [GitHub], Allow: [Docs.RS]}
+Secrets: {TOKEN: {To: HTTPS://API.example.com, Methods: get, Read-Only: true}}
+Contain:";
+    assert!(load(text).is_ok(), "{:?}", load(text).err());
+}
