@@ -49,7 +49,7 @@ def examples(page: Path) -> Iterator[Example]:
         block = Example(fence[2], line, textwrap.dedent(fence[3]))
         if block.language in ("sh", "console") and not block.file:
             yield from commands(block)
-        elif block.language != "text":
+        elif block.language not in ("text", "markdown"):
             yield block
 
 

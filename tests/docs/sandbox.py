@@ -62,6 +62,10 @@ def run(page: str, examples: list[Example], scratch: Path) -> list[Outcome]:
     bwrap = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
     bwrap += ["--new-session", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     bwrap += ["--tmpfs", "/tmp", "--tmpfs", "/run", "--ro-bind", str(ROOT), str(ROOT)]
+    # `seamgate contain` mounts a /proc, which Linux allows only beside a whole one. It is covered,
+    # and the examples run as nobody, who cannot uncover it.
+    bwrap += ["--bind", "/proc", "/run/covered/proc", "--tmpfs", "/run/covered"]
+    bwrap += ["--unshare-user", "--uid", "65534", "--gid", "65534", "--cap-drop", "ALL"]
     bwrap += ["--bind", str(scratch), str(INSIDE)]
     bwrap += ["--ro-bind", str(SEAMGATE), f"{INSIDE}/bin/seamgate"]
     ended = subprocess.run(

@@ -8,18 +8,20 @@ step() {
   local line=$2 out=/srv/out/$1 exit
   { before; } >"$out.before" 2>&1 || { cat "$out.before"; exit 1; }
   case $line in
-    *seamgate\ serve* | *seamgate\ *--listen* | *seamgate\ *--follow*) stays >"$out" 2>&1 ;;
+    *seamgate\ serve* | *seamgate\ *--listen* | *seamgate\ *--follow* | *http.server*) stays >"$out" 2>&1 ;;
     *) eval "$line" >"$out" 2>&1 ;;
   esac
   exit=$?
   echo "$exit" >"$out.exit"
 }
 
-# Starts a command that runs until it is stopped, and leaves it running.
+# Starts a command that runs until it is stopped, and leaves it running until the next such.
 stays() {
-  eval "$line"$'\nwait' &
-  sleep 1
-  kill -0 $!
+  [[ -z $staying ]] || { kill "$staying" && wait "$staying"; }
+  eval "exec env ${line% &}" &
+  staying=$!
+  until sleep 1 && [[ -s $out || $line == *--follow* ]]; do kill -0 "$staying" || return; done
+  kill -0 "$staying"
 }
 
 save() { install -D "$1" "$2"; }
@@ -56,15 +58,6 @@ send() { seamgate hook json <<<"{\"event\": \"$1\", $2}"; }
 
 # For a page's set-up: prints one field of the JSON on standard input.
 field() { python -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1"; }
-
-# For a page's set-up: waits until something listens on the loopback PORT.
-await_port() {
-  for _ in {1..600}; do
-    (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null && return
-    sleep 0.1
-  done
-  return 1
-}
 
 set -eo pipefail
 "$ROOT/bench/fixture.sh" /srv

@@ -65,7 +65,7 @@ def usage(*command: str) -> str:
 def unknown_words(text: str) -> list[str]:
     """The subcommands and options that `text` gives to seamgate, and that its help lacks."""
     unknown = []
-    calls = re.findall(r"(?:^|[|&;(]|: |npx) *seamgate ([^|&;#,)\n]*)", text, re.MULTILINE)
+    calls = re.findall(r"(?:^|[|&;(]|: |npx|bin/) *seamgate ([^|&;#,)\n]*)", text, re.MULTILINE)
     for call in calls:
         words = shlex.split(re.sub(r"""(['"]).*?(\1|$)|\\$""", "X", call))
         command: tuple[str, ...] = ()

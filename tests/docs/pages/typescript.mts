@@ -11,7 +11,7 @@ const given = {
   gate: own,
   userText: "Send the report to finance@corp.example.",
   initial: { month: "2027-01" },
-  fetchRows: ({ month }: { month: string }) => Promise.resolve([month]),
+  fetchRows: own.tool("fetch_rows", ({ month }: { month: string }) => [month]),
   sendReport: own.tool("send_report", ({ to }: { to: string; rows: string[] }) => to),
   generateText: ai.generateText,
   chatId: "chat-1",

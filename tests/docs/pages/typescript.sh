@@ -1,5 +1,5 @@
 cat >seamgate.yaml <<'END'
 approvers: {finance: [dana]}
 ask: [{match: issue_refund, when: args.amount > 500, approvers: [finance]}]
-allow: [issue_refund, send_report]
+allow: [fetch_rows, issue_refund, send_report]
 END

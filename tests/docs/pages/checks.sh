@@ -1,0 +1,1 @@
+install -D /dev/stdin .claude/hooks/guard.sh <<<'#!/bin/sh'
