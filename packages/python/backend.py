@@ -99,6 +99,6 @@ def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
 def _source(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
     """The entry without its owner, unless a build or a tool left it behind."""
     last = Path(entry.name).name
-    is_left = last in ("__pycache__", "dist", "target", "node_modules") or last.endswith(".so")
+    is_left = last in ("__pycache__", "dist", "target", DATA.name) or last.endswith(".so")
     entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
     return None if is_left or (last.startswith(".") and last != ".cargo") else entry
