@@ -44,7 +44,11 @@ fn every_form_of_a_hooks_answer_is_read() {
             "ask check",
             "change",
         ),
-        ("echo jq: not found >&2; exit 127", "deny fault", "code 127 (jq: not found)"),
+        (
+            "echo jq: not found >&2; exit 127",
+            "deny fault",
+            "code 127 (jq: not found; a script with CRLF",
+        ),
         (&format!("{}; exit 1", specific("allow")), "deny fault", "code 1"),
         ("kill -9 $$", "deny fault", "the check guard failed"),
         (r#"echo '{"decision":"blo'"#, "deny fault", "not JSON"),

@@ -49,6 +49,10 @@ impl Ended {
             (_, signal) => format!("it was ended by signal {}", signal.unwrap_or_default()),
         };
         match self.stderr.lines().rfind(|line| !line.trim().is_empty()) {
+            // The shell says "not found" of a script that is there, if its first line ends in CRLF.
+            Some(last) if self.status.code() == Some(127) => {
+                format!("{how} ({}; a script with CRLF line ends fails so too)", plain(last.trim()))
+            }
             Some(last) => format!("{how} ({})", plain(last.trim())),
             None => how,
         }
