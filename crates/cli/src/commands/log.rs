@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp, local_user, sheet};
 use serde_json::{Value, json};
 
-use crate::output::{Outcome, Output, count, gist, local, tracking};
+use crate::output::{Outcome, Output, Tone, count, gist, local, tracking};
 
 const LATEST: usize = 50;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -95,7 +95,7 @@ impl Log {
             ("decision", decision),
             ("rule", self.rule),
             ("actor", self.actor),
-            ("event", self.event),
+            ("event", self.event.map(|own| own.to_lowercase())),
         ];
         let mut filter = Filter {
             run: self.run,
@@ -178,11 +178,11 @@ pub fn show(output: &mut Output, record: &Record, indent: &str) -> io::Result<()
     let cause = [body["fault"]["message"].as_str(), body["rule"].as_str(), Some(text("code"))];
     let cause = cause.into_iter().flatten().next().filter(|_| is_remarkable);
     let cause = cause.map(|cause| format!("  [{cause}]")).unwrap_or_default();
-    output.line(format!(
-        "{indent}{}  {:<8.8}  {what:<6}  {subject}{cause}",
-        local(record.time),
-        text("run")
-    ))
+    output.toned(&[
+        (Tone::Plain, &format!("{indent}{}  {:<8.8}  ", local(record.time), text("run"))),
+        (Tone::of(what), &format!("{what:<6}")),
+        (Tone::Plain, &format!("  {subject}{cause}")),
+    ])
 }
 
 fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outcome {

@@ -56,3 +56,21 @@ fn each_shell_completes_commands_and_options() {
         assert_has(completed(&site, shell, "scan --sar"), "--sarif");
     }
 }
+
+#[test]
+fn each_report_colours_what_matters() {
+    let site = Site::trusting("tests: [{command: ls, expect: deny}]");
+    site.write("job.py", "import os\nos.remove('a')");
+    site.events(&[serde_json::json!({"event": "before_action", "run": "r", "tool": "pay"})]);
+    for (name, coloured) in [
+        ("log", "\x1b[33mask"),
+        ("tickets", "\x1b[33mopen"),
+        ("test", "\x1b[1;31mFAILED"),
+        ("doctor", "\x1b[1;31moff"),
+        ("scan", "\x1b[1;31mos.remove"),
+    ] {
+        let mut command = site.command(&[name]);
+        command.env("CLICOLOR_FORCE", "1");
+        assert_has(text(&feed(command, "").stdout), coloured);
+    }
+}
