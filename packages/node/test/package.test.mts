@@ -28,13 +28,22 @@ const require = createRequire(import.meta.url);
 console.log(require("seamgate").Denied === Denied, require("seamgate/ai").gated === gated);`,
 };
 
+const release = scratch();
+const { stdout: packed } = await execute(process.execPath, [compiled("../../pack.mjs"), release]);
+const tarballs = packed.trim().split("\n");
+const INSTALL = [
+  "install",
+  "--offline",
+  "--no-audit",
+  ...tarballs.map((own) => join(release, own)),
+];
+
 test("the packed package works and has types in a clean folder, as ESM and CommonJS", async () => {
   const [source, cwd] = [compiled("../.."), scratch()];
   const run = async (program: string, ...args: string[]) =>
     (await execute(program, args, { cwd })).stdout.trim();
   for (const [name, text] of Object.entries(FILES)) writeFileSync(join(cwd, name), text);
-  const packed = await run("npm", "pack", "--silent", source);
-  await run("npm", "install", "--offline", "--no-audit", "--no-fund", `./${packed}`);
+  await run("npm", ...INSTALL);
 
   const compiler = join(source, "node_modules/typescript/bin/tsc");
   await run(process.execPath, compiler, "--strict", "--module", "node16", "esm.mts", "cjs.cts");
@@ -49,9 +58,7 @@ test("a release's command wires a native hook that outlives node_modules", async
   const run = async (program: string, ...args: string[]) =>
     (await execute(program, args, { cwd, env })).stdout.trim();
   writeFileSync(join(cwd, "package.json"), "{}");
-  const packed = (await run(process.execPath, compiled("../../pack.mjs"))).split("\n");
-  await run("npm", "install", "--offline", "--no-audit", ...packed.map((file) => `./${file}`));
-  await run(process.execPath, "-e", "require('seamgate')");
+  await run("npm", ...INSTALL);
   await run("npx", "--offline", "seamgate", "init", "--host", "claude");
   await assert.rejects(run("npx", "--offline", "seamgate", "check", "rm -rf ~"), { code: 2 });
 
