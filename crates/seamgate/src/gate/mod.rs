@@ -88,7 +88,7 @@ impl Gate {
     /// # unsafe { std::env::set_var("SEAMGATE_HOME", folder.path()) };
     /// # std::fs::write("seamgate.yaml", "allow: [issue_refund]")?;
     /// # let (args, mut paid) = (serde_json::json!({"amount": 600}), false);
-    /// # let mut pay = |_| Ok::<_, String>(std::mem::replace(&mut paid, true).into());
+    /// # let mut pay = |_: &serde_json::Value| Ok::<_, String>(std::mem::replace(&mut paid, true).into());
     /// let gate = Gate::with_policy("seamgate.yaml")?;
     /// let run = gate.run("support-4711").actor("support-bot");
     /// match run.call("refund-1", "issue_refund", args, |args| pay(args)) {
