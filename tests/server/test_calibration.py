@@ -61,3 +61,5 @@ def test_the_commands_work_through_a_server(site, bot, dana):
     edited.write_text(POLICY.replace("500", "400").replace("match: drop", "match: Read(notes.txt)"))
     changes = site.lines("replay", "--policy", str(edited))
     assert [change["now"]["rule"] for change in changes] == ["big-refund", "no-drop"]
+    del site.env["SEAMGATE_POLICY"]
+    assert "name a file with --policy" in site.attempt("replay").stderr

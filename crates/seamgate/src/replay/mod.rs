@@ -19,7 +19,7 @@ use crate::operator::Outcome;
 use crate::record::{Logged, Outline, Say, Usage, parsed, project_tag};
 use crate::sources::{InForce, Purpose};
 use crate::stretch::Progress;
-use crate::{Filter, Operator, Options, Record, Seam, Timestamp, digest};
+use crate::{Fault, FaultKind, Filter, Operator, Options, Record, Seam, Timestamp, digest};
 
 /// Which events are replayed.
 #[derive(Debug, Clone, Default)]
@@ -103,6 +103,10 @@ impl Operator {
         let project = options.project(".");
         let (in_force, _) = InForce::load(&options, &project, Purpose::Replay)?;
         in_force.fault.clone().map_or(Ok(()), Err)?;
+        if self.options.server.is_some() && in_force.files.is_empty() {
+            let why = "the server's policy is not on this machine; name a file with --policy";
+            return Err(Fault::new(FaultKind::Policy, why).into());
+        }
         let beside = options.policy.as_ref().and_then(|file| file.parent()?.to_str());
         let beside = beside.map(|folder| options.project(folder));
         let projects: Vec<_> =
