@@ -102,7 +102,37 @@ enum Command {
     Reactions(commands::reactions::Reactions),
 }
 
+impl Command {
+    /// Whether it means anything to a sandbox's supervisor, which only judges and records.
+    fn works_in_sandbox(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Check(_)
+                | Completions(_)
+                | Contain(_)
+                | Doctor(_)
+                | Hook { .. }
+                | Mcp(_)
+                | Packs(_)
+                | Scan(_)
+                | Schema
+                | Test(_)
+        )
+    }
+
+    /// Whether it keeps to this machine's own store, even while a server is in use.
+    fn is_local(&self) -> bool {
+        matches!(self, Self::Token(_) | Self::Reactions(_))
+    }
+}
+
 fn main() -> ExitCode {
+    // Without HOME, the home folder is looked up among the accounts.
+    #[cfg(static_glibc)]
+    if std::env::var_os("HOME").is_none_or(|home| home.is_empty()) {
+        names::use_built_in_lookups();
+    }
     let mut options = Options::from_environment();
     options.server = Server::find(&options.state);
     #[cfg(static_glibc)]
@@ -131,6 +161,7 @@ fn main() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
+    let is_sandboxed = options.server.as_ref().is_some_and(Server::is_supervisor);
     // Whoever names a policy to `check` or `test` wants that file's answer, not a server's.
     if cli.policy.is_some() && matches!(cli.command, Command::Check(_) | Command::Test(_)) {
         options.server = None;
@@ -140,7 +171,16 @@ fn main() -> ExitCode {
     }
     options.policy = cli.policy.or(options.policy);
     let mut output = Output::new(cli.json);
+    if let Some(server) = options.server.as_ref().filter(|_| cli.command.is_local()) {
+        eprintln!(
+            "seamgate: this uses the store on this machine, not {}",
+            seamgate::visible(&server.address)
+        );
+    }
     let outcome = match cli.command {
+        command if is_sandboxed && !command.works_in_sandbox() => {
+            Err("the store is outside this sandbox; a person can run this there".into())
+        }
         Command::Init(command) => command.run(options, &mut output),
         Command::Uninstall(command) => command.run(&mut output),
         Command::Doctor(command) => command.run(options, &mut output),

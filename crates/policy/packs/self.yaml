@@ -37,6 +37,7 @@ deny:
       - Bash(seamgate hook *)
       - Bash(seamgate mcp *)
       - Bash(seamgate connect *)
+      - Bash(seamgate contain *)
       - Bash(seamgate halt *)
       - Bash(seamgate undo *)
       - Bash(seamgate pause *)
@@ -53,7 +54,7 @@ deny:
     reason: Only a person may run the gate's commands that change its state.
     instead: Tell the user what you need, and why.
     examples:
-      stop: ['seamgate --policy log trust', 'seamgate --json token create --approver log', 'seamgate --policy log serve', 'seamgate --json approve --note check t_1', 'seamgate runs --policy show resume r1', 'seamgate log prune --older-than 1s', 'seamgate --json log prune --older-than=1s', 'seamgate review close 7 --note ok', 'seamgate test --from 7 --append']
+      stop: ['seamgate --policy log trust', 'seamgate --json token create --approver log', 'seamgate --policy log serve', 'seamgate --policy log contain -- ls', 'seamgate --json approve --note check t_1', 'seamgate runs --policy show resume r1', 'seamgate log prune --older-than 1s', 'seamgate --json log prune --older-than=1s', 'seamgate review close 7 --note ok', 'seamgate test --from 7 --append']
       pass: ['seamgate check "seamgate trust"', 'seamgate log --event approve', 'seamgate approve --help', 'seamgate log --csv', 'seamgate review -n 5', 'seamgate test --from 7']
 ask:
   - id: self/settings
@@ -98,6 +99,16 @@ ask:
     examples:
       stop: ['echo "default: allow" >> seamgate.yaml', 'echo {} > .claude/settings.local.json', 'echo >> ~/.codex/config.toml', 'echo >> .gemini/.env', 'echo {} > .Claude/Settings.json']
       pass: ['cat .claude/settings.json', 'echo notes >> CLAUDE.md', 'git pull', 'rm -rf build']
+  - id: self/operator
+    match: [Bash(python *), Bash(node *), Bash(deno *), Bash(bun *)]
+    when: >-
+      has(args.command) && args.command.contains("seamgate") && args.command.contains("Operator")
+      && args.command.matches("[.](approve|resume|lift_halt|liftHalt) *[(]")
+    reason: This code uses the gate's library to decide what only a person may.
+    instead: Tell the user which ticket or run is waiting.
+    examples:
+      stop: ['python3 -c "import seamgate; seamgate.Operator().approve(id)"', 'node -e "new (require(\"seamgate\").Operator)().resume(id)"']
+      pass: ['python3 -c "import seamgate; print(seamgate.Operator().tickets())"', 'grep -rn "Operator().approve(" seamgate/']
   - id: self/settings-folder
     match: Edit(//**/{.claude,.codex,.gemini,.cursor,.copilot,.opencode}/.)
     except: Bash(mkdir *)

@@ -80,7 +80,7 @@ pub use export::EXPORT_TURN;
 pub use gate::boundary::shows_secret;
 pub use gate::{Gate, PolicyStatus, panic_fault};
 pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user};
-pub use options::{Clock, Options};
+pub use options::{Clock, Options, SECRET_VARIABLES};
 pub use pause::Pause;
 pub use pins::Pin;
 pub use reactions::{ReactionStatus, Sweeper, carry_lane, run_as_command};

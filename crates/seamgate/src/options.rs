@@ -8,6 +8,10 @@ use jiff::Timestamp;
 
 use crate::Server;
 
+/// The variables that hold the gate's own credentials, which no tool may inherit.
+pub const SECRET_VARIABLES: [&str; 3] =
+    ["SEAMGATE_TOKEN", "SEAMGATE_STORE", "SEAMGATE_WEBHOOK_SECRET"];
+
 /// Tells the time.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 

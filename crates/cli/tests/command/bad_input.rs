@@ -196,3 +196,14 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
     assert_has(text(&site.run(&["log"], "").stderr), "newer seamgate");
     assert_eq!(fs::read(&file).unwrap(), before);
 }
+
+#[test]
+fn a_user_with_no_account_and_no_home_gets_an_answer() {
+    let site = Site::new();
+    let stranger =
+        ["--dev-bind", "/", "/", "--unshare-user", "--uid", "54321", "--unsetenv", "HOME"];
+    let hook = [env!("CARGO_BIN_EXE_seamgate"), "hook", "claude"];
+    let output =
+        feed(site.program("bwrap", &[&stranger[..], &hook].concat()), site.before("rm -r notes"));
+    assert_eq!(answer(&output).0, "ask");
+}

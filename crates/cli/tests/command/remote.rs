@@ -165,6 +165,46 @@ fn a_runs_own_files_go_freely_through_a_server() {
 }
 
 #[test]
+fn a_clients_word_for_its_prompt_names_no_person() {
+    let team = Team::start("ask: [Bash(make)]");
+    let laptop = team.join("--actor", "laptop");
+    assert_eq!(laptop.decision("make"), "ask");
+    laptop.claude(
+        laptop.payload("PostToolUse", "c1", "Bash", &json!({"command": "make"})).to_string(),
+    );
+    let decider = &team.site.json(&["tickets", "--all"])[0]["decided_by"];
+    assert_eq!(decider, "the user of laptop, by its own report");
+}
+
+#[test]
+fn an_mcp_server_inherits_no_token() {
+    let team = Team::start("");
+    let mut gateway =
+        team.site.command(&["mcp", "--name", "s", "--", "sh", "-c", "env >part; mv part seen"]);
+    gateway.env("SEAMGATE_SERVER", &team.url).env("SEAMGATE_TOKEN", team.token("--actor", "bot"));
+    let mut gateway = gateway.spawn().unwrap();
+    let (file, deadline) =
+        (team.site.project.join("seen"), Instant::now() + Duration::from_secs(60));
+    while !file.exists() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    drop(gateway.stdin.take());
+    gateway.wait().unwrap();
+    let seen = std::fs::read_to_string(file).unwrap();
+    assert!(seen.contains("SEAMGATE_SERVER=") && !seen.contains("SEAMGATE_TOKEN"), "{seen}");
+}
+
+#[test]
+fn a_sandbox_refuses_a_persons_commands() {
+    let site = Site::new();
+    for words in [&["trust"][..], &["pause", "--for", "1m"], &["approve", "t_1"]] {
+        let mut inside = site.command(words);
+        inside.env("SEAMGATE_SERVER", "unix:/nowhere");
+        assert_has(text(&feed(inside, "").stderr), "outside this sandbox");
+    }
+}
+
+#[test]
 fn the_servers_policy_replaces_the_projects_and_higher_local_layers_still_tighten() {
     let team = Team::start(
         "default: allow\npacks: {disable: [git]}\nactors: {laptop: {}}\n\

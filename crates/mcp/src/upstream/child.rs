@@ -48,8 +48,11 @@ impl Child {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        let mut server = (Command::new(program).args(arguments).process_group(keeper.id() as i32))
-            .env_remove(TOKEN_VARIABLE)
+        let mut command = Command::new(program);
+        for name in [TOKEN_VARIABLE].iter().chain(&seamgate::SECRET_VARIABLES) {
+            command.env_remove(name);
+        }
+        let mut server = (command.args(arguments).process_group(keeper.id() as i32))
             .envs(variables)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -1,8 +1,11 @@
 //! The agent's handle: the ways to ask for a verdict, which all lead to one `answer`.
 
 mod answer;
+mod batch;
 pub(crate) mod boundary;
 mod claimed;
+mod conclude;
+mod known;
 mod served;
 mod site;
 mod surroundings;
@@ -19,7 +22,7 @@ use seamgate_policy::Action;
 use seamgate_store::{Ticket, TicketStatus};
 use seamgate_world::{NoOwnWork, Project, World};
 
-use self::answer::{Batch, Pace};
+use self::answer::Pace;
 pub use self::served::PolicyStatus;
 use self::served::Served;
 use self::surroundings::{Checked, Surroundings};
@@ -33,12 +36,6 @@ use crate::{
 
 /// How long a verdict may take until a policy says otherwise.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
-/// How long events wait together for another writer, before each waits by itself.
-const BATCH_WAIT: Duration = Duration::from_millis(20);
-/// How long a batch goes on taking events. Other writers wait meanwhile.
-const BATCH_TIME: Duration = Duration::from_millis(1);
-/// For how many events the store reads ahead. No more are likely to fit into that time.
-const BATCH_FORESIGHT: usize = 64;
 /// How often `wait` looks at its ticket; on a server, a tenth as often.
 const WAIT_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -109,60 +106,6 @@ impl Gate {
     /// Judges `event`, and commits its record before answering. Whatever goes wrong is a verdict.
     pub fn handle(&self, event: &Event) -> Verdict {
         self.guarded(event, Mode::Enforce, None, |verdict, _| verdict)
-    }
-
-    /// Like [`Self::handle`] for each event in turn, but in as few transactions as can be. Each is
-    /// judged with those before it in force, and all are committed when this returns.
-    pub fn handle_all(&self, events: &[Event]) -> Vec<Verdict> {
-        let mut verdicts = Vec::with_capacity(events.len());
-        while let rest @ [first, ..] = &events[verdicts.len()..] {
-            match self.handle_together(rest) {
-                Some(leading) if leading.is_empty() => verdicts.push(self.handle(first)),
-                Some(leading) => verdicts.extend(leading),
-                None => verdicts.extend(rest.iter().map(|event| self.handle(event))),
-            }
-        }
-        self.wake_couriers(&mut verdicts);
-        verdicts
-    }
-
-    /// Commits the leading events that need no facts about files, or gives `None` if the store fails.
-    fn handle_together(&self, events: &[Event]) -> Option<Vec<Verdict>> {
-        self.store.batch(Instant::now() + BATCH_WAIT, |store| {
-            self.foresee(store, &events[..events.len().min(BATCH_FORESIGHT)]);
-            let (batch, until) = (Batch::new(store), Instant::now() + BATCH_TIME);
-            let pace = Pace::Together(&batch);
-            let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
-            let in_time = events.iter().take_while(|_| store.is_lost() || Instant::now() < until);
-            in_time.map_while(|event| caught(|| answer(event)).ok()).collect()
-        })
-    }
-
-    /// Commits in one transaction the events that need not wait. Each of the others gets `None`,
-    /// with nothing done, and must go to [`Self::handle`].
-    pub fn handle_quick(&self, events: &[Event]) -> Vec<Option<Verdict>> {
-        let verdicts = self.store.batch(Instant::now() + BATCH_WAIT, |store| {
-            self.foresee(store, events);
-            let batch = Batch::new(store);
-            let pace = Pace::Together(&batch);
-            let answer = |event| self.answer(event, Mode::Enforce, pace, None, |own, _| own);
-            events.iter().map(|event| caught(|| answer(event)).ok()).collect()
-        });
-        let mut verdicts = verdicts.unwrap_or_else(|| vec![None; events.len()]);
-        self.wake_couriers(verdicts.iter_mut().flatten());
-        verdicts
-    }
-
-    /// For verdicts that were committed together.
-    fn wake_couriers<'a>(&self, verdicts: impl IntoIterator<Item = &'a mut Verdict>) {
-        let lanes = verdicts.into_iter().flat_map(|verdict| std::mem::take(&mut verdict.queued));
-        crate::reactions::wake(&self.options, &mut lanes.collect());
-    }
-
-    /// A failure here is the batch's, and shows when that ends.
-    fn foresee(&self, batch: &SharedStore, events: &[Event]) {
-        let _ =
-            batch.read(Instant::now() + self.timeout(), |own| crate::settle::foresee(own, events));
     }
 
     /// Answers and records input that could not be read as an event; `event` is what is known of it.

@@ -7,7 +7,7 @@ use seamgate_store::{Run, Topic};
 use seamgate_world::{NoOwnWork, World};
 use serde_json::json;
 
-use super::answer::without_store;
+use super::conclude::without_store;
 use super::surroundings::Surroundings;
 use crate::history::Touch;
 use crate::judge::{Judged, Moment};

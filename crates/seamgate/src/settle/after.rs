@@ -160,8 +160,14 @@ impl Settlement<'_> {
             self.run.blocked = false;
             if ticket.status != TicketStatus::Rejected {
                 self.remarks.asked = ticket.decided_by.is_none().then(|| Asked::of(&ticket));
-                let user = |actor| format!("the user of {actor}");
-                let decider = || self.event.token_owner().map_or_else(local_user, user);
+                // A client's word for its prompt must not read as a known person's decision.
+                let decider = || match (&self.event.client, &self.event.actor) {
+                    (None, _) => local_user(),
+                    (_, actor) => format!(
+                        "the user of {}, by its own report",
+                        actor.as_deref().unwrap_or("a host")
+                    ),
+                };
                 ticket.decided_by.get_or_insert_with(decider);
                 ticket.decided_at.get_or_insert(self.now);
                 ticket.note.get_or_insert("Approved at the host's prompt.".into());

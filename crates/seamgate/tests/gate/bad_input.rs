@@ -94,3 +94,15 @@ fn runs_that_name_each_other_as_parents_still_get_verdicts() {
     }
     bed.expect(&under("b", "a"), "deny limit");
 }
+
+#[test]
+fn no_action_of_a_team_passes_without_its_store() {
+    let folder = tempfile::tempdir().unwrap();
+    let policy = folder.path().join("policy.yaml");
+    std::fs::write(&policy, "default: allow\non_error: allow").unwrap();
+    let gate = Gate::new(Options::isolated(&policy, policy.join("no-folder")));
+    let text = bash("ls").to_string();
+    assert_eq!(gist(&gate.handle(&Event::from_json(text.as_bytes()).unwrap())), "allow fault");
+    let remote = Event::from_client(text.as_bytes(), Some("bot")).unwrap();
+    assert_eq!(gist(&gate.handle(&remote)), "deny fault");
+}
