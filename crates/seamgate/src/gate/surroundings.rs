@@ -82,7 +82,8 @@ impl Gate {
         run: Option<&Run>,
         in_force: Arc<InForce>,
     ) -> Arc<Surroundings> {
-        let (own, is_sandboxed) = (self.own_project(), event.token_owner().is_none());
+        let (own, is_sandboxed) =
+            (self.own_project(), event.token_owner().is_none() && self.served.is_none());
         let (mut place, mut project) = match event.testimony() {
             Some(told) => (told.place.clone(), told.project.clone()),
             None => self.guess_place(event.cwd.as_deref(), run),

@@ -19,3 +19,9 @@ DROP TABLE old_tickets;
 CREATE INDEX live_tickets ON tickets (live, digest);
 CREATE INDEX tickets_by_run ON tickets (run);
 CREATE INDEX open_tickets ON tickets (number, open_until) WHERE open_until IS NOT NULL;
+
+-- Without a rowid, inner pages hold whole rows too, which makes the tree deep and an insert dear.
+ALTER TABLE calls RENAME TO old_calls;
+CREATE TABLE calls (run TEXT, id TEXT, open INTEGER, body TEXT, PRIMARY KEY (run, open, id));
+INSERT INTO calls SELECT * FROM old_calls;
+DROP TABLE old_calls;
