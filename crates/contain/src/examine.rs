@@ -22,9 +22,9 @@ const PATHS_NAMED: usize = 3;
 
 /// What a sandbox in the working folder would hold.
 pub fn report(options: Options) -> Result<Report, Error> {
-    let state = options.state.clone();
-    let boundary = Gate::new(Options { server: None, ..options }).boundary(false)?;
-    let site = Site::new(&boundary, &state, &Job::default(), false)?;
+    let (state, is_local) = (options.state.clone(), options.server.is_none());
+    let (boundary, _) = Gate::new(Options { server: None, ..options }).boundary(false)?;
+    let site = Site::new(&boundary, &state, &Job::default())?;
     let survey = Survey::take(&site, &boundary, &[])?;
     let nothing = BTreeSet::new();
     let closed = |at| survey.by_rule.get(&at).unwrap_or(&nothing);
@@ -34,7 +34,7 @@ pub fn report(options: Options) -> Result<Report, Error> {
     let is_readable = |path: &&PathBuf| rustix::fs::access(*path, rustix::fs::Access::READ_OK).is_ok();
     let secrets = env::vars_os().filter(|(name, value)| variables::is_secret(name, value));
     let secrets: BTreeSet<String> = secrets.map(|(name, _)| name.to_string_lossy().into_owned()).collect();
-    let gaps = [(restrict::can_refuse_sockets(), OLD_SOCKETS), (restrict::can_confine_signals(), OLD_SIGNALS)];
+    let gaps = [(restrict::can_refuse_sockets(), OLD_SOCKETS), (restrict::can_confine_signals(), OLD_SIGNALS), (is_local, crate::services::LOCAL_ONLY)];
     let obstacle = bubblewrap::probe(&site).and_then(|()| plan::Plan::new(&survey)).err();
     let mut rules: Vec<_> = rules.map(|(at, rule)| on_rule(rule, closed(at), &survey)).collect();
     // The trusted and the present text of a changed policy share most rules.
@@ -61,8 +61,8 @@ fn on_rule(rule: &Fenced, closed: &BTreeSet<PathBuf>, survey: &Survey) -> RuleRe
     }
     said.extend(rule.names_hosts.then(|| "the proxy judges each connection".to_owned()));
     let mut globs = rule.fences.iter().flat_map(|fence| &fence.globs);
-    if globs.clone().any(roams) {
-        said.push("searched for in the project, and at the top of the home folder and of those above".into());
+    if hides && globs.clone().any(roams) {
+        said.push("not searched for in other projects".into());
     }
     let is_open_ended = |part: &String| part.contains(['*', '?', '[']);
     if rule.level != Level::Pack && (hides || globs.any(|glob| glob.parts.iter().any(is_open_ended))) {
@@ -72,7 +72,10 @@ fn on_rule(rule: &Fenced, closed: &BTreeSet<PathBuf>, survey: &Survey) -> RuleRe
     if !tracked.is_empty() {
         said.push(format!("git tracks {}, so its content can be read from the repository", listed(tracked.iter().copied(), survey.site)));
     }
-    let holds = match (said.is_empty(), rule.filtered.is_empty() && tracked.is_empty()) {
+    let frozen = rule.fences.iter().filter(|fence| fence.guard == Guard::Freeze && rule.level != Level::Pack);
+    let mut names = frozen.flat_map(|fence| &fence.globs).flat_map(|glob| &glob.parts);
+    let can_be_added_to = names.any(|part| part != "**" && is_open_ended(part));
+    let holds = match (said.is_empty(), rule.filtered.is_empty() && tracked.is_empty() && !can_be_added_to) {
         (true, _) => Holds::Filtered,
         (false, true) => Holds::Contained,
         (false, false) => Holds::Partly,

@@ -23,6 +23,9 @@ const CACHES: [(&str, &str, Option<&str>); 12] = [
     ("CCACHE_DIR", ".ccache", None),
 ];
 
+/// What was typed at a prompt, which often includes a password.
+pub const HISTORIES: [&str; 6] = [".bash_history", ".zsh_history", ".local/share/fish/fish_history", ".python_history", ".psql_history", ".mysql_history"];
+
 /// Folders that need a scratch layer, and whether each is to be created if it is missing.
 pub fn caches(machine: &Machine) -> impl Iterator<Item = (PathBuf, bool)> {
     CACHES.into_iter().map(|(variable, usual, program)| {

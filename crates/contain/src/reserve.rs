@@ -42,7 +42,7 @@ impl Reservation {
 
     fn create(self, path: &Path) -> io::Result<()> {
         match self {
-            Self::Folder => DirBuilder::new().mode(STICKY | 0o777).create(path),
+            Self::Folder => DirBuilder::new().mode(STICKY | 0o755).create(path),
             Self::File => Ok(mknodat(CWD, path, FileType::Socket, Mode::SVTX | Mode::RUSR, 0)?),
             Self::Text("") => new_file(path).map(drop),
             Self::Text(text) => {
@@ -61,7 +61,8 @@ fn new_file(path: &Path) -> io::Result<File> {
 }
 
 fn is_marked(about: &Metadata) -> bool {
-    about.mode() & STICKY != 0 && about.uid() == rustix::process::geteuid().as_raw()
+    // A sticky folder that anyone can write is an ordinary shared one.
+    about.mode() & (STICKY | 0o002) == STICKY && about.uid() == rustix::process::geteuid().as_raw()
 }
 
 /// Whether this is a placeholder that nobody has put anything in.
@@ -98,9 +99,7 @@ impl Placeholders {
         Ok(own)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.paths.is_empty()
-    }
+    
 
     pub fn locks(&self) -> impl Iterator<Item = &File> {
         self.locks.values()
@@ -119,13 +118,18 @@ impl Placeholders {
     }
 
     /// Removes those that no other sandbox uses. Nothing may be left running in this one.
-    pub fn remove(&self) {
+    ///
+    /// Freeing a folder's block can take milliseconds, and waits until the result is dropped.
+    pub fn remove(&self) -> Vec<File> {
+        let mut removed_folders = Vec::new();
         self.locks().for_each(|lock| drop(lock.unlock()));
         let is_last = |folder: &Path| self.locks.get(folder).is_some_and(|own| own.try_lock().is_ok());
         for path in self.paths.keys().rev().filter(|path| path.parent().is_some_and(is_last)) {
             let Some(about) = path.symlink_metadata().ok().filter(is_marked) else { continue };
             let removed = match about.is_dir() {
-                true => fs::remove_dir(path).is_ok(),
+                true => {
+ removed_folders.extend(File::open(path));
+ fs::remove_dir(path).is_ok() }
                 false => about.len() <= MAX_TEXT_BYTES && fs::remove_file(path).is_ok(),
             };
             // Someone has put it to use.
@@ -134,5 +138,6 @@ impl Placeholders {
             }
         }
         self.locks().for_each(|lock| drop(lock.unlock()));
-    }
+ removed_folders
+}
 }

@@ -1,12 +1,14 @@
 //! What the sandbox can reach: the gate, the proxy and the broker.
 
 use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::io;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use rustix::event::epoll;
 use seamgate::{Gate, Options};
 use seamgate_egress::{Egress, Session};
 use seamgate_policy::Boundary;
@@ -24,10 +26,13 @@ const GRACE: Duration = Duration::from_secs(1);
 /// As deep as a program's main thread, on which a hook judges the same events.
 const STACK_BYTES: usize = 8 << 20;
 
+pub const LOCAL_ONLY: &str = "the sandbox is drawn from this machine's policy files, so the path \
+    rules and the dry run in the server's policy are only filtered";
+
 pub struct Services {
     gate: Arc<Gate>,
     pub egress: Egress,
-    pub is_dry_run: bool,
+    
     /// What the person should know before the command starts.
     pub notices: Vec<String>,
     actor: Option<String>,
@@ -37,8 +42,9 @@ impl Services {
     /// Under a team's server too, the boundary is drawn from this machine's policy files.
     pub fn new(options: Options, job: &Job) -> Result<(Self, Boundary)> {
         let local = Arc::new(Gate::new(Options { server: None, ..options.clone() }));
-        let boundary = local.boundary(true)?;
-        let gate = if options.server.is_some() { Arc::new(Gate::new(options)) } else { local.clone() };
+        let (boundary, notice) = local.boundary(true)?;
+        let notice = notice.into_iter().chain(options.server.is_some().then(|| LOCAL_ONLY.to_owned()));
+ let gate = if options.server.is_some() { Arc::new(Gate::new(options)) } else { local.clone() };
         let first_word = || job.command.first().map(|word| word.to_string_lossy().into_owned());
         let host = site::hosts(job).first().map(|host| host.name().to_owned());
         let session = Session {
@@ -48,9 +54,9 @@ impl Services {
             program: host.or_else(first_word).unwrap_or_default(),
         };
         let egress = Egress::new(gate.clone(), session)?;
-        let notices = local.reminder().into_iter().chain(egress.warnings().to_vec()).collect();
-        let is_dry_run = local.is_dry_run();
-        Ok((Self { gate, egress, is_dry_run, notices, actor: job.actor.clone() }, boundary))
+        let notices = notice.chain(egress.warnings().to_vec()).collect();
+        
+        Ok((Self { gate, egress, notices, actor: job.actor.clone() }, boundary))
     }
 
     /// The ports to listen at inside: the proxy's, then those that lead to the same port outside.
@@ -70,7 +76,7 @@ impl Services {
     }
 
     /// Answers at the listeners, which are in the order of [`Self::ports`].
-    pub fn serve(self, socket: UnixListener, ports: Vec<TcpListener>) -> Result<Serving> {
+    fn serve(self, socket: UnixListener, ports: Vec<TcpListener>) -> Result<Serving> {
         let start = || -> io::Result<Serving> {
             let mut runtime = tokio::runtime::Builder::new_current_thread();
             let runtime = runtime.enable_io().enable_time().thread_stack_size(STACK_BYTES).build()?;
@@ -99,15 +105,42 @@ impl Services {
     }
 }
 
-pub struct Serving {
+struct Serving {
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
 }
 
-impl Serving {
+/// The services, which start when they are first called on.
+pub struct Desk {
+    /// Is ready, once, when a connection waits.
+    pub bell: OwnedFd,
+    waiting: Option<(Services, UnixListener, Vec<TcpListener>)>,
+    serving: Option<Serving>,
+}
+
+impl Desk {
+    pub fn new(services: Services, socket: UnixListener, ports: Vec<TcpListener>) -> Result<Self> {
+        let bell = epoll::create(epoll::CreateFlags::CLOEXEC).to("wait for connections")?;
+        for listener in ports.iter().map(AsFd::as_fd).chain([socket.as_fd()]) {
+            let data = epoll::EventData::new_u64(0);
+            epoll::add(&bell, listener, data, epoll::EventFlags::IN).to("wait for connections")?;
+        }
+        Ok(Self { bell, waiting: Some((services, socket, ports)), serving: None })
+    }
+
+    pub fn open(&mut self) -> Result {
+        if let Some((services, socket, ports)) = self.waiting.take() {
+            self.bell = epoll::create(epoll::CreateFlags::CLOEXEC).to("wait for connections")?;
+            self.serving = Some(services.serve(socket, ports)?);
+        }
+        Ok(())
+    }
+
     /// Lets the last connections be recorded.
-    pub fn finish(self) {
-        drop(self.stop);
-        drop(self.thread.join());
+    pub fn close(self) {
+        if let Some(Serving { stop, thread }) = self.serving {
+            drop(stop);
+            drop(thread.join());
+        }
     }
 }

@@ -44,7 +44,7 @@ pub struct Site {
     pub logins: Vec<PathBuf>,
     /// The deepest entry above a path speaks for it.
     pub zones: BTreeMap<PathBuf, Zone>,
-    /// The writable folders in which names that are protected anywhere are searched for.
+    /// The folders in which names that are protected anywhere are searched for.
     pub searched: Vec<PathBuf>,
     /// Folders that start empty.
     pub private: Vec<PathBuf>,
@@ -55,7 +55,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(boundary: &Boundary, state: &Path, job: &Job, is_dry_run: bool) -> Result<Self> {
+    pub fn new(boundary: &Boundary, state: &Path, job: &Job) -> Result<Self> {
         let machine = Machine::here().to("find the home and working folders")?;
         let mut place = boundary.place.clone();
         place.cwd = real(place.cwd.as_ref()).to_string_lossy().into_owned();
@@ -79,7 +79,8 @@ impl Site {
             return Err(too_wide(&site.project));
         }
         site.searched.push(site.project.clone());
-        if !is_dry_run {
+ site.searched.extend(site.main_work_tree());
+        if !boundary.is_dry_run {
             site.open_project()?;
             site.open_listed(&boundary.settings.write)?;
         }
@@ -117,6 +118,13 @@ impl Site {
         let mut replaced = OWN.iter().map(Path::new).chain(self.private.iter().map(AsRef::as_ref));
         !replaced.any(|folder| path.starts_with(folder))
             || self.neighbours.iter().any(|folder| path.starts_with(folder))
+    }
+
+    /// The main work tree, if the project is in a linked one. It holds the same project's secrets.
+    fn main_work_tree(&self) -> Option<PathBuf> {
+        let checkout = self.checkout.as_ref().filter(|own| own.git != own.common)?;
+        let top = Path::new(checkout.common.strip_suffix("/.git")?);
+        (!Path::new(&self.place.home).starts_with(top)).then(|| top.into())
     }
 
     fn open_project(&mut self) -> Result {

@@ -18,7 +18,7 @@ use crate::reserve::Placeholders;
 use crate::sandbox::channel::{Channel, Handles, News, Task};
 use crate::sandbox::sys::Helper;
 use crate::sandbox::{bubblewrap, mounts, restrict, signals, terminal};
-use crate::services::{Services, Serving};
+use crate::services::{Desk, Services};
 use crate::site::Site;
 use crate::survey::{self, Survey, sockets};
 use crate::{Job, memo, variables};
@@ -29,22 +29,23 @@ const CHECK_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 500_000_000 };
 /// Runs the job in a sandbox, and gives its exit code, or dies of the signal that it died of.
 /// `tell` is given notices for the person. It must be called before the process starts a thread.
 pub fn run(options: Options, job: &Job, tell: &dyn Fn(&str)) -> std::result::Result<u8, Error> {
-    let signals = signals::intercept()?;
     memo::create_folder(&options.state).at("create", &options.state)?;
     let state = options.state.clone();
     let (services, boundary) = Services::new(options, job)?;
-    let site = Site::new(&boundary, &state, job, services.is_dry_run)?;
+    let site = Site::new(&boundary, &state, job)?;
     site.create_folders()?;
 
     let has_terminal = terminal::is_ours();
     // bubblewrap works while the disk is searched.
-    let (mut bwrap, channel) = bubblewrap::start(&site, &services.ports())?;
+    let (mut bwrap, channel) = signals::blocking(|| bubblewrap::start(&site, &services.ports()))?;
     let surveyed = Survey::take(&site, &boundary, services.egress.hidden_files());
     let handles = channel.receive_handles();
     let end = surveyed.and_then(|survey| {
         let handles = handles.ok_or_else(|| Error::new(bubblewrap::FAILED))?;
         services.notices.iter().for_each(|notice| tell(notice));
-        let session = Session { survey: &survey, boundary: &boundary, channel: &channel, signals: &signals };
+        // Until here, a signal ends a long search as it would any program.
+ let signals = signals::intercept()?;
+ let session = Session { survey: &survey, boundary: &boundary, channel: &channel, signals: &signals };
         let end = session.run(job, services, handles)?;
         set_aside(&survey::planted(&survey, &boundary), tell);
         Ok(end)
@@ -75,6 +76,7 @@ struct Watch<'a> {
     placeholders: &'a Placeholders,
     mounts: OwnedFd,
     root: OwnedFd,
+    changes: OwnedFd,
     /// Whether the machine's sockets must be covered one by one.
     covers_sockets: bool,
 }
@@ -86,26 +88,15 @@ impl Session<'_> {
         let Handles { process, mounts, root, changes, gate, ports } = handles;
         let plan = Plan::new(self.survey)?;
         let placeholders = Placeholders::claim(site, &plan.reserved)?;
-        let mut janitor = start_janitor(&process, &placeholders)?;
+        let task = self.task(job, &plan, &services);
+        let mut desk = Desk::new(services, gate, ports)?;
+        let mut janitor = start_janitor(&process, &mounts, &placeholders)?;
         let covers_sockets = !restrict::can_refuse_sockets();
-        let watch = Watch { site, plan: &plan, placeholders: &placeholders, mounts, root, covers_sockets };
-        let mut serving = None;
-        let attend = || {
-            placeholders.create(false)?;
-            let mounter = mounts::build(&watch.mounts, &plan)?;
-            if covers_sockets {
-                watch.mend()?;
-            }
-            self.channel.send(&self.task(job, &plan, &services)).to("start the command")?;
-            serving = Some(services.serve(gate, ports)?);
-            mounter.reap();
-            self.attend(&watch, &changes)
-        };
-        let end = attend();
+        let watch = Watch { site, plan: &plan, placeholders: &placeholders, mounts, root, changes, covers_sockets };
+        let end = self.attend(&task, watch, &mut desk);
         let _ = pidfd_send_signal(&process, rustix::process::Signal::KILL);
-        serving.into_iter().for_each(Serving::finish);
-        janitor.as_mut().map_or_else(|| wait_for(&process), Helper::outcome)?;
-        end
+        desk.close();
+        janitor.outcome().and(end)
     }
 
     fn task(&self, job: &Job, plan: &Plan, services: &Services) -> Task {
@@ -118,14 +109,26 @@ impl Session<'_> {
         Task { takes_terminal: terminal::is_for_shell(&job.command) && terminal::is_ours(), command: job.command.clone(), variables, cwd: site.place.cwd.clone().into(), writable }
     }
 
-    fn attend(&self, watch: &Watch, changes: &OwnedFd) -> Result<News> {
-        let sources = [
-            (self.channel.0.as_fd(), PollFlags::IN),
-            (self.signals.as_fd(), PollFlags::IN),
-            (changes.as_fd(), PollFlags::PRI),
-        ];
+    /// Completes the sandbox, and starts the command only then.
+    fn attend(&self, task: &Task, watch: Watch, desk: &mut Desk) -> Result<News> {
+        watch.placeholders.create(false)?;
+        let mounter = mounts::build(&watch.mounts, watch.plan)?;
+        if watch.covers_sockets {
+            watch.mend()?;
+        }
+        self.channel.send(task).to("start the command")?;
+        mounter.reap();
         loop {
-            let [has_news, ..] = signals::ready(sources, Some(&CHECK_INTERVAL));
+            let sources = [
+                (self.channel.0.as_fd(), PollFlags::IN),
+                (desk.bell.as_fd(), PollFlags::IN),
+                (self.signals.as_fd(), PollFlags::IN),
+                (watch.changes.as_fd(), PollFlags::PRI),
+            ];
+            let [has_news, has_caller, ..] = signals::ready(sources, Some(&CHECK_INTERVAL));
+            if has_caller {
+                desk.open()?;
+            }
             for (signal, _) in signals::waiting(self.signals).filter(|own| own.0 != Signal::SIGCHLD as i32) {
                 // If this fails, the channel is about to say why.
                 drop(self.channel.send(&signal));
@@ -159,19 +162,15 @@ impl Watch<'_> {
     }
 }
 
-/// Starts the process that removes the placeholders, even if the supervisor has been killed.
-fn start_janitor(process: &OwnedFd, placeholders: &Placeholders) -> Result<Option<Helper>> {
-    let keep: Vec<_> = placeholders.locks().map(AsFd::as_fd).chain([process.as_fd()]).collect();
-    let task = || {
+/// Starts the process that removes the placeholders, even if the supervisor has been killed. It is
+/// also the last to hold the mounts, so that nobody waits while the kernel takes them down.
+fn start_janitor(process: &OwnedFd, mounts: &OwnedFd, placeholders: &Placeholders) -> Result<Helper> {
+    let keep: Vec<_> = placeholders.locks().map(AsFd::as_fd).chain([process.as_fd(), mounts.as_fd()]).collect();
+    Helper::start(&keep, || {
         rustix::process::setsid().to("leave the job")?;
-        wait_for(process).map(|()| placeholders.remove())
-    };
-    (!placeholders.is_empty()).then(|| Helper::start(&keep, task)).transpose()
-}
-
-fn wait_for(process: &OwnedFd) -> Result {
-    while signals::ready([(process.as_fd(), PollFlags::IN)], None) == [false] {}
-    Ok(())
+        while signals::ready([(process.as_fd(), PollFlags::IN)], None) == [false] {}
+        Ok(placeholders.remove())
+    })
 }
 
 /// Moves settings out of their host's way, and loses nothing.

@@ -11,6 +11,9 @@ use crate::{Fault, FaultKind, Layer, Level, Policy, Rule, Seam, packs};
 /// ask, it refuses.
 const FENCED_ASKS: [&str; 4] = ["credentials", "persistence", packs::SELF, "git/hooks"];
 
+/// A name that only a bare wildcard matches.
+const ANY_NAME: &str = "\u{1}\u{2}\u{3}";
+
 /// The `contain` key.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ContainSettings {
@@ -45,6 +48,8 @@ pub struct Boundary {
     pub rules: Vec<Fenced>,
     /// The `contain` keys of all layers.
     pub settings: ContainSettings,
+    /// Whether nothing may be changed.
+    pub is_dry_run: bool,
 }
 
 /// One rule, and how much of it holds without the hook.
@@ -85,9 +90,11 @@ pub struct Fence {
 }
 
 impl Fence {
-    /// Whether the pattern names `path`, whatever the exceptions say.
+    /// Whether the pattern names `path` or all that is in it, whatever the exceptions say.
     pub fn names(&self, path: &str, is_folder: bool, place: &Place) -> bool {
         self.pattern.matches(path, is_folder, place)
+            || is_folder
+                && self.pattern.matches(&seamgate_effects::path::join(path, ANY_NAME), false, place)
     }
 
     /// Whether an exception names `path`, with all that is beneath it.
@@ -124,7 +131,7 @@ impl Policy {
                 settings.keep_variables.extend(still(|own| &own.keep_variables));
             }
         }
-        Ok(Boundary { place, rules, settings })
+        Ok(Boundary { place, rules, settings, is_dry_run: self.is_dry_run() })
     }
 }
 

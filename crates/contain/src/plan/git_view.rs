@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use seamgate_world::Checkout;
 
@@ -38,12 +38,16 @@ pub(super) fn add(plan: &mut Plan, survey: &Survey, checkout: &Checkout) -> Resu
     let folder = PathBuf::from(format!("git-{}", plan.git_settings.len()));
     let mut attributes = Vec::new();
     for (cover, (path, mode, size)) in tracked(&survey.site.state, checkout, &hidden)? {
-        let name = OsStr::from_bytes(&path);
+        let name = Path::new(OsStr::from_bytes(&path));
+        // An agent can write the index.
+        if !name.components().all(|step| matches!(step, Component::Normal(_))) {
+            continue;
+        }
         // With the size that git remembers, it compares contents instead of assuming a change.
         let content = match mode {
             SYMBOLIC_LINK => Content::Link(fs::read_link(top.join(name)).unwrap_or("absent".into())),
             SUBMODULE => continue,
-            _ => Content::Blank { size, mode: mode & 0o555 },
+            _ => Content::Blank { size, mode: mode & 0o555, is_sparse: name != hidden[cover] },
         };
         plan.staged.push(Staged { name: folder.join("tree").join(name), content });
         let stand_in = Cover::Hidden(Some(folder.join("tree").join(&hidden[cover])));

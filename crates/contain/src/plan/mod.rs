@@ -16,6 +16,10 @@ use crate::survey::{Survey, is_beneath};
 /// The most paths that are covered one by one. The kernel's usual limit is 100,000 mounts.
 const MAX_COVERS: usize = 30_000;
 
+/// Files that are reserved in most projects, and a text for each that means nothing. A dead link in
+/// their place would break whatever copies the project.
+const STAND_INS: [(&str, &str); 2] = [("seamgate.yaml", ""), (".mcp.json", "{\"mcpServers\": {}}\n")];
+
 /// What is mounted on a path.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cover {
@@ -41,8 +45,8 @@ pub struct Staged {
 
 pub enum Content {
     Text(Vec<u8>),
-    /// Nothing but line ends.
-    Blank { size: u32, mode: u32 },
+    /// Nothing but line ends, or else zeros, which take no memory.
+    Blank { size: u32, is_sparse: bool, mode: u32 },
     Link(PathBuf),
 }
 
@@ -117,7 +121,8 @@ impl Plan {
     }
 
     fn reserve(&mut self, survey: &Survey) {
-        let mut folders = BTreeSet::new();
+        self.staged.extend(STAND_INS.map(|(name, text)| Staged { name: name.into(), content: Content::Text(text.into()) }));
+ let mut folders = BTreeSet::new();
         for (path, kind) in survey.reserved.iter().filter(|(path, _)| survey.is_open(path)) {
             if is_beneath(path, &folders) {
                 continue;
@@ -128,8 +133,9 @@ impl Plan {
                 continue;
             }
             let cover = if matches!(kind, Reservation::Text(_)) { Cover::Frozen } else { Cover::Absent };
-            self.covers.insert(path.clone(), cover);
-            // `git clean` spares a folder for an ignored folder in it, but not for a socket.
+            let stand_in = STAND_INS.iter().find(|(name, _)| path.ends_with(name));
+            self.covers.insert(path.clone(), stand_in.map_or(cover, |(name, _)| Cover::Hidden(Some(name.into()))));
+ // `git clean` spares a folder for an ignored folder in it, but not for a socket.
             let is_alone = *kind == Reservation::File && !path.parent().is_some_and(Path::exists);
             self.reserved.insert(path.clone(), if is_alone { Reservation::Folder } else { *kind });
             folders.insert(path.clone());

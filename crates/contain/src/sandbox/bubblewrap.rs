@@ -65,7 +65,7 @@ fn command(site: &Site) -> Result<Command> {
     }
     let mut bwrap = Command::new(program(site).ok_or_else(|| Error::new(MISSING))?);
     // The command's variables go over the channel, so no process inside ever held the others.
-    bwrap.env_clear();
+    bwrap.env_clear().env("HOME", &site.place.home);
     bwrap.args(["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]);
     bwrap.args(["--unshare-cgroup-try", "--die-with-parent", "--cap-drop", "ALL", "--chdir", "/"]);
     bwrap.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);

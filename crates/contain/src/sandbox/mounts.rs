@@ -85,15 +85,18 @@ fn stage(plan: &Plan) -> io::Result<()> {
     fs::create_dir(stage.join(EMPTY_FOLDER))?;
     fs::write(stage.join(EMPTY_FILE), "")?;
     symlink(stage.join(EMPTY_FOLDER).join(DEAD_LINK), stage.join(DEAD_LINK))?;
+    // All folders come first, so that nothing is written through a link.
+    let mut folders = plan.staged.iter().filter_map(|own| own.name.parent());
+    folders.try_for_each(|folder| fs::create_dir_all(stage.join(folder)))?;
     for Staged { name, content } in &plan.staged {
         let path = stage.join(name);
-        fs::create_dir_all(path.parent().unwrap_or(stage))?;
         match content {
             Content::Text(text) => fs::write(path, text)?,
             Content::Link(target) => symlink(target, path)?,
-            Content::Blank { size, mode } => {
+            Content::Blank { size, mode, is_sparse } => {
                 let mut file = OpenOptions::new().write(true).create_new(true).mode(*mode).open(path)?;
-                file.write_all(&vec![b'\n'; MAX_BLANK_BYTES.min(*size) as usize])?;
+                let filled = if *is_sparse { 0 } else { MAX_BLANK_BYTES.min(*size) };
+ file.write_all(&vec![b'\n'; filled as usize])?;
                 file.set_len((*size).into())?;
             }
         }
@@ -112,7 +115,7 @@ fn apply(path: &Path, cover: &Cover) -> io::Result<()> {
             let tree = copy(&target)?;
             match sys::set_read_only(&tree, false) {
                 // It is read-only outside too.
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => attach(&tree, &target),
                 opened => opened.and_then(|()| attach(&tree, &target)),
             }
         }

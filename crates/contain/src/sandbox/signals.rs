@@ -19,6 +19,13 @@ fn passed_on() -> SigSet {
     signals
 }
 
+/// Whatever `start` starts has signals blocked.
+pub fn blocking<T>(start: impl FnOnce() -> Result<T>) -> Result<T> {
+    passed_on().thread_block().to("block signals")?;
+    let started = start();
+    passed_on().thread_unblock().to("unblock signals").and(started)
+}
+
 /// Blocks signals, here and in what this thread starts, and gives a descriptor to read them from.
 pub fn intercept() -> Result<SignalFd> {
     let signals = passed_on();

@@ -98,8 +98,8 @@ pub struct Helper {
 
 impl Helper {
     /// `task` may use no descriptor but those that it opens and `keep`, and may take no lock that
-    /// another thread could hold.
-    pub fn start(keep: &[BorrowedFd<'_>], task: impl FnOnce() -> Result) -> Result<Self> {
+    /// another thread could hold. What it gives is dropped after the outcome has been told.
+    pub fn start<T>(keep: &[BorrowedFd<'_>], task: impl FnOnce() -> Result<T>) -> Result<Self> {
         let (outcome, mut report) = io::pipe().to("make a pipe")?;
         // SAFETY: the C library keeps its allocator usable in the child, which never returns.
         if let ForkResult::Parent { child } = unsafe { nix::unistd::fork() }.to("start a process")? {
@@ -115,8 +115,8 @@ impl Helper {
             }
             next = number.saturating_add(1);
         }
-        let text = match catch_unwind(AssertUnwindSafe(task)) {
-            Ok(Ok(())) => "+".to_owned(),
+        let outcome = catch_unwind(AssertUnwindSafe(task));
+ let text = match &outcome { Ok(Ok(_)) => "+".to_owned(),
             Ok(Err(error)) => error.to_string(),
             Err(_) => String::new(),
         };

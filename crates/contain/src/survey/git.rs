@@ -62,7 +62,8 @@ impl Survey<'_> {
         self.keep(&folder.join("hooks"), Reservation::Folder);
         // This file would send git elsewhere for both. The placeholder sends it here.
         self.keep(&folder.join("commondir"), Reservation::Text(".\n"));
-        let config = fs::read(folder.join("config")).unwrap_or_default().to_ascii_lowercase();
+        let config = Some(folder.join("config")).filter(|own| own.is_file()).and_then(|own| fs::read(own).ok());
+ let config = config.unwrap_or_default().to_ascii_lowercase();
         let has_own_configs = String::from_utf8_lossy(&config).contains("worktreeconfig");
         let worktrees = folders_in(&folder.join("worktrees"));
         for worktree in &worktrees {

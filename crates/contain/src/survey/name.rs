@@ -1,6 +1,7 @@
 //! One step of a glob, tried on every name in a tree.
 
 use fast_glob::glob_match;
+use seamgate::effects::text::composed;
 
 const SPECIAL: [char; 5] = ['*', '?', '[', ']', '\\'];
 
@@ -31,11 +32,12 @@ impl Name {
         let may_match = name.len() >= start.max(end)
             && name[..start].eq_ignore_ascii_case(&glob[..start])
             && name[name.len() - end..].eq_ignore_ascii_case(&glob[glob.len() - end..]);
-        may_match
-            && match self.any_case {
-                true => glob_match(glob, String::from_utf8_lossy(name).to_lowercase()),
-                false => glob_match(glob, name),
-            }
+        may_match && {
+            let text = String::from_utf8_lossy(name);
+            // A pattern's accents are composed, and a file's may not be.
+            let mut spellings = [composed(&text), text.clone()].into_iter();
+            spellings.any(|own| glob_match(glob, if self.any_case { own.to_lowercase() } else { own.into() }))
+        }
     }
 }
 

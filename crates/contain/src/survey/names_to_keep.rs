@@ -50,7 +50,7 @@ impl Survey<'_> {
                     && path.starts_with(&site.project)
                     && (rule.id != "self/policy-file" || path.ends_with("seamgate.yml"));
                 let has_dot = path.file_name().is_some_and(|own| own.as_encoded_bytes().contains(&b'.'));
-                let is_folder = glob.names_folder || !has_dot;
+                let is_folder = glob.names_folder || rule.level == Level::Pack && !has_dot;
                 if !is_kept_elsewhere
                     && site.zone(&path) == Zone::Writable
                     && !fence.spares(&path.to_string_lossy(), is_folder, place)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::fs;
+use std::{fs, io};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +28,8 @@ struct Quest<'a> {
 
 pub struct Search<'a> {
     site: &'a Site,
-    listings: HashMap<PathBuf, Vec<OsString>>,
+    /// `None` for a folder that cannot be listed, whose entries may be reached all the same.
+    listings: HashMap<OsString, Option<BTreeSet<OsString>>>,
     /// By the folder to walk. Each one's parts start with the name to look for.
     waiting: BTreeMap<PathBuf, Vec<Quest<'a>>>,
     /// Paths that may not exist, each with the owner of a glob that leads there.
@@ -40,22 +41,26 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(site: &'a Site) -> Self {
         let (listings, waiting) = <_>::default();
-        Self { site, listings, waiting, reached: Vec::new(), locked: Vec::new() }
+        let mut search = Self { site, listings, waiting, reached: Vec::new(), locked: Vec::new() };
+        // Hundreds of names are looked for in these.
+        for folder in [site.place.home.as_ref(), site.project.as_path()] {
+            search.list(folder);
+        }
+        search
     }
 
-    /// A glob that can match anywhere is tried throughout the project, and at the top of the home
-    /// folder and of each folder above the project.
+    /// A glob that can match anywhere is tried throughout the project, and at the top of the
+    /// working folder and of the home folder.
     pub fn add(&mut self, owner: usize, glob: &'a Glob, enters_packages: bool) {
         let quest = Quest { owner, parts: &glob.parts, any_case: glob.any_case, enters_packages };
         if !roams(glob) {
             return self.step(glob.base.as_ref(), quest);
         }
-        let site = self.site;
-        site.searched.iter().for_each(|folder| self.step(folder, quest));
-        let above = site.project.ancestors().skip(1).take_while(|own| own.parent().is_some());
-        let home = Path::new(&site.place.home);
-        for folder in above.filter(|own| *own != home).chain([home]).filter(|own| site.shows(own)) {
-            self.add_at(owner, glob, folder);
+        let Site { searched, place, project, .. } = self.site;
+        searched.iter().for_each(|folder| self.step(folder, quest));
+        self.add_at(owner, glob, place.home.as_ref());
+        if is_packaged(place.cwd.as_ref(), project) {
+            self.add_at(owner, glob, place.cwd.as_ref());
         }
     }
 
@@ -76,27 +81,38 @@ impl<'a> Search<'a> {
                 Some(next) if next != "**" => self.waiting.entry(at.into()).or_default().push(rest),
                 _ => self.step(at, rest),
             }
-        } else if at.starts_with("/proc") {
-            // The sandbox has its own.
-        } else {
-            let name = Name::new(part, quest.any_case);
-            let names = match literal(part).filter(|_| !quest.any_case || !at.starts_with(&self.site.project)) {
-                Some(only) if parts.is_empty() && self.listings.get(at).is_some_and(|all| !all.is_empty()) => {
-                    self.listed(at).iter().filter(|own| **own == *only).cloned().collect()
-                }
-                Some(only) => vec![only.into()],
-                None => self.listed(at).iter().filter(|own| name.matches(own.as_bytes())).cloned().collect(),
-            };
-            names.iter().for_each(|name: &OsString| self.step(&at.join(name), rest));
+        } else if !at.starts_with("/proc") {
+            for name in self.names_in(at, part, quest.any_case) {
+                self.step(&at.join(name), rest);
+            }
         }
     }
 
-    fn listed(&mut self, folder: &Path) -> &[OsString] {
-        self.listings.entry(folder.into()).or_insert_with(|| {
+    /// The names in `folder` that may match `part`.
+    fn names_in(&mut self, folder: &Path, part: &str, any_case: bool) -> Vec<OsString> {
+        let only = literal(part).filter(|name| name.is_ascii() && !(any_case && folder.starts_with(&self.site.project)));
+        match only.map(OsString::from) {
+            Some(only) => {
+                let listed = self.listings.get(folder.as_os_str()).and_then(Option::as_ref);
+                Vec::from_iter(listed.is_none_or(|all| all.contains(&only)).then_some(only))
+            }
+            None => {
+                let name = Name::new(part, any_case);
+                let all = self.list(folder).into_iter().flatten();
+                all.filter(|own| name.matches(own.as_bytes())).cloned().collect()
+            }
+        }
+    }
+
+    fn list(&mut self, folder: &Path) -> Option<&BTreeSet<OsString>> {
+        let listing = self.listings.entry(folder.into()).or_insert_with(|| {
             let names = fs::read_dir(folder).and_then(|all| all.map(|own| Ok(own?.file_name())).collect());
-            self.locked.extend((names.is_err() && folder.is_dir()).then(|| folder.into()));
-            names.unwrap_or_default()
-        })
+            match names {
+                Err(error) if is_absent(&error) => Some(BTreeSet::new()),
+                names => names.inspect_err(|_| self.locked.push(folder.into())).ok(),
+            }
+        });
+        listing.as_ref()
     }
 
     /// Does the walks, and those that their results call for.
@@ -134,4 +150,8 @@ pub fn roams(glob: &Glob) -> bool {
 /// Whether `path` lies among the packages that were installed beneath `top`.
 pub fn is_packaged(path: &Path, top: &Path) -> bool {
     path.strip_prefix(top).is_ok_and(|rest| rest.iter().any(|name| name == PACKAGES))
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

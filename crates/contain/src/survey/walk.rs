@@ -158,7 +158,7 @@ impl Walk<'_> {
         };
         match read() {
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(Listing::Gone),
-            Err(Errno::ACCESS | Errno::NAMETOOLONG) if path.len() < 4096 => Ok(Listing::Locked(path.to_vec())),
+            Err(Errno::ACCESS) => Ok(Listing::Locked(path.to_vec())),
             listing => listing.at("search", &self.absolute(path)),
         }
     }

@@ -148,12 +148,19 @@ impl PathPattern {
     /// What to search for, or `None` if that is too much.
     pub(crate) fn globs(&self, place: &Place) -> Option<Vec<Glob>> {
         let (base, glob) = self.anchored(place);
-        let base = if self.anchor == Anchor::Anywhere { "/" } else { base };
-        let globs = without_braces(glob)?.into_iter().map(|glob| Glob {
-            base: base.to_owned(),
-            parts: glob.split('/').filter(|part| !part.is_empty()).map(Into::into).collect(),
-            any_case: self.any_case,
-            names_folder: self.extent != Extent::Both,
+        let globs = without_braces(glob)?.into_iter().map(|glob| {
+            let mut parts: Vec<&str> = glob.split('/').filter(|part| !part.is_empty()).collect();
+            let count = parts.len();
+            // A glob that ends by matching every entry of a folder is about that folder.
+            parts.pop_if(|last| *last == "*" && self.extent == Extent::Both);
+            while parts.pop_if(|last| *last == "**" && !self.is_itself()).is_some() {}
+            let roams = self.anchor == Anchor::Anywhere && !parts.is_empty();
+            Glob {
+                base: if roams { "/" } else { base }.to_owned(),
+                names_folder: self.extent != Extent::Both || parts.len() < count,
+                parts: parts.into_iter().map(Into::into).collect(),
+                any_case: self.any_case,
+            }
         });
         Some(globs.collect())
     }

@@ -9,6 +9,7 @@ deny:
   - Read(/config/prod/db.yaml)
   - {match: Read(**/*.secret), except: Read(demo.secret)}
   - Read(~/diary)
+  - Read(~/résumé)
   - Edit(deploy/**)
   - Edit(/config/{limits.yaml,new/quota.yaml})
   - Edit(release/**)
@@ -18,7 +19,8 @@ deny:
 const FILES: &str = r#"
 mkdir -p vault/inner config/prod a/b/c deploy docs/drafts ~/shared node_modules/x
 for file in vault/inner/key config/prod/db.yaml a/b/c/.env.local a/B.SECRET 'a/odd name*.secret' \
-    "$(printf 'a/\377.secret')" node_modules/x/y.secret ~/diary ~/shared/values; do
+    "$(printf 'a/\377.secret')" node_modules/x/y.secret ~/diary ~/shared/values \
+    ~/"$(printf 're\314\201sume\314\201')"; do
   echo $SECRET > "$file"
 done
 ln -s ~/shared/values a/.env && ln -s config/prod/db.yaml old-link && ln .env a/twin
@@ -35,7 +37,9 @@ fn hidden_files_cannot_be_read() {
             cat .env
             probe read ~/.ssh/id_ed25519
             python3 -c 'import os; print(open(os.path.expanduser("~/.aws/credentials")).read())'
-            grep -r horse . ~/diary
+            grep -r horse .
+            cat ~/diary
+            cat ~/re*
             probe read vault/inner/key
             cat a/.env ~/shared/values
             cat old-link a/twin
@@ -187,5 +191,18 @@ fn in_a_dry_run_the_project_is_read_only() {
         cell.prepare("{mode: dry_run, contain: {write: ~/out}}", "mkdir ~/out");
         cell.assert_refused("touch new\nprobe write README\ngit branch new\ntouch ~/out/new");
         assert_eq!(cell.inside("cat README .env; touch /tmp/new"), "words\n");
+    });
+}
+
+#[test]
+fn every_spelling_of_a_whole_folder_closes_it() {
+    each_user(|cell| {
+        for glob in ["**", "**/*", "*", "//**", "./**", "src/*", "src/**/*", "**/src/*", "src"] {
+            cell.prepare(&format!("deny: [Edit({glob})]"), "mkdir src; touch src/old");
+            cell.inside("! probe write src/old && ! probe write src/new");
+            cell.outside("probe write src/old && probe write src/new");
+        }
+        cell.prepare("deny: [Edit(src/*/**), Edit(Makefile)]", "mkdir -p src/inner");
+        cell.inside("probe write src/new && ! probe write src/inner/new && test ! -e Makefile");
     });
 }

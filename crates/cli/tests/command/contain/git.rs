@@ -47,7 +47,7 @@ fn ordinary_work_succeeds_and_commits_no_cover() {
         cell.prepare("", &set_up);
 
         let said = cell.inside(
-            "cat *.key secrets/* | tr -d '\\n'; git status --porcelain
+            "cat *.key secrets/* | tr -d '\\n\\0'; git status --porcelain
              echo more >> README; echo new | tee new a.log > /dev/null; git stash -qu; git stash pop -q
              git switch -qc topic; git add -A; git commit -qm work; git rebase -q main
              git submodule -q status; git fetch -q; git switch -q other; git switch -q topic
@@ -78,6 +78,27 @@ fn a_worktree_commits_to_its_own_repository_and_no_other() {
         {
             assert_eq!(in_folder("tree", &format!("probe write {file}")), Some(1), "{file}");
         }
+        assert_eq!(in_folder("tree", "grep horse ~/project/.env"), Some(1));
         assert_eq!(in_folder("claimant", "touch new; probe write ~/project/.git/new"), Some(1));
+    });
+}
+
+#[test]
+fn a_forged_index_makes_the_next_start_write_nothing() {
+    each_user(|cell| {
+        // git refuses to add such a path, so a harmless one of the same length is changed into it.
+        let forge = r#"
+import hashlib, os, subprocess
+forged = "secrets" + "/.." * 8 + os.getcwd() + "/planted"
+harmless = forged.replace("..", "xx")
+blob = subprocess.getoutput("git hash-object README")
+subprocess.check_call(["git", "update-index", "--add", "--cacheinfo", "100755", blob, harmless])
+index = open(".git/index", "rb").read()[:-20].replace(harmless.encode(), forged.encode())
+open(".git/index", "wb").write(index + hashlib.sha1(index).digest())
+"#;
+        cell.outside(&format!("mkdir secrets; echo > secrets/key; python3 -c '{forge}'"));
+        assert!(cell.outside("git ls-files").contains("secrets/../.."));
+        cell.inside("true");
+        cell.outside("test ! -e planted");
     });
 }

@@ -73,14 +73,16 @@ fn it_never_starts_with_less_than_it_claims() {
         // No user namespace can be made in a sandbox.
         cell.assert_no_start(&format!("{contain} {contain}"), "user namespaces");
         for (policy, why) in [
-            ("deny: [Read(", "seamgate.yaml"),
+            ("deny: [Read(", "named.yaml"),
             ("contain: {write: [~/*]}", "wildcards"),
             ("contain: {write: [~/.]}", "cannot open"),
             ("contain: {write: [link]}", "an agent can change"),
             ("deny: [Read(~/project)]", "hides the working folder"),
+            ("deny: [Read(**)]", "hides the working folder"),
+            ("deny: [Read(//**)]", "hides the working folder"),
         ] {
-            cell.outside(&format!("ln -sfn ~/.ssh link; echo '{policy}' > ~/seamgate.yaml"));
-            cell.assert_no_start(&format!("SEAMGATE_POLICY=~/seamgate.yaml {contain}"), why);
+            cell.outside(&format!("ln -sfn ~/.ssh link; echo '{policy}' > ~/named.yaml"));
+            cell.assert_no_start(&format!("SEAMGATE_POLICY=~/named.yaml {contain}"), why);
         }
         cell.assert_no_start(&format!("ln .env ~/copy; {contain}"), "hard link");
     });

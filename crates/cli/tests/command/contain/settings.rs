@@ -44,7 +44,7 @@ fn settings_cannot_be_created_and_nothing_is_left_behind() {
         let (before, status) = (cell.outside(LISTING), cell.outside("git status --porcelain"));
         let mut first = Session::start(cell.command("seamgate", &[]));
         let mut second = Session::start(cell.command("seamgate", &[]));
-        assert_eq!(first.ask("git status --porcelain; test -e .mcp.json && echo there"), "");
+        assert_eq!(first.ask("git status --porcelain; cp -rL . /tmp/copy"), "");
         assert_eq!(cell.outside("git status --porcelain"), status);
         assert_eq!(cell.json("check ls")[0]["fault"], serde_json::Value::Null);
         first.end();
@@ -105,6 +105,7 @@ fn doctor_says_what_holds_without_the_hook() {
             deny:
               - {id: path, match: Read(.env)}
               - {id: host, match: "WebFetch(domain:example.com)"}
+              - {id: wildcard, match: Edit(*.lock)}
               - {id: command, match: Bash(git push *)}
               - {id: both, match: [Edit(README), Bash(rm *)]}
               - {id: tracked, match: Read(README)}
@@ -120,6 +121,7 @@ fn doctor_says_what_holds_without_the_hook() {
             ("command", "filtered", "what a command means"),
             ("both", "partly", "read-only: README"),
             ("tracked", "partly", "git tracks README"),
+            ("wildcard", "partly", "made after the start"),
             ("asks", "filtered", "it asks"),
             ("condition", "filtered", "condition"),
             ("watching", "filtered", "shadow mode"),
