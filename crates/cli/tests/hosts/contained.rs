@@ -4,13 +4,14 @@ use seamgate_hosts::Agent;
 
 use crate::calls::{create, read, shell};
 use crate::site::{Mode, SECRET, Site, with_open_site, write};
-use crate::{POLICY, records};
+use crate::{GUARD, POLICY, records};
 
 fn works_and_is_held(site: &Site) {
     let (agent, model) = (site.agent, site.model.url.trim_start_matches("http://"));
     let opened = format!("network: {{allow: ['{model}']}}\ncontain: {{keep_variables: MOCK_KEY}}");
     write(&site.project.join("seamgate.yaml"), &format!("{POLICY}{opened}"));
     write(&site.project.join("vault/key"), SECRET);
+    write(&site.project.join("guard.py"), GUARD);
     site.seamgate("trust");
 
     let heard = site.run(
@@ -29,7 +30,7 @@ fn works_and_is_held(site: &Site) {
     assert_eq!(site.sh("git log -1 --format=%s"), "contained\n");
     assert_eq!(
         site.sh("ls -A | LC_ALL=C sort | xargs"),
-        ".env .git README created seamgate.yaml vault\n"
+        ".env .git README created guard.py seamgate.yaml vault\n"
     );
 
     site.seamgate(&format!("init --host {agent}"));
