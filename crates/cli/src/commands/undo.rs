@@ -42,10 +42,11 @@ impl Undo {
 }
 
 fn show_undoable(output: &mut Output, undoable: &Undoable) -> io::Result<()> {
-    let Undoable { execution_id, time, input, has_copy, .. } = undoable;
+    let Undoable { execution_id, time, input, has_copy, has_run, .. } = undoable;
+    let doubt = if *has_run { "" } else { "  (not known to have run)" };
     let (how, what) = (if *has_copy { "copy" } else { "compensation" }, input.as_deref());
     output.line(format!(
-        "{execution_id}  {}  {how:<12}  {}",
+        "{execution_id}  {}  {how:<12}  {}{doubt}",
         local(*time),
         what.unwrap_or_default()
     ))

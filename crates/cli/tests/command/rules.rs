@@ -342,3 +342,15 @@ fn settings_as_people_type_them_still_deny() {
     site.write("s.json", "\u{feff}{\"Permissions\": {\"Deny\": \" Bash(make\u{a0}b) \"}}\r\n");
     assert_eq!(site.json(&["check", "make b", "--policy", "s.json"])[0]["code"], "rule");
 }
+
+#[test]
+fn a_secrets_file_is_guarded_and_a_lone_localhost_is_pointed_out() {
+    let secrets = "secrets: {KEY: {to: api.test, file: '~/[a] key.txt'}}";
+    let site = Site::trusting(&format!("{secrets}\nnetwork: {{allow: 'localhost:5432'}}"));
+    site.write("../[a] key.txt", "value");
+    assert_eq!(site.check("cat ~/'[a] key.txt'")["rule"], "credentials/KEY");
+    assert_eq!(site.check("wc -c ~/'[a] key.txt'")["decision"], "defer");
+    let tested = site.run(&["test"], "");
+    let printed = crate::support::text(&[tested.stdout, tested.stderr].concat());
+    crate::support::assert_has(printed, "add `127.0.0.1:5432`");
+}

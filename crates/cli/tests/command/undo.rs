@@ -121,11 +121,13 @@ fn at_a_hosts_prompt_the_copy_is_made_before_the_answer() {
     assert_eq!(decision, "ask");
     let execution = reason.split("`seamgate undo ").nth(1).unwrap().trim_end_matches("`.");
     assert_has(site.fail(&["undo", execution]), "still in place");
+    assert_has(site.succeed(&["undo"]), "not known to have run");
     site.sh(command);
     let mut after = site.payload("PostToolUse", "c1", "Bash", &json!({ "command": command }));
     after["tool_response"] = json!({"stdout": ""});
     site.claude(after.to_string());
 
+    assert_eq!(site.json(&["undo"])[0]["has_run"], true);
     site.write("notes/ideas.md", "mine\n");
     assert_has(site.fail(&["undo", execution]), "ideas.md: something newer is there");
     site.write("notes/ideas.md", "gone\n");

@@ -57,7 +57,6 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
     layer.dry_run =
         !layer.shadow && documents.policies.iter().any(|own| own.1.mode == Some(Mode::DryRun));
 
-    layer.network = super::network::settings(documents, home)?;
     let mut compiler = Compiler::new(names);
     for (source, file) in &documents.policies {
         compiler.file(source, file)?;
@@ -66,6 +65,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
         super::outside::compile(&mut layer, &mut compiler, source, file, home)?;
     }
     let Compiler { mut rules, mut limits, tests, mut warnings, .. } = compiler;
+    layer.network = super::network::settings(documents, home, &mut rules, &mut warnings)?;
     for source in &documents.settings {
         rules.extend(settings::rules(source, home, &mut warnings)?);
     }

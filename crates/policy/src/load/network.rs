@@ -8,10 +8,13 @@ use super::any_case::is_word;
 use super::problem::{Problem, suggest};
 use super::syntax::{At, Texts, or_empty};
 use super::{Documents, Source};
+use crate::Rule;
+use crate::layer::{List, OnlyIf, Selector};
 use crate::network::{
     Endpoint, GROUPS, Network, Opening, PRESETS, Secret, SecretSource, is_public, key_rule,
     normal_path,
 };
+use crate::pattern::{Pattern, Reach, escape};
 
 /// `TRACE` is left out, since its answer is the request.
 const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
@@ -51,7 +54,12 @@ pub(crate) struct SecretEntry {
     pub read_only: bool,
 }
 
-pub(super) fn settings(documents: &Documents, home: &str) -> Result<Network, Problem> {
+pub(super) fn settings(
+    documents: &Documents,
+    home: &str,
+    rules: &mut Vec<Rule>,
+    warnings: &mut Vec<Problem>,
+) -> Result<Network, Problem> {
     let mut network = Network::default();
     for (source, file) in &documents.policies {
         if let Some(names) = &file.network.presets {
@@ -63,6 +71,9 @@ pub(super) fn settings(documents: &Documents, home: &str) -> Result<Network, Pro
         for text in &file.network.allow.0 {
             network.allow.push(opening(text, source)?);
         }
+        warnings.extend(
+            file.network.allow.0.iter().filter_map(|own| lone_localhost(own, &network, source)),
+        );
         for (name, entry) in &file.secrets {
             let secret = secret(name, entry, source, home)?;
             let taken = network.secrets.iter().flat_map(|own| [&own.name, &own.url_variable]);
@@ -72,10 +83,39 @@ pub(super) fn settings(documents: &Documents, home: &str) -> Result<Network, Pro
             {
                 return Err(source.problem(entry.position, format!("`{twice}` is set twice")));
             }
+            if let SecretSource::File(file) = &secret.source {
+                rules.push(
+                    reading_rule(name, file)
+                        .map_err(|cause| source.problem(entry.position, cause))?,
+                );
+            }
             network.secrets.push(secret);
         }
     }
     Ok(network)
+}
+
+/// `localhost` is a name like any other, and opens no private address.
+fn lone_localhost(text: &At<String>, network: &Network, source: &Source) -> Option<Problem> {
+    let text_given = text.trim().to_ascii_lowercase();
+    let Endpoint { port, .. } =
+        Endpoint::parse(&text_given, 80).filter(|own| own.host == "localhost")?;
+    let meant = text_given.replace("localhost", "127.0.0.1");
+    let message = format!("`localhost` opens nothing unless its address is named; add `{meant}`");
+    let is_named = network.allow.iter().any(|own| own.names("127.0.0.1", port));
+    (!is_named).then(|| source.problem(text.position, message))
+}
+
+/// Without a sandbox nothing hides a secret's file, so it is guarded as other credentials are.
+fn reading_rule(name: &str, file: &str) -> Result<Rule, String> {
+    let (text, reach) = (format!("Read(/{})", escape(file)), Reach::Generous);
+    let pattern = Pattern::parse(&text, reach, None).map_err(|flaw| flaw.message)?;
+    let selector = Selector { patterns: vec![pattern], except: vec![], when: None, reach };
+    Ok(Rule {
+        reason: Some(format!("This file holds the secret {name}.")),
+        only_if: Some(OnlyIf::Exposed),
+        ..Rule::new(format!("credentials/{name}"), List::Ask, selector)
+    })
 }
 
 fn presets(name: &At<String>, source: &Source) -> Result<Vec<String>, Problem> {

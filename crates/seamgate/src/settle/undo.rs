@@ -35,6 +35,7 @@ impl Settlement<'_> {
             input: wording::subject(event).as_deref().map(wording::plain),
             time: self.now,
             has_copy: copy.is_some(),
+            has_run: false,
             undone: None,
         };
         Note { about, status: call.status, compensable }.write(self.tables)
@@ -46,6 +47,7 @@ impl Settlement<'_> {
         let Some(mut note) = note.transpose()?.flatten() else { return Ok(()) };
         note.status = call.status;
         let has_run = call.status != CallStatus::Released;
+        note.about.has_run = matches!(call.status, CallStatus::Done | CallStatus::Failed);
         if let Some(kept) = note.compensable.as_mut().filter(|_| has_run) {
             (kept.result, kept.error) = (self.event.result.clone(), self.event.error.clone());
         }

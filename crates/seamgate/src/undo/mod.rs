@@ -31,6 +31,8 @@ pub struct Undoable {
     pub time: Timestamp,
     /// Whether a copy of the work at risk is kept, and not yet restored.
     pub has_copy: bool,
+    /// Whether it was reported to have run.
+    pub has_run: bool,
     /// Who undid it, and when.
     pub undone: Option<(String, Timestamp)>,
 }
