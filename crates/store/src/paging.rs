@@ -149,6 +149,15 @@ impl Tables {
             if !is_full && seen < wanted {
                 reached = last;
             }
+            // Where an index can say what comes next, a gap is not walked.
+            if !is_full && seen == 0 && listing.indexed > 0 {
+                let next = self.ends(listing, order, Some(reached))?;
+                reached = match (next, order) {
+                    (None, _) => end,
+                    (Some((low, _)), Order::Ascending) => end.min(low - 1),
+                    (Some((_, high)), Order::Descending) => end.max(high + 1),
+                };
+            }
             if is_full || reached != end && started.elapsed() > SEARCH_TIME {
                 return Ok(Page { items, next: Some(reached) });
             }

@@ -92,11 +92,13 @@ impl Pruning {
 
     fn records(&mut self, tables: &Tables) -> Result<Stage> {
         self.pruned.through = tables.start()?.seq;
+        let sql = "SELECT (SELECT min(seq) FROM records), (SELECT max(seq) FROM records)";
+        let ends = tables.rows(sql, &[], |row| Ok((row.int(0), row.int(1))))?;
+        let (first, last) = ends.first().copied().unwrap_or_default();
         // The chain goes on from the last record, and that of the pruning may still be unsealed.
-        let sql = "DELETE FROM records WHERE seq <= $1 AND seq < (SELECT max(seq) FROM records) \
-            AND seq < (SELECT min(seq) FROM records) + $2";
+        let through = self.pruned.through.min(last - 1).min(first + ROWS_PER_STEP - 1);
         let count =
-            tables.database.execute(sql, &[Int(self.pruned.through), Int(ROWS_PER_STEP)])?;
+            tables.database.execute("DELETE FROM records WHERE seq <= $1", &[Int(through)])?;
         self.pruned.records += count;
         Ok(if count > 0 { Stage::Records } else { Stage::Runs(0, BEFORE_ALL_CALLS) })
     }

@@ -73,6 +73,19 @@ fn the_latest_records_come_oldest_first() {
 }
 
 #[test]
+fn a_runs_records_are_found_however_far_apart() {
+    let bed = Bed::new();
+    bed.change(|tables| (0..3).try_for_each(|_| tables.append(at(0), "r", "{}")));
+    bed.read(|tables| tables.head());
+    bed.sql("UPDATE records SET seq = seq * 1000000000000");
+    let filter = Filter { run: Some("r".into()), ..Filter::default() };
+    for order in [Order::Ascending, Order::Descending] {
+        let found = bed.all(9, |tables, paging| tables.record_page(&filter, order, paging));
+        assert_eq!(found.len(), 3);
+    }
+}
+
+#[test]
 fn a_cursor_past_either_end_gives_an_empty_page() {
     let bed = logged();
     for (order, cursor) in [(Order::Ascending, i64::MAX), (Order::Descending, i64::MIN)] {
