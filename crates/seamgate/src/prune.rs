@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use seamgate_store::{PRUNING_EVENT, Pruning};
+use seamgate_store::{PRUNING_EVENT, Pruning, Tables};
 use serde_json::json;
 
 use crate::operator::{Outcome, PATIENCE, log, said};
@@ -39,7 +39,8 @@ impl Operator {
         while !pruning.is_done() {
             pruning =
                 self.store.transact(Instant::now() + PATIENCE, true, |own| pruning.step(own))?;
-            if turn.elapsed() > TURN {
+            if turn.elapsed() > TURN || pruning.is_done() {
+                self.store.read(Instant::now(), Tables::empty_write_ahead_log)?;
                 std::thread::sleep(PAUSE);
                 turn = Instant::now();
             }

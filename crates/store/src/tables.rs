@@ -138,6 +138,18 @@ impl Tables {
         self.durable.set(true);
     }
 
+    /// Empties SQLite's write-ahead log, if nobody is using it. Whoever writes much does this
+    /// between transactions, or the next hook would have to.
+    pub fn empty_write_ahead_log(&self) -> Result<()> {
+        if !self.database.is_embedded() {
+            return Ok(());
+        }
+        match self.has_rows("PRAGMA wal_checkpoint(TRUNCATE)", &[]) {
+            Err(error) if !error.is_busy() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     /// Where the two dialects differ, the one that this database speaks.
     pub(crate) fn pick<T>(&self, sqlite: T, postgres: T) -> T {
         if self.database.is_embedded() { sqlite } else { postgres }
