@@ -37,14 +37,25 @@ impl Operator {
         self.head()?;
         let (mut pruning, mut turn) = (Pruning::new(before, now), Instant::now());
         while !pruning.is_done() {
-            pruning =
-                self.store.transact(Instant::now() + PATIENCE, true, |own| pruning.step(own))?;
-            if turn.elapsed() > TURN || pruning.is_done() {
-                self.store.read(Instant::now(), Tables::empty_write_ahead_log)?;
-                std::thread::sleep(PAUSE);
-                turn = Instant::now();
-            }
+            pruning = self.prune_step(&mut turn, |tables| pruning.step(tables))?;
         }
+        self.prune_undoable(before)?;
+        self.store.read(Instant::now(), Tables::empty_write_ahead_log)?;
         Ok(pruning.pruned)
+    }
+
+    /// Commits `work`, and makes way for others if the `turn` that began then is over.
+    pub(crate) fn prune_step<T>(
+        &self,
+        turn: &mut Instant,
+        work: impl FnMut(&Tables) -> seamgate_store::Result<T>,
+    ) -> Outcome<T> {
+        let outcome = self.store.transact(Instant::now() + PATIENCE, true, work)?;
+        if turn.elapsed() > TURN {
+            self.store.read(Instant::now(), Tables::empty_write_ahead_log)?;
+            std::thread::sleep(PAUSE);
+            *turn = Instant::now();
+        }
+        Ok(outcome)
     }
 }

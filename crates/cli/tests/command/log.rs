@@ -59,6 +59,14 @@ fn an_effect_is_joined_to_its_attempt() {
 }
 
 #[test]
+fn pruning_hides_no_bad_record() {
+    let site = busy_site();
+    sql(&site, "UPDATE records SET time = time - 1 WHERE seq = 2");
+    assert_has(site.fail(&["log", "prune", "--older-than", "0s"]), "bad record: 2");
+    assert_eq!(site.json(&["log", "--all"])[0]["seq"], 1);
+}
+
+#[test]
 fn filters_combine() {
     let site = busy_site();
     for (filter, count) in [

@@ -50,7 +50,7 @@ impl Site {
         execution
     }
 
-    fn fail(&self, args: &[&str]) -> String {
+    pub fn fail(&self, args: &[&str]) -> String {
         let output = self.run(args, "");
         assert_eq!(output.status.code(), Some(1), "{args:?}: {}", text(&output.stdout));
         text(&[output.stdout, output.stderr].concat())
@@ -271,6 +271,16 @@ fn a_compensation_is_not_repeated_after_a_failure_or_a_crash() {
     }
     site.succeed(&["undo", &failing, "--force"]);
     assert_eq!(site.read("calls").lines().count(), 3);
+}
+
+#[test]
+fn pruning_forgets_what_an_old_compensation_would_be_told() {
+    let site = drafting("true");
+    let execution = site.called("draft", &json!({}), Some(("result", json!(1))));
+    site.succeed(&["log", "prune", "--older-than", "1h"]);
+    assert_has(site.succeed(&["undo", "--json"]), &execution);
+    site.succeed(&["log", "prune", "--older-than", "0s"]);
+    site.fail(&["undo", &execution]);
 }
 
 #[test]

@@ -7,6 +7,8 @@ mod history;
 mod keep;
 mod restore;
 
+use std::time::Instant;
+
 use seamgate_store::{CallStatus, Tables, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -15,6 +17,9 @@ pub(crate) use self::compensation::Compensable;
 pub(crate) use self::keep::{Keeping, conclude};
 use crate::operator::{Outcome, log, said};
 use crate::{Code, Decision, Event, Filter, Operator, OperatorError, Timestamp, Verdict};
+
+/// Notes hold whole arguments and results, so few are read at a time.
+const PRUNED_AT_ONCE: usize = 64;
 
 /// An execution for which something is kept.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -147,6 +152,25 @@ impl Operator {
             }
         }
         Ok(undone)
+    }
+
+    /// Forgets how to undo the executions from `before` that time, but for those whose copy is kept.
+    pub(crate) fn prune_undoable(&self, before: Timestamp) -> Outcome<()> {
+        keep::sweep(&self.options);
+        let (mut after, mut turn) = (String::new(), Instant::now());
+        loop {
+            let mut notes: Vec<(String, Note)> =
+                self.read(|tables| tables.keyed_notes("", Topic::Undo, &after, PRUNED_AT_ONCE))?;
+            let Some((last, _)) = notes.last() else { return Ok(()) };
+            after.clone_from(last);
+            notes.retain(|(id, note)| {
+                note.about.time < before && !keep::file(&self.options, id).exists()
+            });
+            self.prune_step(&mut turn, |tables| {
+                let remove = |(id, _): &(String, _)| tables.remove_note("", Topic::Undo, id);
+                notes.iter().try_for_each(|note| remove(note).map(drop))
+            })?;
+        }
     }
 
     fn without_inverse(&self, execution: &str) -> Outcome<OperatorError> {
