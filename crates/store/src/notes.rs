@@ -151,6 +151,11 @@ impl Tables {
     pub fn clear_notes(&self, scope: &str, topic: Topic) -> Result<()> {
         self.notes_change(topic);
         self.lock_scope(scope, topic);
+        // Compared later, a note that was read would seem to have been removed by someone else.
+        let seen = self.seen_notes.borrow().clone();
+        for (_, key) in seen.iter().filter(|own| scope.is_empty() && own.0 == topic) {
+            self.claim_note(scope, topic, key)?;
+        }
         let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2";
         self.database.write(sql, &[Key(scope), Int(topic as i64)])
     }
@@ -196,7 +201,8 @@ impl Tables {
     }
 
     fn saw_note(&self, scope: &str, topic: Topic, key: &str, body: Option<&[u8]>) {
-        if scope.is_empty() {
+        if scope.is_empty() && self.in_transaction && !self.database.is_embedded() {
+            self.seen_notes.borrow_mut().push((topic, key.to_owned()));
             self.database.saw(Lock::Note(topic, key), body);
         }
     }

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 
-use crate::Result;
 use crate::database::{Database, Param, Patience, Row};
 use crate::memo::Memo;
 use crate::sqlite::Sqlite;
+use crate::{Result, Topic};
 
 /// One connection to the store.
 pub struct Store {
@@ -24,6 +24,8 @@ pub struct Tables {
     pub(crate) in_transaction: bool,
     /// The ticket that the next record opens.
     pub(crate) opened: Cell<Option<String>>,
+    /// The notes without a scope that the transaction has read without their locks.
+    pub(crate) seen_notes: RefCell<Vec<(Topic, String)>>,
     durable: Cell<bool>,
 }
 
@@ -39,6 +41,7 @@ impl Store {
             memo: RefCell::default(),
             in_transaction: false,
             opened: Cell::default(),
+            seen_notes: RefCell::default(),
             durable: Cell::new(false),
         };
         Self { tables }
@@ -83,6 +86,7 @@ impl Store {
         tables.memo.get_mut().begin(is_unchanged);
         tables.in_transaction = true;
         tables.opened.set(None);
+        tables.seen_notes.get_mut().clear();
         tables.durable.set(false);
         Ok(())
     }

@@ -65,6 +65,18 @@ fn notes_come_in_the_order_of_their_bytes() {
 }
 
 #[test]
+fn a_note_can_be_read_cleared_and_written_in_one_transaction() {
+    let bed = Bed::new();
+    for before in [None, Some(1)] {
+        bed.change(|tables| {
+            assert_eq!(tables.note("", Topic::Pin, "k")?, before);
+            tables.clear_notes("", Topic::Pin)?;
+            tables.put_note("", Topic::Pin, "k", &1)
+        });
+    }
+}
+
+#[test]
 fn a_call_that_is_reported_is_no_longer_open() {
     let bed = Bed::new();
     let call = |id: &str, status| Call { id: id.into(), status, ..Call::default() };
