@@ -190,7 +190,7 @@ fn protecting(protected: &Protected) -> Result<Vec<Rule>, Fault> {
             policies,
             "This file is part of the gate's policy.",
         ),
-        rule("script", List::Ask, &["Edit"], scripts, "The gate's policy runs this script."),
+        rule("script", List::Ask, &["Edit"], scripts, "The gate's policy runs this code."),
         rule("store", List::Deny, &["Read", "Edit"], state, "This is the gate's own store."),
         rule("binary", List::Deny, &["Edit"], programs, "This is the gate's own program."),
     ];

@@ -372,3 +372,15 @@ fn a_repository_made_inside_the_project_escapes_no_check() {
     site.git(&["init", "--quiet", "inner"]);
     assert_eq!(gist(&site.json(&["check", "ls", "--cwd", "inner"])[0]), "deny check");
 }
+
+#[test]
+fn what_a_python_check_would_import_is_protected() {
+    let site = Site::new();
+    for file in ["hooks/guard.py", "top.py"] {
+        site.write(file, "import json");
+    }
+    site.write("seamgate.yaml", "checks: [{match: pay, run: python3 hooks/guard.py}, {match: look, run: python3 top.py}]");
+    site.succeed(&["trust"]);
+    assert_eq!(site.check("echo > hooks/json.py")["rule"], "self/script");
+    assert_eq!(site.check("echo > other.py")["decision"], "defer");
+}
