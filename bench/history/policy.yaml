@@ -1,4 +1,4 @@
-# The policy under which the history is made. run.py replays it with some edits.
+# The policy under which the history is made. commands.py replays it with some edits.
 default: allow
 runs: {max_retries: 1000}
 tools:

@@ -49,6 +49,11 @@ impl Caller {
         self.name().filter(|_| self.role() == TokenRole::Actor)
     }
 
+    /// Its actor, unless it is in a sandbox, where it shares the gate's machine and project.
+    pub fn token_owner(&self) -> Option<&str> {
+        self.actor().filter(|_| matches!(self, Self::Holder { .. }))
+    }
+
     pub fn sees(&self, actor: Option<&str>) -> bool {
         self.actor().is_none_or(|own| actor == Some(own))
     }

@@ -379,7 +379,10 @@ fn what_a_python_check_would_import_is_protected() {
     for file in ["hooks/guard.py", "top.py"] {
         site.write(file, "import json");
     }
-    site.write("seamgate.yaml", "checks: [{match: pay, run: python3 hooks/guard.py}, {match: look, run: python3 top.py}]");
+    site.write(
+        "seamgate.yaml",
+        "checks: [{match: pay, run: python3 hooks/guard.py}, {match: look, run: python3 top.py}]",
+    );
     site.succeed(&["trust"]);
     assert_eq!(site.check("echo > hooks/json.py")["rule"], "self/script");
     assert_eq!(site.check("echo > other.py")["decision"], "defer");

@@ -25,8 +25,13 @@ impl Load<'_> {
                 program.pins = scripts.iter().map(pin).collect();
             }
             // Python takes any module from its script's folder first, even `json`.
-            let folders = scripts.iter().filter(|own| own.ends_with(".py")).filter_map(|own| path::parent(own));
-            let is_narrow = |folder: &&str| [root, &self.home].iter().all(|wide| path::within(folder, wide).is_none());
+            let folders = scripts
+                .iter()
+                .filter(|own| own.ends_with(".py"))
+                .filter_map(|own| path::parent(own));
+            let is_narrow = |folder: &&str| {
+                [root, &self.home].iter().all(|wide| path::within(folder, wide).is_none())
+            };
             let folders: Vec<String> = folders.filter(is_narrow).map(str::to_owned).collect();
             self.scripts.extend(scripts.into_iter().chain(folders));
         }

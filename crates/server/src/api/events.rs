@@ -17,8 +17,10 @@ pub(super) async fn handle<S: Site>(
     let (Actor(caller, doubt), bytes, judges) = (call.who, call.body.0, call.site.judges());
     let (started, is_small) = (Instant::now(), bytes.len() <= SMALL_BYTES);
     let (event, flaw) = match is_small {
-        true => read(&bytes, caller.actor())?,
-        false => judges.alone(move |_| read(&bytes, caller.actor())).await??,
+        true => read(&bytes, caller.token_owner(), caller.actor())?,
+        false => {
+            judges.alone(move |_| read(&bytes, caller.token_owner(), caller.actor())).await??
+        }
     };
     let seam = event.event;
     let verdict = match doubt.or(flaw) {
@@ -35,14 +37,22 @@ pub(super) async fn handle<S: Site>(
 
 /// An event; or the outline of one that is well formed and still cannot be judged, such as for a
 /// number that would be rounded, and why not. That is an attempt, so it is recorded in its run.
-fn read(bytes: &[u8], actor: Option<&str>) -> Result<(Event, Option<Fault>), Fault> {
-    Event::from_client(bytes, actor).map(|event| (event, None)).or_else(|fault| {
+fn read(
+    bytes: &[u8],
+    owner: Option<&str>,
+    actor: Option<&str>,
+) -> Result<(Event, Option<Fault>), Fault> {
+    let parse = |bytes: &[u8]| {
+        let event = Event::from_client(bytes, owner)?;
+        Ok::<_, Fault>(Event { actor: actor.map(str::to_owned).or(event.actor), ..event })
+    };
+    parse(bytes).map(|event| (event, None)).or_else(|fault| {
         let is_object = bytes.trim_ascii_start().starts_with(b"{");
         let is_readable = is_object && bytes.len() <= SMALL_BYTES;
         let loose = is_readable.then(|| serde_json::from_slice(bytes).ok()).flatten();
         let Some(Event { event, run, call, tool, .. }) = loose else { return Err(fault) };
         let outline = json!({"event": event, "run": run, "call": call, "tool": tool}).to_string();
-        Ok((Event::from_client(outline.as_bytes(), actor)?, Some(fault)))
+        Ok((parse(outline.as_bytes())?, Some(fault)))
     })
 }
 
@@ -74,9 +84,9 @@ pub(super) async fn check<S: Site>(
 ) -> Answer<Json<Checked>> {
     let (Holder(caller), bytes, explains) = (call.who, call.body.0, call.query.explain);
     let check = move |gate: &Gate| {
-        let (mut event, mut flaw) = read(&bytes, caller.actor())?;
+        let (mut event, mut flaw) = read(&bytes, caller.token_owner(), caller.actor())?;
         if let (TokenRole::Approver, Some(named)) = (caller.role(), event.actor.clone()) {
-            (event, flaw) = read(&bytes, Some(&named))?;
+            (event, flaw) = read(&bytes, Some(&named), None)?;
         }
         if let Some(fault) = flaw {
             let verdict = Verdict::refusing(fault);
@@ -99,6 +109,6 @@ pub(super) async fn offer<S: Site>(
     let (Actor(caller, doubt), bytes) = (call.who, call.body.0);
     doubt.map_or(Ok(()), Err)?;
     let standing =
-        call.site.judges().alone(move |gate| gate.offer(&bytes, caller.actor())).await??;
+        call.site.judges().alone(move |gate| gate.offer(&bytes, caller.token_owner())).await??;
     Ok(Shaped::new(Json(standing)))
 }

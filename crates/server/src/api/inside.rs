@@ -8,18 +8,17 @@ use crate::call::{Call, Holder};
 use crate::site::{Site, Socket};
 
 pub(super) async fn ticket(call: Call<Socket, Holder>) -> Answer<Json<Ticket>> {
-    let (Holder(caller), id) = (call.who, call.id.clone());
+    let id = call.id.clone();
     let find = move |gate: &Gate| {
         let Some(ticket) = gate.ticket(&id)? else { return Ok(None) };
-        Ok::<_, Fault>(gate.claimed_run(&ticket.run, caller.actor())?.map(|_| ticket))
+        Ok::<_, Fault>(gate.claimed_run(&ticket.run)?.map(|_| ticket))
     };
     let found = call.site.judges().alone(find).await??;
     found.map(Json).ok_or_else(|| unknown("ticket", &call.id))
 }
 
 pub(super) async fn run(call: Call<Socket, Holder>) -> Answer<Json<RunDetails>> {
-    let (Holder(caller), id) = (call.who, call.id.clone());
-    let found =
-        call.site.judges().alone(move |gate| gate.claimed_run(&id, caller.actor())).await??;
+    let id = call.id.clone();
+    let found = call.site.judges().alone(move |gate| gate.claimed_run(&id)).await??;
     found.map(Json).ok_or_else(|| unknown("run", &call.id))
 }

@@ -178,7 +178,12 @@ fn a_copy_of_what_is_deleted_inside_is_kept_outside() {
         let event =
             r#"{"event":"before_action","run":"r1","tool":"Bash","args":{"command":"rm draft"}}"#;
         let propose = format!("echo '{event}' | seamgate hook json");
+        let named = format!(
+            "echo '{}' | seamgate contain --actor bot -- seamgate hook json",
+            event.replace("r1", "r2")
+        );
         assert!(cell.inside(&propose).contains("A copy of the work at risk will be kept"));
+        assert!(cell.outside(&named).contains("A copy of the work at risk will be kept"));
         cell.outside(&format!("seamgate approve {}", cell.json("tickets")[0]["id"]));
         cell.inside(&format!("{propose} | grep -q approved; rm draft"));
         cell.outside(&format!("seamgate undo {}", cell.json("undo")[0]["execution_id"]));
