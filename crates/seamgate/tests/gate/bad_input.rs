@@ -101,7 +101,7 @@ fn no_action_of_a_team_passes_without_its_store() {
     let policy = folder.path().join("policy.yaml");
     std::fs::write(&policy, "default: allow\non_error: allow").unwrap();
     let gate = Gate::new(Options::isolated(&policy, policy.join("no-folder")));
-    let text = bash("ls").to_string();
+    let text = with(&bash("ls"), json!({"event": "before_action"})).to_string();
     assert_eq!(gist(&gate.handle(&Event::from_json(text.as_bytes()).unwrap())), "allow fault");
     let remote = Event::from_client(text.as_bytes(), Some("bot")).unwrap();
     assert_eq!(gist(&gate.handle(&remote)), "deny fault");
