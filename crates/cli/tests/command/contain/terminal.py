@@ -76,7 +76,9 @@ def main() -> None:
     heard = re.findall(r"<SIG(\w+)", terminal.said)
     assert heard == ["WINCH", "INT", "CONT", "INT", "USR1", "CONT"], heard
 
-    terminal.type(f"{THROUGH} python3 -c 'print(6 * 7); input()'\n", "42")
+    # Python misses a signal that comes just before it blocks, so this one keeps waking.
+    waiting = "import time; print(6 * 7); any(time.sleep(0.05) for _ in iter(int, 1))"
+    terminal.type(f"{THROUGH} python3 -c '{waiting}'\n", "42")
     terminal.type("\x03", "KeyboardInterrupt")
     assert terminal.status() == "130", terminal.said
 
