@@ -136,9 +136,14 @@ impl<'a> Call<'a> {
 
     /// A binary that is built over can be built again. Text in its place is somebody's source.
     pub fn build(&mut self, file: &str) {
-        let is_text = self.kind(file).is_some()
-            && self.facts().text(&self.absolute(file)).is_ok_and(|text| text.is_some());
-        self.write(file, if is_text { WriteMode::Replace } else { WriteMode::Edit });
+        let mode = if self.is_text(file) { WriteMode::Replace } else { WriteMode::Edit };
+        // It holds no shell code, so running it next is running an ordinary unknown program.
+        self.write_content(file, mode, Some(Stream::default()));
+    }
+
+    fn is_text(&self, file: &str) -> bool {
+        self.kind(file).is_some()
+            && self.facts().text(&self.absolute(file)).is_ok_and(|text| text.is_some())
     }
 
     /// An unknown program probably reads the files that it is given, and changes its `--output`.
@@ -148,7 +153,8 @@ impl<'a> Call<'a> {
         let outputs = outputs.map(|pair| pair[1].as_str()).chain(args.values(OUTPUT_FLAGS));
         for file in outputs.take(MAX_GUESSED_FILES) {
             if self.kind(file) == Some(EntryKind::File) {
-                self.write(file, WriteMode::Edit);
+                let content = if self.is_text(file) { self.content(file) } else { <_>::default() };
+                self.write_content(file, WriteMode::Edit, Some(content));
             }
         }
         let values = args.flags.iter().filter_map(|flag| flag.value);

@@ -121,7 +121,9 @@ fn a_compiler_may_build_over_a_binary_but_not_over_source() {
     assert_cases(
         &site,
         r"
-        defer gcc -O2 main.c -o app
+        defer gcc -O2 main.c -o app && ./app
+        defer go build -o new . && ./new
+        defer zig build-exe a.zig -o app && ./app
         ask gcc main.c -o notes/ideas.md
         ask find . -name 'ideas.*' -printf '%h/%f\0' | xargs -0 rm
         ",
