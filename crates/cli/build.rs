@@ -57,7 +57,9 @@ fn gather_hot_functions(folder: &Path) -> io::Result<()> {
     let names = fs::read_to_string("hot-functions.txt")?;
     let groups = names.split("\n\n").map(|group| {
         let names = group.lines().filter(|line| !line.starts_with('#'));
-        format!("*({})\n", names.map(|name| format!(" .text.{name}")).collect::<String>())
+        // The compiler takes whatever runs only once for unlikely, and files it apart.
+        let sections = names.map(|name| format!(" .text.{name} .text.unlikely.{name}"));
+        format!("*({})\n", sections.collect::<String>())
     });
     let sections: String = groups.collect();
     let script = folder.join("hot.ld");
