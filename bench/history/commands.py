@@ -28,7 +28,7 @@ EDITS = {
 def fill(binary: Path, world: Path, count: int) -> None:
     """The gate judges each event; no command is run."""
     project = world / "home/project"
-    hook = [binary, "hook", "json", "--policy", HERE / "policy.yaml"]
+    hook: list[str | Path] = [binary, "hook", "json", "--policy", HERE / "policy.yaml"]
     with subprocess.Popen(
         hook, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
     ) as gate:
@@ -92,7 +92,7 @@ def main() -> None:
     size = sum(file.stat().st_size for file in state.glob("seamgate.db*"))
     print(f"{count:,} records, {size / 1e6:.0f} MB\n")
     print("| Command | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
-    same, other = ["--policy", HERE / "policy.yaml"], ["--policy", world / "edited.yaml"]
+    same, other = [f"--policy={HERE}/policy.yaml"], [f"--policy={world}/edited.yaml"]
     measure("`report`, the first", [binary, "report", *same], f"{count} records")
     measure("`report`, again", [binary, "report", *same], f"{count} records")
     measure("`review`", [binary, "review"], "reviews open")
