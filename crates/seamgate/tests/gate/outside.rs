@@ -64,8 +64,9 @@ fn a_message_is_given_up_after_its_last_attempt_and_can_be_retried() {
     let bed =
         Bed::new("reactions: [{at: run_end, run: 'cat >> tried; test -e mended', timeout: 10m}]");
     bed.send(&seam("run_end"));
-    let status = awaited(&bed, |status| status.failed == 1, || bed.advance(HOUR));
-    assert_eq!((status.waiting, status.error.as_deref()), (0, Some("it exited with code 1")));
+    // A status is read in several steps, so one look may see the message on its way.
+    awaited(&bed, |status| (status.waiting, status.failed) == (0, 1), || bed.advance(HOUR));
+    assert_eq!(awaited(&bed, |_| true, || {}).error.as_deref(), Some("it exited with code 1"));
     assert_eq!(told(&bed, "tried").len(), 12);
 
     bed.write("mended", "");
