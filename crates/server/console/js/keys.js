@@ -26,7 +26,9 @@ export function showShortcuts() {
  */
 export function onKey(event) {
   const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  // A dialog that has closed stays in the page for a moment.
+  if (document.querySelector("dialog[open]")) return;
   if (target instanceof HTMLElement && target.matches("input, textarea, select")) {
     if (key === "Escape") target.blur();
     return;
