@@ -211,6 +211,8 @@ consoleTest("a huge argument can be read to its end, and buries nothing", async 
   const args = { body, note: `top${"\n".repeat(900)}bottom`, rows, to: "orders@example.com" };
   await server.propose("send_email", args);
   await page.getByRole("link", { name: /send_email/ }).click();
+  // The queue says this too, so it does not show that the ticket's page has come.
+  await page.locator(".values dt").first().waitFor();
   await sees(page, "Cannot be recalled");
   await loaded(page);
   assert.deepEqual(await page.locator(".values dt").allInnerTexts(), [
