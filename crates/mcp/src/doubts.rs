@@ -18,7 +18,7 @@ pub(crate) struct Doubts {
 
 impl Doubts {
     fn file(&self, event: &Event) -> PathBuf {
-        self.folder.join(seamgate::json::digest(&serde_json::json!([
+        self.folder.join(seamgate::value_digest(&serde_json::json!([
             event.tool,
             event.actor,
             event.args

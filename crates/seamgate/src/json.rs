@@ -64,11 +64,6 @@ pub fn check_numbers(bytes: &[u8]) -> Result<(), Fault> {
     Ok(())
 }
 
-/// The same for any two texts of one value: key order, and `600.0` for `600`, change nothing.
-pub fn digest(value: &Value) -> String {
-    crate::digest::of_value(value)
-}
-
 fn bad(message: String) -> Fault {
     Fault::new(FaultKind::Input, message)
 }

@@ -140,8 +140,11 @@ impl Gate {
     /// The run of events that name none: one for each token's owner.
     fn own_run(&self, owner: Option<&str>) -> Result<String, Fault> {
         let fresh =
-            digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error))?;
-        let run = self.own_run.get_or_init(|| fresh);
+            || digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error));
+        let run = match self.own_run.get() {
+            Some(run) => run,
+            None => fresh().map(|id| self.own_run.get_or_init(|| id))?,
+        };
         Ok(owner.map_or_else(|| run.clone(), |owner| format!("{run}_{owner}")))
     }
 }

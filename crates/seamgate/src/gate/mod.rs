@@ -45,7 +45,7 @@ pub struct Gate {
     pub(crate) store: SharedStore,
     pub(crate) remote: Option<Remote>,
     /// The policy, if this is a server's gate.
-    served: Option<Arc<Served>>,
+    served: Option<Served>,
     /// The project around the working folder, whose policy judges clients.
     own_project: OnceLock<Project>,
     /// By project root.

@@ -65,13 +65,7 @@ impl Gate {
         let good = Arc::new(InForce::find(&gate.options, gate.own_project(), Purpose::Enforce)?);
         good.fault.clone().map_or(Ok(()), Err)?;
         let state = State { latest: Arc::clone(&good), good };
-        Ok(Self { served: Some(Arc::new(Served(state.into()))), ..gate })
-    }
-
-    /// A gate on the same policy, with a connection to the store of its own.
-    #[must_use]
-    pub fn sibling(&self) -> Self {
-        Self { served: self.served.clone(), ..Self::new(self.options.clone()) }
+        Ok(Self { served: Some(Served(state.into())), ..gate })
     }
 
     /// The policy for the working folder, after a look at its files.
