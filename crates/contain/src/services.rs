@@ -48,7 +48,7 @@ impl Services {
         let first_word = || job.command.first().map(|word| word.to_string_lossy().into_owned());
         let host = site::hosts(job).first().map(|host| host.name().to_owned());
         let session = Session {
-            run: format!("contain-{:012x}", fastrand::u64(..1 << 48)),
+            run: format!("contain-{:012x}", getrandom::u64().to("name the run")? >> 16),
             actor: job.actor.clone().or(host.clone()),
             cwd: boundary.place.cwd.clone(),
             program: host.or_else(first_word).unwrap_or_default(),

@@ -1,6 +1,6 @@
 refund() {
   send before_action '"run": "support-4711", "actor": "support-bot", "tool": "issue_refund",'\
-'"args": {"order_id": "A-'$RANDOM'", "amount": 600}'
+'"args": {"order_id": "A-'$(od -An -N4 -tu4 /dev/urandom | tr -d " ")'", "amount": 600}'
 }
 
 before() {

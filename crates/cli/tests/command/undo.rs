@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::symlink;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
 
@@ -63,7 +64,8 @@ impl Site {
     /// Has a call of `tool` let through, and reports `outcome` for it. Gives its execution's id.
     fn called(&self, tool: &str, args: &Value, outcome: Option<(&str, Value)>) -> String {
         let mut event = json!({"event": "before_action", "run": "r1", "tool": tool, "args": args});
-        event["call"] = fastrand::u64(..).to_string().into();
+        static CALLS: AtomicU64 = AtomicU64::new(0);
+        event["call"] = format!("call-{}", CALLS.fetch_add(1, Ordering::Relaxed)).into();
         let execution = self.events(std::slice::from_ref(&event))[0]["execution_id"].clone();
         if let Some((field, value)) = outcome {
             (event["event"], event[field]) = ("after_action".into(), value);

@@ -5,7 +5,8 @@ use std::process::Command;
 /// The URL of a new, empty database, if the tests are to run on PostgreSQL.
 pub fn database() -> Option<String> {
     let server = std::env::var("SEAMGATE_TEST_POSTGRES").ok()?;
-    let name = format!("test_{:x}", fastrand::u64(..));
+    // The server gives no transaction's number twice, however many processes ask at once.
+    let name = sql(&server, "SELECT 'test_' || txid_current()");
     sql(&server, &format!("CREATE DATABASE {name}"));
     Some(format!("{}/{name}", server.rsplit_once('/').unwrap().0))
 }
