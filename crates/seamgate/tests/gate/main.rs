@@ -18,6 +18,7 @@ mod panics;
 mod postgres;
 mod pruning;
 mod races;
+mod released;
 mod repeats;
 mod replay;
 mod report;
