@@ -63,8 +63,24 @@ consoleTest("an approval can be withdrawn until it is spent", async ({ server, p
   await visit(page, `#/tickets/${id}`);
   await page.getByLabel("Note").fill("Wrong order");
   await press(page, "Withdraw");
-  await sees(page, "Rejected by finance");
-  assert.equal((await server.propose("issue_refund", refund)).code, "rejected");
+  await sees(page, "Withdrawn by finance");
+  await sees(page, "Was approved by finance");
+  assert.match((await server.propose("issue_refund", refund)).reason, /withdrew.*Wrong order/);
+  await press(page, "Approve");
+  await sees(page, "The agent may now do this");
+});
+
+consoleTest("a Reject that comes after an approval overturns nothing", async ({ server, page }) => {
+  const id = await server.refund("A-1");
+  await visit(page, `#/tickets/${id}`);
+  await page.getByLabel("Note").fill("No");
+  await page.route("**/reject", async (route) => {
+    await server.api(`tickets/${id}/approve`, { note: "Checked" });
+    await route.continue();
+  });
+  await press(page, "Reject");
+  await sees(page, "already approved (decided by finance)");
+  assert.equal((await server.api(`tickets/${id}`)).note, "Checked");
 });
 
 consoleTest("a ticket names what would be lost, and who may decide", async ({ server, page }) => {

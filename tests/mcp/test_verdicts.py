@@ -1,9 +1,11 @@
 """What is judged, what is recorded, and how a person's decision reaches a call."""
 
 import json
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
-from conftest import both_eras, eventually, text, tool, verdict
+from conftest import CAPABILITIES, VERSION, both_eras, eventually, text, tool, verdict
 
 FORMS = {"elicitation": {}}
 YES = {"action": "accept", "content": {"approve": True}}
@@ -141,6 +143,59 @@ def test_a_write_whose_gateway_was_killed_is_not_repeated(site):
     client.process.kill()
     assert verdict(site.client().call("pay", "hang"))["code"] == "unknown_outcome"
     assert len(site.received()) == 3
+
+
+def test_identical_writes_sent_together_reach_the_server_once(site):
+    site.policy("allow: [mcp__s]\ntools: {mcp__s__pay: {tier: irreversible}}")
+    client, params = site.client(), {"name": "pay", "arguments": {"text": "hang"}}
+    calls = [{"jsonrpc": "2.0", "id": n, "method": "tools/call", "params": params} for n in "ab"]
+    client.write("\n".join(map(json.dumps, calls)))
+    assert verdict(client.read())["code"] == "unknown_outcome"
+    assert text(client.call("echo")) == "hi"
+    assert len(site.received()) == 2
+
+
+def test_identical_writes_through_several_gateways_reach_a_server_once(site):
+    site.policy("allow: [mcp__s]\ntools: {mcp__s__pay: {tier: irreversible}}")
+    clients = [site.client() for _ in range(4)]
+    for client in clients:
+        client.begin("tools/call", name="pay", arguments={"text": "hang"})
+    eventually(lambda: len(site.records("before_action")) == 4 and site.received())
+    codes = sorted(record["code"] for record in site.records("before_action"))
+    assert codes == ["rule"] + ["unknown_outcome"] * 3
+
+
+def test_identical_writes_by_two_clients_of_one_gateway_reach_the_server_once(site):
+    site.policy("allow: [mcp__s]\ntools: {mcp__s__pay: {tier: irreversible}}")
+    url, meta = urlsplit(site.listen()), {VERSION: "2026-07-28", CAPABILITIES: {}}
+    params = {"name": "pay", "arguments": {"text": "hang"}, "_meta": meta}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+    headers |= {"mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "pay"}
+    clients = [HTTPConnection(url.netloc) for _ in range(2)]
+    for client in clients:
+        client.request("POST", url.path, body, headers)
+    eventually(lambda: len(site.records("before_action")) == 2 and site.received())
+    codes = sorted(record["code"] for record in site.records("before_action"))
+    assert (codes, len(site.received())) == (["rule", "unknown_outcome"], 1)
+
+
+def test_a_doubt_that_the_first_release_kept_in_a_file_still_holds(site):
+    site.policy("allow: [mcp__s]\ntools: {mcp__s__pay: {tier: irreversible}}")
+    event = {"event": "before_action", "run": "r_old", "call": "old-1", "tool": "mcp__s__pay"}
+    site.seamgate("hook", "json", input=json.dumps(event | {"args": {"text": "hi"}}))
+    doubts = site.root / ".local/state/seamgate/mcp/s/doubts"
+    doubts.mkdir(parents=True)
+    (doubts / "digest").write_text('["r_old","old-1"]')
+    assert verdict(site.client().call("pay"))["code"] == "unknown_outcome"
+
+
+def test_a_call_that_its_user_declines_does_not_run_on_a_yes_from_elsewhere(site):
+    client = site.client(can=FORMS)
+    asked = client.call("pay")
+    site.seamgate("approve", json.loads(site.seamgate("tickets", "--json").stdout)["id"])
+    client.send(id=asked["id"], result={"action": "decline"})
+    assert (verdict(client.read())["code"], site.received()) == ("rejected", [])
 
 
 def test_a_changed_tool_stops_until_it_is_pinned_and_a_new_one_asks(site):

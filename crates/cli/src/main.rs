@@ -86,6 +86,8 @@ enum Command {
     Approve(tickets::Approve),
     /// Refuse a ticket's action, with a note for the agent
     Reject(tickets::Reject),
+    /// Take back an approval that is not yet spent; its ticket is open again
+    Withdraw(tickets::Withdraw),
     /// Take an action back, by its compensation or from the copy that was kept
     Undo(commands::undo::Undo),
     /// List, show, resume or cancel runs
@@ -202,6 +204,7 @@ fn main() -> ExitCode {
         Command::Tickets(command) => command.run(options, &mut output),
         Command::Approve(command) => command.run(options, &mut output),
         Command::Reject(command) => command.run(options, &mut output),
+        Command::Withdraw(command) => command.run(options, &mut output),
         Command::Undo(command) => command.run(options, &mut output),
         Command::Runs(command) => command.run(options, &mut output),
         Command::Serve(command) => command.run(options, &mut output),

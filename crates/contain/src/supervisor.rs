@@ -89,6 +89,7 @@ impl Session<'_> {
         let plan = Plan::new(self.survey)?;
         let placeholders = Placeholders::claim(site, &plan.reserved)?;
         let task = self.task(job, &plan, &services);
+        let end_run = services.egress.ending();
         let mut desk = Desk::new(services, gate, ports)?;
         let mut janitor = start_janitor(&process, &mounts, &placeholders)?;
         let covers_sockets = !restrict::can_refuse_sockets();
@@ -96,6 +97,12 @@ impl Session<'_> {
         let end = self.attend(&task, watch, &mut desk);
         let _ = pidfd_send_signal(&process, rustix::process::Signal::KILL);
         desk.close();
+        end_run(match &end {
+            Ok(News::Exited(0)) => None,
+            Ok(News::Exited(code) | News::Failed(code, _)) => Some(format!("it exited with {code}")),
+            Ok(News::Killed(signal) | News::Stopped(signal)) => Some(format!("it got signal {signal}")),
+            Err(error) => Some(error.to_string()),
+        });
         janitor.outcome().and(end)
     }
 

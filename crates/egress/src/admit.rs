@@ -43,13 +43,8 @@ impl Egress {
         details["host"] = endpoint.host.clone().into();
         details["port"] = endpoint.port.into();
         details["program"] = self.session.program.clone().into();
-        let event = Event {
-            run: self.session.run.clone(),
-            actor: self.session.actor.clone(),
-            cwd: Some(self.session.cwd.clone()),
-            portable: true,
-            ..Event::action(EGRESS, details)
-        };
+        let event =
+            Event { tool: Some(EGRESS.into()), args: details, ..self.session.clone().event() };
         self.blocking(move |egress| egress.judge(endpoint, event, known)).await
     }
 

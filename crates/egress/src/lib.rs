@@ -14,12 +14,12 @@ mod tunnel;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use seamgate::effects::path;
 use seamgate::network::SecretSource;
-use seamgate::{Fault, Gate};
+use seamgate::{Event, Fault, Gate, Seam};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -49,6 +49,18 @@ pub struct Session {
     pub program: String,
 }
 
+impl Session {
+    fn event(self) -> Event {
+        Event {
+            run: self.run,
+            actor: self.actor,
+            cwd: Some(self.cwd),
+            portable: true,
+            ..<_>::default()
+        }
+    }
+}
+
 /// The proxy and the broker for one contained command.
 pub struct Egress {
     gate: Arc<Gate>,
@@ -57,7 +69,7 @@ pub struct Egress {
     credentials: Vec<Credential>,
     waiting: Waiting,
     places: Arc<Semaphore>,
-    calls: AtomicU64,
+    calls: Arc<AtomicU64>,
     loopback_ports: Vec<Option<u16>>,
     hidden_variables: Vec<String>,
     hidden_files: Vec<String>,
@@ -101,7 +113,7 @@ impl Egress {
             dialer: Dialer::new(outside, &mut warnings),
             waiting: Waiting::default(),
             places: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
-            calls: AtomicU64::new(1),
+            calls: Arc::new(AtomicU64::new(1)),
             loopback_ports: plan.loopback_ports,
             gate,
             session,
@@ -110,6 +122,22 @@ impl Egress {
             hidden_files,
             warnings,
         })
+    }
+
+    /// Gives what ends the session's run, with the error on which the command ended if it did.
+    /// A command that made no connection has no run.
+    pub fn ending(&self) -> impl FnOnce(Option<String>) + use<> {
+        let (gate, calls, session) =
+            (Arc::clone(&self.gate), Arc::clone(&self.calls), self.session.clone());
+        move |error| {
+            if calls.load(Ordering::Relaxed) > 1 {
+                let _recorded = gate.handle(&Event {
+                    event: Seam::RunEnd,
+                    error: error.map(Into::into),
+                    ..session.event()
+                });
+            }
+        }
     }
 
     /// The variables to set inside, where the listener is at `address`.

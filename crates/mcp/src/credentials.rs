@@ -95,7 +95,7 @@ fn put(all: &mut BTreeMap<String, String>, name: &str, value: Option<String>) {
 }
 
 /// Replaces `file` whole, for its owner alone.
-pub(crate) fn write_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
+fn write_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(file))?;
     let draft = file.with_extension(crate::fresh_id("")?);
     OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?.write_all(bytes)?;

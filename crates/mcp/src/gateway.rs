@@ -10,7 +10,6 @@ use seamgate_http::Client;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::doubts::Doubts;
 use crate::ledger::Ledger;
 use crate::session::{Audience, Session};
 use crate::upstream::Route;
@@ -54,8 +53,8 @@ impl Gateway {
             })
             .filter_map(|folder| real_folder(&folder))
             .collect();
-        let doubts = Doubts { folder: config.name.folder(&options).join("doubts") };
-        let ledger = Ledger::new(Gate::new(options.clone()), doubts);
+        let ledger = Ledger::new(Gate::new(options.clone()));
+        ledger.take_over_doubts(&config.name.folder(&options).join("doubts"));
         let sessions = Mutex::default();
         let gateway =
             Arc::new(Self { config, options, ledger, route, reference, folders, sessions });

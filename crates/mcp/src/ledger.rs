@@ -1,11 +1,12 @@
 //! The gateway's dealings with the gate: attempts, and then their effects.
 
+use std::fs;
+use std::path::Path;
 use std::sync::Mutex;
 
-use seamgate::{Code, Event, Fault, FaultKind, Gate, Seam, Verdict};
+use seamgate::{Event, Fault, FaultKind, Gate, Seam, Verdict};
 use serde_json::{Value, json};
 
-use crate::doubts::Doubts;
 use crate::upstream::Failure;
 use crate::{lock, warn};
 
@@ -13,8 +14,8 @@ use crate::{lock, warn};
 #[derive(Clone)]
 pub(crate) struct Attempt {
     pub event: Event,
-    /// Whether the same call has been in doubt.
-    is_doubted: bool,
+    /// Whether a repeat of it would be held up until its effect is on record.
+    is_awaited: bool,
 }
 
 /// How an action ended.
@@ -55,7 +56,6 @@ impl From<&Failure> for Effect {
 
 pub(crate) struct Ledger {
     pub gate: Gate,
-    doubts: Doubts,
     /// Effects that the client has seen and the gate has not. They go ahead of the next event, in
     /// its transaction.
     unrecorded: Mutex<Vec<Event>>,
@@ -64,42 +64,33 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(gate: Gate, doubts: Doubts) -> Self {
-        Self { gate, doubts, unrecorded: Mutex::default(), recording: Mutex::default() }
+    pub fn new(gate: Gate) -> Self {
+        Self { gate, unrecorded: Mutex::default(), recording: Mutex::default() }
+    }
+
+    /// The first release kept the ids of calls of unknown outcome in `folder`, one file for each.
+    pub fn take_over_doubts(&self, folder: &Path) {
+        for file in fs::read_dir(folder).into_iter().flatten().flatten().map(|own| own.path()) {
+            let ids = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            let Some((run, call)) = ids else { continue };
+            let attempt = Event { run, call, has_no_own_ids: true, ..Event::default() };
+            let effect = Effect::from(&Failure::unknown("its gateway ended before it did"));
+            // An effect that cannot be recorded now is kept by the gate.
+            let _recorded = self.handle(&effect.of(attempt));
+            drop(fs::remove_file(file));
+        }
+        drop(fs::remove_dir(folder));
     }
 
     /// Judges an action; the attempt is on record when this returns.
-    pub fn attempt(&self, mut event: Event) -> Result<Attempt, Box<Verdict>> {
-        let is_doubted = self.doubts.recall(&mut event);
+    pub fn attempt(&self, event: Event) -> Result<Attempt, Box<Verdict>> {
         let verdict = self.handle(&event);
-        self.admit(Attempt { event, is_doubted }, verdict)
+        Attempt::of((event, verdict))
     }
 
     /// Like [`Self::attempt`] for each in turn, with one commit for many.
-    pub fn attempt_all(&self, mut events: Vec<Event>) -> Vec<Result<Attempt, Box<Verdict>>> {
-        let doubted: Vec<_> = events.iter_mut().map(|event| self.doubts.recall(event)).collect();
-        let judged = self.handle_all(events).into_iter().zip(doubted);
-        judged
-            .map(|((event, verdict), is_doubted)| {
-                self.admit(Attempt { event, is_doubted }, verdict)
-            })
-            .collect()
-    }
-
-    /// A call that must not happen twice is in doubt from the start, since the gateway itself may
-    /// be killed while it runs.
-    fn admit(&self, mut attempt: Attempt, verdict: Verdict) -> Result<Attempt, Box<Verdict>> {
-        if !verdict.passes() {
-            if verdict.replayed {
-                self.doubts.forget(&attempt.event);
-            }
-            return Err(verdict.into());
-        }
-        if verdict.is_final {
-            self.doubts.remember(&attempt.event);
-            attempt.doubt();
-        }
-        Ok(attempt)
+    pub fn attempt_all(&self, events: Vec<Event>) -> Vec<Result<Attempt, Box<Verdict>>> {
+        self.handle_all(events).into_iter().map(Attempt::of).collect()
     }
 
     /// Refuses and records an action that cannot be judged, whatever `on_error` says: it cannot be
@@ -107,8 +98,7 @@ impl Ledger {
     pub fn refuse(&self, event: &Event, cause: &str) {
         self.catch_up();
         if self.gate.handle_fault(event, Fault::new(FaultKind::Input, cause)).passes() {
-            let attempt = Attempt { event: event.clone(), is_doubted: false };
-            self.record(attempt, (&Failure::unsent(cause)).into());
+            self.record(Attempt::unjudged(event.clone()), (&Failure::unsent(cause)).into());
         }
     }
 
@@ -116,7 +106,7 @@ impl Ledger {
     /// will judge is only noted, and [`Self::catch_up`] must follow soon.
     pub fn settle(&self, attempt: Attempt, effect: Effect) -> Option<Verdict> {
         // Other gateways may share a run that was named, and must see its labels at once.
-        let can_wait = attempt.event.portable && effect.error.is_none() && !attempt.is_doubted;
+        let can_wait = attempt.event.portable && effect.error.is_none() && !attempt.is_awaited;
         if !can_wait || self.gate.judges_results() {
             return self.record(attempt, effect);
         }
@@ -134,17 +124,7 @@ impl Ledger {
 
     /// Gives the verdict that withholds the result, if there is one.
     pub fn record(&self, attempt: Attempt, effect: Effect) -> Option<Verdict> {
-        let mut event = effect.of(attempt.event);
-        let verdict = self.handle(&event);
-        let never_ran = event.error.as_ref().is_some_and(|error| error["executed"] == false);
-        let has_failed = event.error.take().is_some();
-        (event.event, event.result) = (Seam::BeforeAction, None);
-        // Only the gate knows whether this call may simply be made again.
-        if has_failed && !never_ran && self.gate.check(&event).code == Code::UnknownOutcome {
-            self.doubts.remember(&event);
-        } else if attempt.is_doubted {
-            self.doubts.forget(&event);
-        }
+        let verdict = self.handle(&effect.of(attempt.event));
         (!verdict.passes()).then_some(verdict)
     }
 
@@ -175,13 +155,20 @@ fn without_notice(mut verdict: Verdict) -> Verdict {
 }
 
 impl Attempt {
+    fn of((event, verdict): (Event, Verdict)) -> Result<Self, Box<Verdict>> {
+        match verdict.passes() {
+            true => Ok(Self { event, is_awaited: verdict.is_final }),
+            false => Err(verdict.into()),
+        }
+    }
+
     /// It is given up, though its effect may still come and end the doubt.
     pub fn doubt(&mut self) {
-        self.is_doubted = true;
+        self.is_awaited = true;
     }
 
     /// An action of which the gate knows nothing, for reporting its effect.
     pub fn unjudged(event: Event) -> Self {
-        Self { event, is_doubted: false }
+        Self { event, is_awaited: false }
     }
 }

@@ -4,7 +4,6 @@
 //! reads the client, an `upstream` reaches the server, and a `session` joins the two.
 
 mod credentials;
-mod doubts;
 mod draft;
 mod front;
 mod gateway;

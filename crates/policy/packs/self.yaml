@@ -31,6 +31,7 @@ deny:
     match:
       - Bash(seamgate approve *)
       - Bash(seamgate reject *)
+      - Bash(seamgate withdraw *)
       - Bash(seamgate trust *)
       - Bash(seamgate init *)
       - Bash(seamgate uninstall *)

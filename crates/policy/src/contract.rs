@@ -122,6 +122,11 @@ impl Contract {
         Ok(steps)
     }
 
+    /// The expression under `once_per`, as it is written.
+    pub fn once_per(&self) -> Option<&str> {
+        self.once_per.as_ref().map(|key| key.text.as_str())
+    }
+
     /// The key of which there may be one effect only, if the contract sets `once_per`.
     pub fn once_key(&self, action: &Action<'_>) -> Result<Option<String>, Fault> {
         let scope = Scope::new(action, None);

@@ -94,13 +94,16 @@ pub enum Occasion {
     TicketRejected,
     /// A ceiling, limit or rule has suspended a run.
     RunSuspended,
+    /// A person took a yes back.
+    TicketWithdrawn,
 }
 
 impl Occasion {
-    pub(crate) const ALL: [Self; 14] = [
+    pub(crate) const ALL: [Self; 15] = [
         Self::TicketOpened,
         Self::TicketApproved,
         Self::TicketRejected,
+        Self::TicketWithdrawn,
         Self::RunSuspended,
         Self::Seam(Seam::RunStart),
         Self::Seam(Seam::Prompt),
@@ -122,6 +125,7 @@ impl fmt::Display for Occasion {
             Self::TicketOpened => "ticket_opened",
             Self::TicketApproved => "ticket_approved",
             Self::TicketRejected => "ticket_rejected",
+            Self::TicketWithdrawn => "ticket_withdrawn",
             Self::RunSuspended => "run_suspended",
         })
     }

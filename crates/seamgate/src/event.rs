@@ -19,7 +19,8 @@ const MAX_NAME_BYTES: usize = 1024;
 const VITAL_FIELDS: [&str; 10] =
     ["event", "run", "call", "actor", "environment", "tool", "args", "result", "version", "parent"];
 /// Those of the rest that come often, or look like a slip for a vital one.
-const OTHER_FIELDS: [&str; 7] = ["cwd", "cost", "error", "text", "state", "turn_end", "durable"];
+const OTHER_FIELDS: [&str; 8] =
+    ["cwd", "cost", "error", "text", "state", "turn_end", "durable", "late"];
 
 /// One moment in an agent's run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -71,6 +72,17 @@ pub struct Event {
     /// gets its result.
     #[serde(default)]
     pub durable: bool,
+    /// At `after_action`: the agent never got this outcome, so its next identical call is a retry.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
+    /// The agent's protocol gives a retry a new id, so only its arguments tell it from a new call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub has_no_own_ids: bool,
+    /// The hook through which a host sent it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub hook: Option<Hook>,
     /// The caller did not choose the run's id, so a later run of the actor may spend its approvals.
     /// A check that names no run is then made in the gate's own, and not against the policy alone.
     #[serde(skip)]
@@ -152,6 +164,11 @@ impl Event {
         self.tool.as_deref().unwrap_or_default()
     }
 
+    /// Whether it reports a call that never began.
+    pub(crate) fn never_ran(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error["executed"] == false)
+    }
+
     /// Programs open and retry connections by themselves, so these count toward no ceiling.
     pub(crate) fn is_connection(&self) -> bool {
         self.tool() == crate::network::EGRESS
@@ -191,4 +208,16 @@ pub struct Host {
     pub reports_all: bool,
     /// The folder in which it was started, if it says.
     pub project: Option<String>,
+}
+
+/// What a hook knows of its own call. A host may have several wired, and tells each of them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hook {
+    /// Tells the command that was wired from any other.
+    pub command: String,
+    /// The time that the host put on the event, if it puts one.
+    pub stamp: Option<String>,
+    /// The host says that no person is there.
+    pub is_unattended: bool,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use seamgate_effects::{Effect, Facts, Kind, Place, Stat, WriteMode, is_known};
+use seamgate_effects::{Effect, Facts, Kind, Loss, Place, Stat, WriteMode, is_known};
 use seamgate_policy::{
     Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Level, Opinion, Policy, Tier, Voucher,
     decimal,
@@ -16,9 +16,7 @@ use crate::record::Usage;
 use crate::recorder::{Recorder, Recording};
 use crate::remote::wire::Protest;
 use crate::wording::{self, Objection};
-use crate::{
-    Code, Decision, Event, Fault, FaultKind, Match, Role, Seam, Verdict, digest, tools, vouch,
-};
+use crate::{Code, Decision, Event, Fault, FaultKind, Match, Role, Seam, Verdict, tools, vouch};
 
 /// How many files one action can claim as the run's own work.
 const MAX_OWN_FILES: usize = 256;
@@ -57,7 +55,10 @@ pub(crate) struct Judged<'a> {
     pub is_final: bool,
     pub tier: Option<Tier>,
     pub version: Option<String>,
-    pub once: Vec<String>,
+    /// Each `once_per` expression, with its value.
+    pub once: Vec<(String, String)>,
+    /// All that would be lost, where a person is asked and the opinions name only some of it.
+    pub whole_loss: Option<Loss>,
     /// The files that it writes as the run's own work, and what is there now.
     pub writes: Vec<(String, Option<Stat>)>,
     /// The digest of each file whose text the verdict rested on.
@@ -97,9 +98,9 @@ impl<'a> Moment<'a> {
 
     /// `step` holds the actions since the last `step_end`, where a rule will look at them.
     pub(crate) fn judge(&self, past: &Past<'_>, step: &[Value]) -> Judged<'a> {
-        let world = seamgate_world::World::new(self.place, self.deadline, past);
+        let here = seamgate_world::World::new(self.place, self.deadline, past);
         let asking = self.machine.map(Asking);
-        let world = asking.as_ref().map_or(&world as &dyn Facts, |own| own);
+        let world = asking.as_ref().map_or(&here as &dyn Facts, |own| own);
         let recorder = Recorder::new(world);
         let facts: &dyn Facts = if self.mode == Mode::Enforce { &recorder } else { world };
         let event = self.event;
@@ -137,6 +138,14 @@ impl<'a> Moment<'a> {
             judged.reacting = self.policy.reactions_about(&action, facts).unwrap_or_default();
         }
         self.hear_client(&mut judged.judgement);
+        let is_cut = judged.judgement.opinions.iter().any(|own| own.counts() && own.loss.more);
+        if is_cut && judged.judgement.decision() == Decision::Ask && !self.is_replay() {
+            let stakes: Vec<_> = judged.effects.iter().flat_map(|own| own.stakes.clone()).collect();
+            judged.whole_loss = match asking {
+                Some(asking) => asking.maybe(Question::WholeLoss(stakes)),
+                None => Some(here.hurried().whole_loss(&stakes)),
+            };
+        }
         judged.texts = recorder.texts();
         judged.is_judged = true;
         if self.mode == Mode::Enforce {
@@ -232,7 +241,7 @@ impl<'a> Moment<'a> {
             let contract = contract?;
             judged.version = judged.version.take().or_else(|| contract.version.clone());
             let key = contract.once_key(&action)?;
-            judged.once.extend(key.map(|key| digest::short(format!("{}\n{key}", action.tool))));
+            judged.once.extend(contract.once_per().map(str::to_owned).zip(key));
         }
         judged.once.sort();
         judged.once.dedup();

@@ -27,6 +27,7 @@
 //! # }
 //! ```
 
+mod backlog;
 mod case;
 mod checks;
 mod digest;
@@ -74,12 +75,12 @@ mod wording;
 
 pub use case::Case;
 pub use digest::of_value as value_digest;
-pub use event::{Event, Host, Seam};
+pub use event::{Event, Hook, Host, Seam};
 pub use explain::{Explanation, Match};
 pub use export::EXPORT_TURN;
 pub use gate::boundary::shows_secret;
 pub use gate::{Gate, PolicyStatus, panic_fault};
-pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user};
+pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user, short_run_id};
 pub use options::{Clock, Options, SECRET_VARIABLES};
 pub use pause::Pause;
 pub use pins::Pin;
@@ -95,8 +96,9 @@ pub use seamgate_policy::{
     Contract, Expectation, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
 };
 pub use seamgate_store::{
-    Filter, Head, MAX_PAGE, Order, Page, Paging, Pruned, Record, Refusal, Run, RunState, Ticket,
-    TicketAction, TicketCopy, TicketFilter, TicketStatus, Timestamp, Verification,
+    Answer, Filter, Head, MAX_PAGE, Order, Page, Paging, Pruned, Record, Refusal, Run, RunState,
+    Ticket, TicketAction, TicketCopy, TicketDecision, TicketFilter, TicketStatus, Timestamp,
+    Verification,
 };
 #[doc(hidden)]
 pub use shared_store::lock;

@@ -56,6 +56,15 @@ pub struct Verdict {
     #[doc(hidden)]
     #[serde(skip)]
     pub queued: Vec<String>,
+    /// Beside a fault: the event's record is committed all the same.
+    #[doc(hidden)]
+    #[serde(default, rename = "recorded", skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub is_recorded: bool,
+    /// The request that a server left unanswered, and may still act on.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub unanswered: Option<String>,
 }
 
 impl Verdict {

@@ -1,6 +1,6 @@
 //! What a verdict says: what would be lost, why, on what, and what the agent can do next.
 
-use seamgate_effects::{LostKind, Place};
+use seamgate_effects::{Lost, LostKind, Place};
 use seamgate_policy::{Judgement, Opinion, shown};
 
 use crate::text::clipped;
@@ -8,6 +8,8 @@ use crate::{Code, Decision, Event, Fault, FaultKind, Seam, Verdict, mask, visibl
 
 const INPUT_BYTES: usize = 300;
 const FAULT_BYTES: usize = 1000;
+/// Ends a list of losses that is not whole.
+pub(crate) const MORE: &str = "and more";
 
 /// Why an action is stopped, before it is put into words.
 #[derive(Debug, Clone, Default)]
@@ -41,8 +43,8 @@ impl Objection {
         let losses = judgement.opinions.iter().filter(|own| own.counts()).map(|own| &own.loss);
         let mut loss = Vec::new();
         for found in losses {
-            let items = found.items.iter().map(|item| lost(item.kind, &shown(&item.what, place)));
-            loss.extend(items.chain(found.more.then(|| "and more".to_owned())));
+            let items = found.items.iter().map(|item| lost(item, place));
+            loss.extend(items.chain(found.more.then(|| MORE.to_owned())));
         }
         let mut seen = std::collections::BTreeSet::new();
         loss.retain(|item| seen.insert(item.clone()));
@@ -104,7 +106,10 @@ pub(crate) fn fault(fault: &Fault) -> String {
         FaultKind::Store => {
             "A person must make the store reachable and writable, or free space on its disk."
         }
-        FaultKind::Server => "Try again; if it keeps happening, a person must look at the server.",
+        FaultKind::Server => {
+            "Try again later. If it lasts, a person must start the server, or leave it with \
+             `seamgate connect --off` or by unsetting SEAMGATE_SERVER."
+        }
         FaultKind::Identity => "A person must look at the token; `seamgate doctor` checks it.",
         FaultKind::Condition => {
             "Check the arguments; if they are right, a person must mend the rule."
@@ -118,6 +123,17 @@ pub(crate) fn fault(fault: &Fault) -> String {
     let cause = clipped(fault.message.trim_end_matches(['.', '?']), FAULT_BYTES);
     let mark = if fault.message.ends_with('?') { '?' } else { '.' };
     format!("seamgate could not evaluate this: {}{mark} {mend}", visible(&cause))
+}
+
+/// For a result that a fault holds back. A model that heard only of the fault would call again.
+pub(crate) fn held_back(fault: &Fault, has_failed: bool) -> String {
+    let ended = if has_failed { ", and ended in an error" } else { "" };
+    let cause = clipped(fault.message.trim_end_matches('.'), FAULT_BYTES);
+    format!(
+        "The call ran{ended}, so do not repeat it. Its result is held back, since seamgate could \
+         not check it: {}. Tell the user.",
+        visible(&cause)
+    )
 }
 
 /// The rule's id, or for a check the key of the policy that it enforces.
@@ -156,8 +172,9 @@ pub(crate) fn subject(event: &Event) -> Option<String> {
     main.or(event.tool.as_deref()).map(str::to_owned)
 }
 
-fn lost(kind: LostKind, what: &str) -> String {
-    match kind {
+pub(crate) fn lost(item: &Lost, place: &Place) -> String {
+    let what: &str = &shown(&item.what, place);
+    match item.kind {
         LostKind::Repository => format!("the repository's history in {what}"),
         LostKind::Edits => format!("uncommitted edits to {what}"),
         LostKind::Untracked => format!("untracked {what}"),

@@ -53,6 +53,18 @@ pub struct Call {
     /// The `once_per` keys that it holds.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub once: Vec<String>,
+    /// Who made it, if it holds keys.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actor: Option<String>,
+    /// The key under which an identical call with a new id finds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub twin_key: Option<String>,
+    /// What a server's client calls the request that let it through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    /// The ticket whose approval it spent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
     /// The ticket that the host's prompt stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket: Option<String>,
@@ -85,7 +97,7 @@ const DELETE: &str = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3
 
 impl Call {
     /// Whether it has still to be reported.
-    pub(crate) fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         matches!(self.status, CallStatus::Pending | CallStatus::Prompted)
     }
 }

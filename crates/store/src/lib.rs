@@ -28,9 +28,11 @@ pub use paging::{MAX_PAGE, Order, Page, Paging};
 pub use place::Place;
 pub use prune::{Pruned, Pruning};
 pub use records::{Filter, Record};
-pub use runs::{Refusal, Run, RunState, Suspension, Usage};
+pub use runs::{Refusal, Renewal, Run, RunState, Suspension, Usage};
 pub use tables::{Store, Tables};
-pub use tickets::{Ticket, TicketAction, TicketCopy, TicketFilter, TicketStatus};
+pub use tickets::{
+    Answer, Ticket, TicketAction, TicketCopy, TicketDecision, TicketFilter, TicketStatus,
+};
 
 /// Why the store could not be used.
 #[derive(Debug, thiserror::Error)]

@@ -46,6 +46,14 @@ pub enum Topic {
     Tally = 15,
     /// How far the log has been exported to one destination.
     Export = 18,
+    /// The call that an identical one under a new id would repeat.
+    Unsettled = 21,
+    /// The expressions from which a tool's `once_per` keys have been made.
+    KeyExpressions = 22,
+    /// What a run's hooks were last told, in case another hook asks the same.
+    Answered = 23,
+    /// All that a ticket's action would lose, where that is more than the ticket holds.
+    Loss = 24,
 }
 
 const SELECT_ONE: &str = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";

@@ -14,8 +14,14 @@ const ROWS_PER_STEP: i64 = 1000;
 /// How many runs, tickets or calls one step looks into.
 const DOCUMENTS_PER_STEP: i64 = 64;
 /// The notes that only serve a run while it goes on.
-const WORKING_TOPICS: [Topic; 5] =
-    [Topic::Checkpoint, Topic::Touched, Topic::Vouched, Topic::StepAction, Topic::Refusal];
+const WORKING_TOPICS: [Topic; 6] = [
+    Topic::Checkpoint,
+    Topic::Touched,
+    Topic::Vouched,
+    Topic::StepAction,
+    Topic::Refusal,
+    Topic::Answered,
+];
 
 /// What pruning removed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -164,13 +170,14 @@ impl Pruning {
         let tickets = numbered::<Ticket>(tables, "tickets", after)?;
         let is_void = |ticket: &Ticket| {
             let has_ended = ticket.binds.is_none() || ticket.expires_at <= self.now;
-            ticket.decided_by.is_none() && has_ended && ticket.opened_at < self.before
+            ticket.decisions.is_empty() && has_ended && ticket.opened_at < self.before
         };
         let mut removed = 0;
         for (_, Ticket { id, .. }) in tickets.iter().filter(|(_, ticket)| is_void(ticket)) {
             // Only what is read this way is safe from a change before the commit.
             if tables.ticket(id)?.is_some_and(|ticket| is_void(&ticket)) {
                 tables.claim_ticket(id)?;
+                tables.remove_note("", Topic::Loss, id)?;
                 tables.database.write("DELETE FROM tickets WHERE id = $1", &[Key(id)])?;
                 if !tables.database.is_embedded() {
                     tables.database.write("DELETE FROM openings WHERE ticket = $1", &[Key(id)])?;

@@ -1,5 +1,7 @@
 //! Runs: one agent's work on one task.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
@@ -27,6 +29,13 @@ pub enum RunState {
     Succeeded,
     /// It ended on an error or a refusal, or was cancelled.
     Failed,
+}
+
+impl RunState {
+    /// Whether the run is over, unless it is taken up again.
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed)
+    }
 }
 
 /// One agent's work on one task.
@@ -61,6 +70,9 @@ pub struct Run {
     pub used: Usage,
     /// What it had used when a person last resumed it. Ceilings count from there.
     pub resumed_at: Option<Usage>,
+    /// The limits from which a person has resumed it, by id.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub renewals: BTreeMap<String, Renewal>,
     /// Its denials and failures since the last success.
     pub retries: u64,
     /// How many of its actions were refused.
@@ -94,6 +106,16 @@ pub struct Usage {
     pub cost: Decimal,
     /// Milliseconds not spent waiting for a person.
     pub active_ms: i64,
+}
+
+/// The moment from which a run has a limit's whole allowance again.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Renewal {
+    /// When it was resumed.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub at: Timestamp,
+    /// How many actions it had proposed by then.
+    pub step: u64,
 }
 
 /// Why a run's actions are refused.
@@ -136,6 +158,16 @@ impl Tables {
     pub fn parent_of(&self, id: &str) -> Result<Option<String>> {
         self.write_kept_runs()?;
         Ok(self.documents::<Run>(SELECT_ONE, &[Key(id)])?.pop().and_then(|run| run.parent))
+    }
+
+    /// The first `most` runs whose ids start with `prefix`, in the order of those.
+    pub fn runs_starting_with(&self, prefix: &str, most: i64) -> Result<Vec<Run>> {
+        self.write_kept_runs()?;
+        let sql = "SELECT body FROM runs WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3";
+        self.documents(
+            sql,
+            &[Key(prefix), Key(&format!("{prefix}{}", char::MAX)), Param::Int(most)],
+        )
     }
 
     /// The `latest` runs to have had an event, oldest first.

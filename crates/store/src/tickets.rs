@@ -8,7 +8,11 @@ use serde_json::Value;
 use crate::database::Param::{self, Int, Key, Text};
 use crate::database::{Lock, Row};
 use crate::paging::Listing;
-use crate::{Order, Page, Paging, Result, Tables};
+use crate::{Order, Page, Paging, Result, Tables, Topic};
+
+/// How many lost things a ticket holds itself, and how many of them a sentence names.
+const LOSSES_HELD: usize = 20;
+const LOSSES_NAMED: usize = 5;
 
 /// Where a ticket stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +31,32 @@ pub enum TicketStatus {
     Expired,
     /// It no longer needs a decision.
     Closed,
+}
+
+/// What a person can say to a ticket.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    /// Yes.
+    Approved,
+    /// No.
+    Rejected,
+    /// The yes is taken back, and the ticket is open again.
+    Withdrawn,
+}
+
+/// One person's answer to a ticket.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TicketDecision {
+    /// What they decided.
+    pub decision: Answer,
+    /// Who.
+    pub by: String,
+    /// When.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub at: Timestamp,
+    /// What they said.
+    pub note: Option<String>,
 }
 
 /// The action that a ticket is about, whole.
@@ -78,8 +108,12 @@ pub struct Ticket {
     pub tier: Option<String>,
     /// What the action does, in words.
     pub effects: Vec<String>,
-    /// What the action would destroy.
+    /// What the action would destroy. In a list of tickets, only the first twenty things.
     pub loss: Vec<String>,
+    /// How many things that is.
+    pub loss_count: usize,
+    /// Whether there is more, which could not be listed.
+    pub has_unlisted_loss: bool,
     /// Whether a copy of that will be kept, if the action destroys anything.
     pub copy: Option<TicketCopy>,
     /// The people who may decide.
@@ -90,7 +124,11 @@ pub struct Ticket {
     pub local: bool,
     /// Where it stands.
     pub status: TicketStatus,
-    /// Who decided.
+    /// The host at whose own prompt it is asked. It can be decided nowhere else.
+    pub prompt: Option<String>,
+    /// Every decision, oldest first.
+    pub decisions: Vec<TicketDecision>,
+    /// Who made the decision that stands.
     pub decided_by: Option<String>,
     /// When.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -119,6 +157,46 @@ pub struct Ticket {
     pub binds: Option<String>,
     /// The position of the record that opened it.
     pub record: i64,
+}
+
+impl Ticket {
+    /// Adds a person's answer, and gives the ticket the status that follows from it.
+    pub fn decide(&mut self, decision: Answer, by: &str, at: Timestamp, note: Option<&str>) {
+        let (by, note) = (by.to_owned(), note.map(str::to_owned));
+        self.decisions.push(TicketDecision { decision, by: by.clone(), at, note: note.clone() });
+        (self.status, self.decided_by, self.decided_at, self.note) = match decision {
+            Answer::Approved => (TicketStatus::Approved, Some(by), Some(at), note),
+            Answer::Rejected => (TicketStatus::Rejected, Some(by), Some(at), note),
+            Answer::Withdrawn => (TicketStatus::Open, None, None, None),
+        };
+    }
+
+    /// The first few things that would be lost, and how many follow.
+    pub fn loss_in_brief(&self) -> Vec<String> {
+        let named = self.loss.iter().take(LOSSES_NAMED).cloned();
+        let rest = match (self.loss_count.saturating_sub(LOSSES_NAMED), self.has_unlisted_loss) {
+            (0, false) => None,
+            (0, true) => Some("and more".to_owned()),
+            (rest, false) => Some(format!("and {rest} more")),
+            (rest, true) => Some(format!("and over {rest} more")),
+        };
+        named.chain(rest).collect()
+    }
+
+    /// Fills in what a ticket of the first formats does not hold.
+    fn complete(&mut self) {
+        self.loss_count = self.loss_count.max(self.loss.len());
+        if let (Some(by), Some(at), []) = (&self.decided_by, self.decided_at, &*self.decisions) {
+            let is_rejected = self.status == TicketStatus::Rejected;
+            let decision = if is_rejected { Answer::Rejected } else { Answer::Approved };
+            self.decisions.push(TicketDecision {
+                decision,
+                by: by.clone(),
+                at,
+                note: self.note.clone(),
+            });
+        }
+    }
 }
 
 /// Which tickets are wanted.
@@ -189,8 +267,19 @@ impl Tables {
         })
     }
 
+    /// All that the ticket's action would lose.
+    pub fn whole_loss(&self, ticket: &Ticket) -> Result<Vec<String>> {
+        let is_cut = ticket.loss.len() < ticket.loss_count;
+        let whole = is_cut.then(|| self.note("", Topic::Loss, &ticket.id)).transpose()?;
+        Ok(whole.flatten().unwrap_or_else(|| ticket.loss.clone()))
+    }
+
     /// Saves a new ticket, which the next record opens.
     pub fn open_ticket(&self, ticket: &mut Ticket) -> Result<()> {
+        if ticket.loss.len() > LOSSES_HELD {
+            self.put_note("", Topic::Loss, &ticket.id, &ticket.loss)?;
+            ticket.loss.truncate(LOSSES_HELD);
+        }
         if let Some(binds) = &ticket.binds {
             // Another run may have asked the same at the same time.
             let opening = Lock::Opening(binds, &ticket.digest);
@@ -257,6 +346,7 @@ impl Tables {
         let mut ticket: Ticket = serde_json::from_slice(row.bytes(column))?;
         self.database.saw(Lock::Ticket(&ticket.id), Some(row.bytes(column)));
         ticket.record = ticket.record.max(row.int(column + 1));
+        ticket.complete();
         Ok(ticket)
     }
 }

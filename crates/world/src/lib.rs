@@ -52,6 +52,17 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Every thing that `stakes` would lose. `more` is set if time ran out, or they are too many.
+    pub fn whole_loss(&self, stakes: &[Stake]) -> Loss {
+        loss::whole_loss(self, stakes)
+    }
+
+    /// The same machine, with half of the time that is left.
+    pub fn hurried(&self) -> Self {
+        let now = Instant::now();
+        Self::new(&self.place, now + self.deadline.0.saturating_duration_since(now) / 2, self.own)
+    }
+
     /// All that `stakes` put at risk, where `loss` names only the first few things.
     pub fn inventory(&self, stakes: &[&Stake], most: Allowance) -> Result<Inventory> {
         loss::inventory(self, stakes, most)

@@ -8,7 +8,9 @@ before() {
     *t_8f3k2m9x*)
       # The reader is one of the approvers.
       sed -i "s/\[dana, lee\]/[dana, $(id -un)]/" seamgate.yaml && seamgate trust
-      line=${line/t_8f3k2m9x/$(refund | field ticket)}
+      ticket=$(refund | field ticket)
+      if [[ $line == *withdraw* ]]; then seamgate approve "$ticket"; fi
+      line=${line/t_8f3k2m9x/$ticket}
       ;;
     *'runs resume'*) for _ in {1..21}; do
       send before_action '"run": "support-4711", "tool": "unlisted"'

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use seamgate::{Filter, Head, Operator, Options, Period, Record, Timestamp, local_user, sheet};
+use seamgate::{
+    Filter, Head, Operator, Options, Period, Record, Timestamp, local_user, sheet, short_run_id,
+};
 use serde_json::{Value, json};
 
 use crate::output::{Outcome, Output, Tone, count, gist, local, tracking};
@@ -98,7 +100,7 @@ impl Log {
             ("event", self.event.map(|own| own.to_lowercase())),
         ];
         let mut filter = Filter {
-            run: self.run,
+            run: self.run.map(|id| operator.whole_run_id(&id)).transpose()?,
             fields: fields.into_iter().filter_map(|(field, text)| Some((field, text?))).collect(),
             since: self.since,
             until: self.until,
@@ -166,6 +168,8 @@ pub fn show(output: &mut Output, record: &Record, indent: &str) -> io::Result<()
     let is_remarkable = ["ask", "deny"].contains(&text("decision")) || text("code") != "default";
     let what = match text("event") {
         "before_action" => text("decision"),
+        "after_action" if body["error"]["executed"] == false => "not run",
+        "after_action" if body["code"] == "fault" && body["fault"]["kind"] == "identity" => "deny",
         "after_action" if body["unjudged"] == true => "ran unjudged",
         "after_action" if body["error"].is_null() => "ran",
         "after_action" => "failed",
@@ -179,7 +183,10 @@ pub fn show(output: &mut Output, record: &Record, indent: &str) -> io::Result<()
     let cause = cause.into_iter().flatten().next().filter(|_| is_remarkable);
     let cause = cause.map(|cause| format!("  [{cause}]")).unwrap_or_default();
     output.toned(&[
-        (Tone::Plain, &format!("{indent}{}  {:<8.8}  ", local(record.time), text("run"))),
+        (
+            Tone::Plain,
+            &format!("{indent}{}  {:<13}  ", local(record.time), short_run_id(text("run"))),
+        ),
         (Tone::of(what), &format!("{what:<6}")),
         (Tone::Plain, &format!("  {subject}{cause}")),
     ])

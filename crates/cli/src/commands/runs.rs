@@ -1,14 +1,20 @@
 //! `seamgate runs` and `halt`.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 
-use seamgate::{Filter, Operator, Options, Run, RunDetails, local_user};
+use seamgate::{
+    Filter, MAX_PAGE, Operator, Options, Paging, Run, RunDetails, local_user, short_run_id,
+};
 use serde_json::{Value, json};
 
 use super::log;
 use crate::output::{Outcome, Output, count, local, name};
+
+/// How many actors are named to someone who has halted an unknown one.
+const ACTORS_NAMED: usize = 20;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -71,16 +77,26 @@ impl Runs {
                 runs.iter().try_for_each(|run| output.item(run, show_brief))?;
                 output.line(format!("{}.", count(runs.len(), "run")))?;
             }
-            Some(RunCommand::Show { id }) => show_whole(&operator, &operator.run(&id)?, output)?,
+            Some(RunCommand::Show { id }) => {
+                show_whole(&operator, &operator.run(&operator.whole_run_id(&id)?)?, output)?
+            }
             Some(RunCommand::Resume(Steering { id, note })) => {
+                let id = steered(&operator, id)?;
                 output.item(&operator.resume(&id, &local_user(), note.as_deref())?, show_brief)?;
             }
             Some(RunCommand::Cancel(Steering { id, note })) => {
+                let id = steered(&operator, id)?;
                 output.item(&operator.cancel(&id, &local_user(), note.as_deref())?, show_brief)?;
             }
         }
         show_halts(&operator, output)
     }
+}
+
+/// Only a generated id may be cut short here: `order-47` must not cancel `order-4711`.
+fn steered(operator: &Operator, id: String) -> Outcome<String> {
+    let whole = operator.whole_run_id(&id)?;
+    Ok(if short_run_id(&whole) == whole { id } else { whole })
 }
 
 impl Halt {
@@ -92,7 +108,21 @@ impl Halt {
             lifted.iter().try_for_each(|halt| output.item(halt, |_, _| Ok(())))?;
             output.line(format!("Lifted {}.", count(lifted.len(), "halt")))?;
         } else {
-            output.item(&operator.halt(actor, &local_user(), note)?, |_, _| Ok(()))?;
+            let halt = operator.halt(actor, &local_user(), note)?;
+            output.item(&halt, |_, _| Ok(()))?;
+            let runs = operator.run_page(None, Paging { cursor: None, limit: MAX_PAGE })?.items;
+            if let Some(actor) =
+                actor.filter(|_| !runs.iter().any(|run| halt.covers(run.actor.as_deref())))
+            {
+                let known: BTreeSet<_> =
+                    runs.iter().filter_map(|run| run.actor.as_deref()).collect();
+                let known = known.into_iter().take(ACTORS_NAMED).collect::<Vec<_>>().join(", ");
+                let known =
+                    if known.is_empty() { known } else { format!(" Recent actors: {known}.") };
+                output.line(format!(
+                    "No recent run is by {actor}, so nothing may have stopped.{known}"
+                ))?;
+            }
         }
         show_halts(&operator, output)
     }
@@ -101,8 +131,9 @@ impl Halt {
 fn show_halts(operator: &Operator, output: &mut Output) -> Outcome {
     for halt in operator.halts()? {
         let (whose, since) = (halt.actor.as_deref().unwrap_or("every actor"), local(halt.at));
+        let only = halt.actor.as_ref().map(|actor| format!(" --actor {actor}")).unwrap_or_default();
         output.line(format!(
-            "The work of {whose} is halted, by {} since {since}. To go on: seamgate halt --lift",
+            "The work of {whose} is halted, by {} since {since}. To go on: seamgate halt --lift{only}",
             halt.by
         ))?;
     }

@@ -1,9 +1,9 @@
-//! `seamgate tickets`, `approve` and `reject`.
+//! `seamgate tickets`, `approve`, `reject` and `withdraw`.
 
 use std::io;
 use std::process::ExitCode;
 
-use seamgate::{Filter, Operator, OperatorError, Options, Ticket, local_user};
+use seamgate::{Filter, Operator, OperatorError, Options, Ticket, TicketDecision, local_user};
 use serde_json::Value;
 
 use super::log;
@@ -44,6 +44,18 @@ pub struct Reject {
     /// Why, and what the agent should do instead
     #[arg(long)]
     note: String,
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  seamgate withdraw t_8f3k2m9x --note 'That was the wrong order'"
+)]
+pub struct Withdraw {
+    /// The ticket
+    id: String,
+    /// For the agent and the log
+    #[arg(long)]
+    note: Option<String>,
 }
 
 impl Tickets {
@@ -89,12 +101,24 @@ impl Reject {
     }
 }
 
+impl Withdraw {
+    pub fn run(self, options: Options, output: &mut Output) -> Outcome {
+        let ticket =
+            Operator::new(options).withdraw(&self.id, &local_user(), self.note.as_deref())?;
+        output.item(&ticket, show_decided)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 /// Shows each ticket that `user` may decide, and takes an answer from standard input.
 fn walk(operator: &Operator, user: &str, note: Option<&str>, output: &mut Output) -> Outcome<()> {
-    let (own, others): (Vec<_>, Vec<_>) = (operator.tickets(false)?.into_iter())
-        .partition(|ticket| ticket.local || ticket.approvers.iter().any(|person| person == user));
+    let is_own = |ticket: &Ticket| {
+        ticket.prompt.is_none()
+            && (ticket.local || ticket.approvers.iter().any(|person| person == user))
+    };
+    let (own, others): (Vec<_>, Vec<_>) = operator.tickets(false)?.into_iter().partition(is_own);
     for ticket in &own {
-        show_whole(operator, ticket, output)?;
+        show_whole(operator, &operator.ticket(&ticket.id)?, output)?;
         let decided = loop {
             let answer =
                 ask("[a]pprove, [r]eject, [s]kip or [q]uit?", output)?.unwrap_or("q".into());
@@ -124,7 +148,7 @@ fn walk(operator: &Operator, user: &str, note: Option<&str>, output: &mut Output
     let waiting = if others.is_empty() {
         String::new()
     } else {
-        format!(" {} for others.", count(others.len(), "ticket"))
+        format!(" {} for others, or at a host's prompt.", count(others.len(), "ticket"))
     };
     Ok(output.line(format!("That is the end of the queue.{waiting}"))?)
 }
@@ -138,7 +162,8 @@ fn ask(question: &str, output: &mut Output) -> io::Result<Option<String>> {
 }
 
 fn show_brief(output: &mut Output, ticket: &Ticket) -> io::Result<()> {
-    let Ticket { id, action, rule, reason, loss, .. } = ticket;
+    let Ticket { id, action, rule, reason, .. } = ticket;
+    let loss = ticket.loss_in_brief();
     let (status, opened) = (name(&ticket.status), local(ticket.opened_at));
     let rest = format!("  {opened}  {} {}", action.tool, gist(&action.args));
     output.toned(&[
@@ -149,11 +174,11 @@ fn show_brief(output: &mut Output, ticket: &Ticket) -> io::Result<()> {
     let lost =
         if loss.is_empty() { String::new() } else { format!("Would lose {}. ", loss.join(", ")) };
     let copy = ticket.copy.as_ref().map(|own| format!(" {}", own.text)).unwrap_or_default();
-    output.line(format!(
-        "  {lost}{reason}{copy} [{rule}; run {}; for {}]",
-        ticket.run,
-        ticket.approvers.join(" or ")
-    ))
+    let place = match &ticket.prompt {
+        Some(host) => format!("at the prompt of {host}"),
+        None => format!("for {}", ticket.approvers.join(" or ")),
+    };
+    output.line(format!("  {lost}{reason}{copy} [{rule}; run {}; {place}]", ticket.run))
 }
 
 fn show_decided(output: &mut Output, ticket: &Ticket) -> io::Result<()> {
@@ -179,9 +204,12 @@ fn show_whole(operator: &Operator, ticket: &Ticket, output: &mut Output) -> Outc
         }
     }
     output.line("")?;
-    let decided = ticket.decided_by.as_ref().zip(ticket.decided_at);
+    if !ticket.loss.is_empty() {
+        let over = if ticket.has_unlisted_loss { "more than " } else { "" };
+        output.line(format!("{:<12}{over}{}:", "Would lose", count(ticket.loss_count, "thing")))?;
+        ticket.loss.iter().try_for_each(|item| output.line(format!("{:<12}{item}", "")))?;
+    }
     let rows = [
-        ("Would lose", (!ticket.loss.is_empty()).then(|| ticket.loss.join(", "))),
         ("Copy", ticket.copy.as_ref().map(|own| own.text.clone())),
         ("Why", Some(ticket.reason.clone())),
         ("Rule", Some(ticket.rule.clone())),
@@ -192,11 +220,22 @@ fn show_whole(operator: &Operator, ticket: &Ticket, output: &mut Output) -> Outc
         ("Run", Some(format!("{run}, step {step}"))),
         ("Approvers", Some(ticket.approvers.join(", "))),
         ("Expires", Some(local(ticket.expires_at).to_string())),
-        ("Decided", decided.map(|(by, at)| format!("by {by}, {}", local(at)))),
-        ("Note", ticket.note.clone()),
+        (
+            "Asked at",
+            ticket.prompt.as_ref().map(|host| format!("the prompt of {host}, and nowhere else")),
+        ),
     ];
     for (label, text) in rows.into_iter().filter_map(|(label, text)| Some((label, text?))) {
         output.line(format!("{label:<12}{text}"))?;
+    }
+    for TicketDecision { decision, by, at, note } in &ticket.decisions {
+        let note = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+        output.line(format!(
+            "{:<12}{} by {by}, {}{note}",
+            "Decision",
+            name(decision),
+            local(*at)
+        ))?;
     }
     let (run, through) = (Some(run.clone()), Some(ticket.record - 1));
     let mut earlier = Vec::new();

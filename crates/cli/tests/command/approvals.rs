@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Site, assert_has, repository, text};
+use crate::support::{Site, answer, assert_has, feed, repository, text};
 
 const POLICY: &str = "
 tools: {lookup: {tier: read}, refund: {tier: irreversible}}
@@ -111,4 +111,88 @@ fn the_agentdojo_policies_load_without_warnings() {
         let said = text(&output.stdout) + &text(&output.stderr);
         assert!(output.status.success() && said.lines().count() == 1, "{said}");
     }
+}
+
+#[test]
+fn an_approval_binds_the_whole_loss_and_its_ticket_lists_all_of_it() {
+    let site = Site::trusting("timeout: 20s");
+    let draft = |number: u32| format!("drafts/{number:02}.md");
+    (0..30).for_each(|number| site.write(&draft(number), "unsaved"));
+    let asked = site.propose("rm -r drafts");
+    assert_has(&asked["reason"], "and 25 more");
+    let id = asked["ticket"].as_str().unwrap();
+    assert_eq!(site.json(&["tickets"])[0]["loss_count"], 30);
+    let shown = site.succeed(&["tickets", id]);
+    (0..30).for_each(|number| assert_has(&shown, &draft(number)));
+    site.succeed(&["approve", id]);
+
+    std::fs::remove_file(site.project.join(draft(29))).unwrap();
+    site.write("drafts/zz.md", "newer");
+    let again = site.propose("rm -r drafts");
+    assert_eq!(again["decision"], "ask");
+    site.succeed(&["approve", again["ticket"].as_str().unwrap()]);
+    // Less is covered, also where that brings other names to the front.
+    std::fs::remove_file(site.project.join(draft(0))).unwrap();
+    assert_eq!(site.propose("rm -r drafts")["code"], "approved");
+}
+
+#[test]
+fn a_persons_next_prompt_lifts_a_suspension_for_retries_and_a_scripts_does_not() {
+    for (attended, then) in [("1", "defer"), ("0", "deny")] {
+        let site = Site::trusting("timeout: 20s\nruns: {max_retries: 2}");
+        let hook = |payload: Value| {
+            let mut command = site.command(&["hook", "claude"]);
+            command.env("CLAUDE_CODE_SESSION_ATTENDED", attended);
+            answer(&feed(command, payload.to_string())).0
+        };
+        let read = json!({"file_path": "missing.txt"});
+        for call in ["a", "b"] {
+            hook(site.payload("PreToolUse", call, "Read", &read));
+            let mut failure = site.payload("PostToolUseFailure", call, "Read", &read);
+            failure["error"] = json!("File does not exist.");
+            hook(failure);
+        }
+        let list = |call| hook(site.payload("PreToolUse", call, "Bash", &json!({"command": "ls"})));
+        assert_eq!(list("c"), "deny");
+        hook(
+            json!({"session_id": "s1", "hook_event_name": "UserPromptSubmit", "prompt": "Go on."}),
+        );
+        assert_eq!(list("d"), then);
+    }
+}
+
+#[test]
+fn the_run_ids_that_the_log_prints_name_their_runs() {
+    let site = Site::new();
+    let runs = [
+        "019a3f2e-11aa-7000-8000-00000000000a",
+        "019a3f2e-22bb-7000-8000-00000000000b",
+        "support-4711",
+    ];
+    site.events(
+        &runs.map(|run| json!({"event": "prompt", "run": run, "actor": "bot", "text": "Hello"})),
+    );
+    for (line, run) in site.succeed(&["log"]).lines().zip(runs) {
+        let printed = line.split_whitespace().find(|word| run.starts_with(word)).unwrap();
+        assert_eq!(site.json(&["log", "--run", printed])[0]["run"], run);
+        assert_eq!(site.json(&["runs", "show", printed])[0]["id"], run);
+    }
+    assert_has(text(&site.run(&["runs", "show", "019a3f2e"], "").stderr), runs[1]);
+    assert!(!site.run(&["runs", "cancel", "support-47"], "").status.success());
+    assert_eq!(site.json(&["runs", "cancel", "019a3f2e-11aa"])[0]["id"], runs[0]);
+    assert_has(site.succeed(&["halt", "--actor", "bto"]), "No recent run is by bto");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_must_outlast_a_loss_of_power_is_flushed_before_its_verdict() {
+    let site = Site::trusting("timeout: 20s\nallow: [pay]\ntools: {pay: {tier: irreversible}}");
+    let flushed = |tool: &str, args: Value| {
+        let trace =
+            ["-fy", "-e", "fsync,fdatasync", env!("CARGO_BIN_EXE_seamgate"), "hook", "json"];
+        let event = json!({"event": "before_action", "run": "r1", "tool": tool, "args": args});
+        text(&feed(site.program("strace", &trace), event.to_string()).stderr)
+    };
+    assert_has(flushed("pay", json!({})), "seamgate.db-wal");
+    assert_has(flushed("Bash", json!({"command": "rm -r notes"})), "/kept/x_");
 }

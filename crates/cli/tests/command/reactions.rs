@@ -36,7 +36,7 @@ print('v1,' + base64.b64encode(hmac.digest(key, text.encode(), 'sha256')).decode
 fn a_ticket_is_told_of_from_its_opening_to_its_decision_signed_and_masked() {
     let receiver = Receiver::new();
     let site = reacting(&format!(
-        "{{at: [ticket_opened, ticket_approved, ticket_rejected], url: '{}/in', secret: {{file: key}}}}",
+        "{{at: [ticket_opened, ticket_approved, ticket_withdrawn, ticket_rejected], url: '{}/in', secret: {{file: key}}}}",
         receiver.url
     ));
     let secret = "whsec_c2VhbWdhdGUgdGVzdCBzZWNyZXQ=";
@@ -44,7 +44,7 @@ fn a_ticket_is_told_of_from_its_opening_to_its_decision_signed_and_masked() {
     let ticket = site.propose("deploy --password hunter2hunter2")["ticket"].clone();
     assert_eq!(site.propose("deploy --password hunter2hunter2")["ticket"], ticket);
     // Whoever decides may stand anywhere, under any policy.
-    for decision in ["approve", "reject"] {
+    for decision in ["approve", "withdraw", "reject"] {
         let mut command = site.command(&[decision, ticket.as_str().unwrap(), "--note", "Noted"]);
         command.current_dir(&site.home);
         assert!(feed(command, "").status.success());
@@ -52,7 +52,7 @@ fn a_ticket_is_told_of_from_its_opening_to_its_decision_signed_and_masked() {
     settle(&site);
     let requests = receiver.requests();
     let events: Vec<Value> = requests.iter().map(|own| own.json()["event"].clone()).collect();
-    assert_eq!(events, ["ticket_opened", "ticket_approved", "ticket_rejected"]);
+    assert_eq!(events, ["ticket_opened", "ticket_approved", "ticket_withdrawn", "ticket_rejected"]);
     for request in &requests {
         assert_signed(request, secret);
         assert_eq!(
@@ -90,8 +90,8 @@ fn a_receiver_that_hangs_holds_up_neither_the_hook_nor_another_receiver() {
     let site = reacting(&format!("{}, {}", entry(&hanging.url), entry(&receiver.url)));
     // The output is read to its end, which comes only when no process holds the pipe.
     let line = format!("{} hook claude 3>&1", env!("CARGO_BIN_EXE_seamgate"));
-    for _ in 0..3 {
-        assert!(feed(site.program("sh", &["-c", &line]), site.before("ls")).status.success());
+    for command in ["ls", "pwd", "date"] {
+        assert!(feed(site.program("sh", &["-c", &line]), site.before(command)).status.success());
     }
     receiver.awaited(3);
     assert_eq!(hanging.awaited(1).len(), 1);

@@ -1,66 +1,11 @@
 //! Hooks and commands that use a server in place of the local store.
 
-use std::io::{BufRead, BufReader};
-use std::process::Child;
 use std::time::{Duration, Instant};
 
-use seamgate_http::{Client, Headers, JSON};
 use serde_json::{Value, json};
 
 use crate::support::{Site, assert_cases, assert_has, feed, lines, repository, text};
-
-/// A server with a home and a store of its own.
-struct Team {
-    site: Site,
-    process: Child,
-    url: String,
-}
-
-impl Team {
-    fn start(policy: &str) -> Self {
-        let site = Site::new();
-        site.write("team.yaml", policy);
-        let serve = ["serve", "--listen", "127.0.0.1:0", "--policy", "team.yaml", "--json"];
-        let mut process = site.command(&serve).spawn().unwrap();
-        let mut first = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut first).unwrap();
-        let url = lines(first.as_bytes())[0]["url"].as_str().unwrap().to_owned();
-        Self { site, process, url }
-    }
-
-    fn token(&self, role: &str, name: &str) -> String {
-        self.site.succeed(&["token", "create", role, name]).trim().to_owned()
-    }
-
-    /// Another machine, connected as `name`.
-    fn join(&self, role: &str, name: &str) -> Site {
-        let site = Site::new();
-        let connected = site.run(&["connect", &self.url], self.token(role, name) + "\r\n");
-        assert_has(text(&connected.stdout), name);
-        site
-    }
-
-    /// The verdict for a caller that is not seamgate's own.
-    fn post(&self, token: &str, event: &Value) -> Value {
-        let bearer = Headers::default().with("authorization", format!("Bearer {token}"));
-        let client = Client::new(self.url.parse().unwrap(), bearer).unwrap();
-        let (headers, body) = (Headers::default().with("content-type", JSON), event.to_string());
-        let deadline = Instant::now() + Duration::from_secs(60);
-        lines(&client.fetch("POST", "/v1/events", headers, &body, deadline, 1 << 20).unwrap().body)
-            .remove(0)
-    }
-
-    fn stop(&mut self) {
-        drop(self.process.kill());
-        self.process.wait().unwrap();
-    }
-}
-
-impl Drop for Team {
-    fn drop(&mut self) {
-        self.stop();
-    }
-}
+use crate::team::Team;
 
 fn command(run: &str, command: &str) -> Value {
     json!({"event": "before_action", "run": run, "tool": "Bash", "args": {"command": command}})
@@ -248,7 +193,11 @@ fn a_run_belongs_to_one_actor_whatever_the_event_says() {
             (&json!("deny"), &json!("identity"))
         );
     }
-    assert_eq!(other.json(&["log"]), [] as [Value; 0]);
+    let attempts = other.json(&["log"]);
+    let attempts: Vec<_> =
+        attempts.iter().map(|own| json!([own["run"], own["decision"]])).collect();
+    assert_eq!(json!(attempts), json!([["r", "deny"], ["sub", "deny"]]));
+    assert_eq!(team.site.json(&["runs", "show", "r"])[0]["step"], 1);
 }
 
 #[test]

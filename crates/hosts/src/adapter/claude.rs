@@ -15,9 +15,8 @@ const SHAPE: [&str; 5] = ["type", "mode", "status", "usage", "operation"];
 
 pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     let Some(seam) = payload::seam(Agent::Claude, payload)? else { return Ok(None) };
-    let unattended = env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|set| set == "0");
     let host = Host {
-        prompts: !unattended && payload["permission_mode"] != "dontAsk",
+        prompts: !is_unattended() && payload["permission_mode"] != "dontAsk",
         reports_all: true,
         project: env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty()),
     };
@@ -45,6 +44,10 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
         payload::conclude(&mut event, field(payload, &["tool_response"]), error);
     }
     Ok(Some(event))
+}
+
+pub fn is_unattended() -> bool {
+    env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|set| set == "0")
 }
 
 /// Why a change of settings must not reach the running session, if it would end the hooks.

@@ -11,7 +11,7 @@ mod patch;
 mod payload;
 mod tools;
 
-use seamgate::{Decision, Event, Fault, FaultKind, Seam, Verdict};
+use seamgate::{Decision, Event, Fault, FaultKind, Hook, Seam, Verdict};
 use serde_json::{Value, json};
 
 use crate::Agent;
@@ -81,6 +81,7 @@ impl Agent {
             return Ok(None);
         }
         event.actor = Some(sender.name().into());
+        event.hook = Some(self.hook(payload));
         Ok(Some(event))
     }
 
@@ -136,6 +137,15 @@ impl Agent {
             sender => payload::seam(sender, payload),
         };
         seam.unwrap_or(Some(Seam::BeforeAction))
+    }
+
+    fn hook(self, payload: &Value) -> Hook {
+        let program = std::env::args_os().next().unwrap_or_default();
+        Hook {
+            command: format!("{} {}", program.display(), self.name()),
+            stamp: payload.get("timestamp").map(Value::to_string),
+            is_unattended: self.sender(payload) == Self::Claude && claude::is_unattended(),
+        }
     }
 
     /// Copilot and Cursor also run the hooks in Claude Code's settings, with their own payloads.

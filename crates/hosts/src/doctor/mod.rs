@@ -171,7 +171,9 @@ impl Exam<'_> {
     fn judged_twice(&mut self, second: &Path) {
         let file = second.display();
         self.warn(
-            format!("{file} calls the gate too; an action judged twice cannot pass on one ticket"),
+            format!(
+                "{file} calls the gate too; each action gets one verdict, and waits for both hooks"
+            ),
             "keep one of them: `seamgate uninstall --project` removes the project's",
         );
     }

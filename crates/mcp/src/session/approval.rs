@@ -115,11 +115,14 @@ impl Session {
                 operator.approve(ticket, &user, Some("Approved in the MCP client."))
             }
             (Some("accept"), Some(false)) | (Some("decline"), _) => {
-                operator.reject(ticket, &user, "Declined in the MCP client.")
+                let note = "Declined in the MCP client.";
+                // A yes from elsewhere must not run a call that its own user has just declined.
+                drop(operator.withdraw(ticket, &user, Some(note)));
+                operator.reject(ticket, &user, note)
             }
             _ => return false,
         };
-        // Whoever decided first stands, and the verdict will say so.
+        // A rejection from elsewhere stands, and the verdict will say so.
         outcome.err().inspect(|error| warn(error));
         true
     }
@@ -146,8 +149,8 @@ impl Session {
 /// What the user is shown: all of the action, or nothing.
 fn form(ticket: &Ticket) -> Option<Value> {
     let args = ticket.action.args.to_string();
-    let loss =
-        (!ticket.loss.is_empty()).then(|| format!("This would lose {}. ", ticket.loss.join(", ")));
+    let loss = (!ticket.loss.is_empty())
+        .then(|| format!("This would lose {}. ", ticket.loss_in_brief().join(", ")));
     let why = loss.unwrap_or_default() + &ticket.reason;
     let [why, tool, shown, rule] =
         [&why, &ticket.action.tool, &args, &ticket.rule].map(|own| visible(own));

@@ -145,6 +145,7 @@ impl Session {
             event: seam,
             run: config.run.clone().unwrap_or_else(|| format!("r_{}", self.stem)),
             portable: config.run.is_none(),
+            has_no_own_ids: true,
             actor: config.actor.clone(),
             environment: config.environment.clone(),
             ..Event::default()

@@ -80,7 +80,7 @@ enum CheckFormat {
 pub(crate) struct ReactionEntry {
     /// Its name. With one, messages that wait follow an edit of the reaction.
     id: Option<String>,
-    /// Any seams, ticket_opened, ticket_approved, ticket_rejected or run_suspended.
+    /// Any seams, ticket_opened, ticket_approved, ticket_rejected, ticket_withdrawn or run_suspended.
     at: Texts,
     /// The patterns of the actions that it is about; all, unless set.
     #[serde(rename = "match")]

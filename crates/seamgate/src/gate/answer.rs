@@ -85,7 +85,18 @@ impl Gate {
         if let Err(fault) =
             settle::claim(&event, [known.run.as_ref(), known.parent.as_ref()], project)
         {
-            return Ok(finish(Verdict::refusing(fault), Judged::default()));
+            let refuse = |own: &_| {
+                settle::refuse_trespass(own, (self.options.clock)(), &event, fault.clone())
+            };
+            let recorded = match mode {
+                Mode::Enforce if !can_wait => return Err(would_wait()),
+                Mode::Enforce => store.transact(started + self.timeout(), true, refuse).ok(),
+                _ => None,
+            };
+            return Ok(finish(
+                recorded.unwrap_or_else(|| Verdict::refusing(fault)),
+                Judged::default(),
+            ));
         }
         let policy = &in_force.policy;
         if !can_wait && tools::may_need_facts(policy, &event, place) {
@@ -138,7 +149,7 @@ impl Gate {
     }
 
     /// The run of events that name none: one for each token's owner.
-    fn own_run(&self, owner: Option<&str>) -> Result<String, Fault> {
+    pub(crate) fn own_run(&self, owner: Option<&str>) -> Result<String, Fault> {
         let fresh =
             || digest::fresh_id("r_", 12).map_err(|error| Fault::new(FaultKind::Store, error));
         let run = match self.own_run.get() {

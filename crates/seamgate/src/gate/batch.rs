@@ -70,11 +70,19 @@ impl Gate {
     /// Like [`Self::handle`] for each event in turn, but in as few transactions as can be. Each is
     /// judged with those before it in force, and all are committed when this returns.
     pub fn handle_all(&self, events: &[Event]) -> Vec<Verdict> {
+        if !events.is_empty() {
+            self.catch_up();
+        }
         let mut verdicts = Vec::with_capacity(events.len());
         while let rest @ [first, ..] = &events[verdicts.len()..] {
             match self.handle_together(rest) {
                 Some(leading) if leading.is_empty() => verdicts.push(self.handle(first)),
-                Some(leading) => verdicts.extend(leading),
+                Some(leading) => {
+                    verdicts.extend(leading.into_iter().zip(rest).map(|(mut verdict, event)| {
+                        self.follow_up(event, &mut verdict);
+                        verdict
+                    }))
+                }
                 None => verdicts.extend(rest.iter().map(|event| self.handle(event))),
             }
         }
@@ -101,6 +109,9 @@ impl Gate {
             events.iter().map(|event| batch.answer(self, event)).collect()
         });
         let mut verdicts = verdicts.unwrap_or_else(|| vec![None; events.len()]);
+        for (verdict, event) in verdicts.iter_mut().zip(events) {
+            verdict.iter_mut().for_each(|verdict| self.follow_up(event, verdict));
+        }
         self.wake_couriers(verdicts.iter_mut().flatten());
         verdicts
     }

@@ -43,7 +43,9 @@ impl Gate {
             (_, Pace::Together(_)) => Ok(store.transact(moment.deadline, true, work)?),
         };
         let mut verdict = settled.unwrap_or_else(|fault| without_store(moment, judged, fault));
-        if !matches!(pace, Pace::Together(_)) {
+        if verdict.questions.is_some() {
+            return Ok(verdict);
+        } else if !matches!(pace, Pace::Together(_)) {
             reactions::wake(&self.options, &mut verdict.queued);
         }
         undo::conclude(&self.options, moment, judged, &verdict);

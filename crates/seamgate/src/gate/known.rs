@@ -16,9 +16,9 @@ pub(super) struct Known {
 pub(super) fn know(tables: &Tables, event: &Event) -> seamgate_store::Result<Known> {
     let run = tables.run(&event.run)?;
     let parent = settle::parent(tables, event, run.as_ref())?;
-    let call =
-        event.call.as_ref().filter(|_| event.event == Seam::AfterAction && event.tool.is_none());
-    let call = call.map(|id| tables.call(&event.run, id)).transpose()?.flatten();
+    let lacks_tool =
+        event.event == Seam::AfterAction && event.tool.is_none() && event.call.is_some();
+    let call = lacks_tool.then(|| settle::reported(tables, event)).transpose()?.flatten();
     Ok(Known { run, parent, tool: call.map(|call| call.tool) })
 }
 

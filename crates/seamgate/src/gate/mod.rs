@@ -26,6 +26,7 @@ use self::answer::Pace;
 pub use self::served::PolicyStatus;
 use self::served::Served;
 use self::surroundings::{Checked, Surroundings};
+use crate::backlog::Backlog;
 use crate::judge::{Judged, Mode};
 use crate::remote::Remote;
 use crate::shared_store::SharedStore;
@@ -44,6 +45,7 @@ pub struct Gate {
     pub(crate) options: Options,
     pub(crate) store: SharedStore,
     pub(crate) remote: Option<Remote>,
+    pub(crate) backlog: Arc<Backlog>,
     /// The policy, if this is a server's gate.
     served: Option<Served>,
     /// The project around the working folder, whose policy judges clients.
@@ -61,9 +63,15 @@ pub struct Gate {
 impl Gate {
     /// A gate that reads its policy and opens its store when the first event comes.
     pub fn new(options: Options) -> Self {
+        let backlog = Arc::new(Backlog::new(&options));
+        Self::with_backlog(options, backlog)
+    }
+
+    pub(crate) fn with_backlog(options: Options, backlog: Arc<Backlog>) -> Self {
         Self {
+            backlog,
             store: SharedStore::new(&options),
-            remote: options.server.as_ref().map(Remote::for_gate),
+            remote: options.server.as_ref().map(|server| Remote::for_gate(server, &options.state)),
             served: None,
             own_project: OnceLock::new(),
             options,
@@ -105,12 +113,23 @@ impl Gate {
 
     /// Judges `event`, and commits its record before answering. Whatever goes wrong is a verdict.
     pub fn handle(&self, event: &Event) -> Verdict {
-        self.guarded(event, Mode::Enforce, None, |verdict, _| verdict)
+        self.in_turn(event, None)
     }
 
     /// Answers and records input that could not be read as an event; `event` is what is known of it.
     pub fn handle_fault(&self, event: &Event, fault: Fault) -> Verdict {
-        self.guarded(event, Mode::Enforce, Some(fault), |verdict, _| verdict)
+        self.in_turn(event, Some(fault))
+    }
+
+    fn in_turn(&self, event: &Event, fault: Option<Fault>) -> Verdict {
+        self.catch_up();
+        let mut verdict = self.enforce(event, fault);
+        self.follow_up(event, &mut verdict);
+        verdict
+    }
+
+    pub(crate) fn enforce(&self, event: &Event, fault: Option<Fault>) -> Verdict {
+        self.guarded(event, Mode::Enforce, fault, |verdict, _| verdict)
     }
 
     /// The verdict that `event` would get. Nothing is recorded, charged or opened.
@@ -122,7 +141,10 @@ impl Gate {
     /// writer, a flush to disk or facts about files, nothing is done, and the event must go to
     /// `handle` on another thread. It still takes turns with other threads that use this gate.
     pub fn handle_at_once(&self, event: &Event) -> Option<Verdict> {
-        caught(|| self.answer(event, Mode::Enforce, Pace::AtOnce, None, |verdict, _| verdict)).ok()
+        let answer = || self.answer(event, Mode::Enforce, Pace::AtOnce, None, |verdict, _| verdict);
+        let mut verdict = self.backlog.is_empty().then(|| caught(answer).ok())??;
+        self.follow_up(event, &mut verdict);
+        Some(verdict)
     }
 
     /// To [`Self::check`] what [`Self::handle_at_once`] is to `handle`.

@@ -10,12 +10,12 @@ use serde_json::json;
 use super::conclude::without_store;
 use super::surroundings::Surroundings;
 use crate::history::Touch;
-use crate::judge::{Judged, Moment};
+use crate::judge::{Judged, Mode, Moment};
 use crate::machine::{Answers, Blind, Machine, Playback, Question, Witness};
 use crate::remote::Remote;
 use crate::remote::wire::{Inquiry, Testimony};
 use crate::shared_store::SharedStore;
-use crate::{Code, Decision, Event, Fault, FaultKind, Seam, Verdict, checks, settle, wording};
+use crate::{Code, Decision, Event, Fault, Seam, Verdict, checks, digest, settle, wording};
 
 /// How many of a run's own files a client is told of. The rest count as someone else's.
 const MAX_OWN_WORK: usize = 10_000;
@@ -42,7 +42,7 @@ impl<'a> Site<'a> {
             (Some(client), Some(told)) => {
                 // A client that asks of its own accord knows neither the run's root nor its work.
                 let is_sound = |question: &Question, answer: &serde_json::Value| {
-                    !matches!(question, Question::Loss(_))
+                    !question.is_about_loss()
                         || told.place.root == place.root && answer["Ok"]["items"] == json!([])
                 };
                 let is_informed = told.is_informed || run.is_none();
@@ -90,7 +90,7 @@ impl<'a> Site<'a> {
         {
             return None;
         }
-        let asks_loss = questions.iter().any(|own| matches!(own, Question::Loss(_)));
+        let asks_loss = questions.iter().any(Question::is_about_loss);
         let own_work = store.filter(|_| asks_loss).and_then(|store| {
             let notes = |tables: &seamgate_store::Tables| {
                 tables.keyed_notes::<Touch>(topmost, Topic::Touched, "", MAX_OWN_WORK)
@@ -98,9 +98,8 @@ impl<'a> Site<'a> {
             store.read(moment.deadline, notes).ok()
         });
         let root = moment.place.root.clone();
-        let inquiry = Inquiry { root, own_work: own_work.unwrap_or_default(), questions, patience };
-        let fault = Fault::new(FaultKind::Input, "more facts about the client's files are needed");
-        Some(Verdict { questions: Some(Box::new(json!(inquiry))), ..Verdict::refusing(fault) })
+        let own_work = own_work.unwrap_or_default();
+        Some(Inquiry { root, own_work, questions, patience, now: None }.into())
     }
 
     /// The server's verdict. `unreadable` is why the input was not judged here, if it was not.
@@ -119,7 +118,10 @@ impl<'a> Site<'a> {
             (_, client) => client.as_ref().map(|own| own.facts.clone()).unwrap_or_default(),
         };
         let project = surroundings.project.clone();
+        let is_action = moment.mode == Mode::Enforce && event.event == Seam::BeforeAction;
+        let request = is_action.then(|| digest::fresh_id("", 12).ok()).flatten();
         let told = Testimony {
+            request: request.clone(),
             project,
             portable,
             unreadable,
@@ -130,7 +132,10 @@ impl<'a> Site<'a> {
                 judged.told_matches = Some(ruling.matches);
                 ruling.verdict
             }
-            Err(fault) => without_server(moment, judged, fault),
+            Err(failure) => {
+                let unanswered = request.filter(|_| failure.may_have_acted);
+                Verdict { unanswered, ..without_server(moment, judged, failure.into()) }
+            }
         }
     }
 }

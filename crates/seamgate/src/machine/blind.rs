@@ -19,6 +19,10 @@ impl Machine for Blind {
     fn answer(&self, question: Question) -> Option<Value> {
         match question {
             Question::Loss(stake) => Some(json!({ "Ok": loss(stake) })),
+            Question::WholeLoss(stakes) => {
+                let items = stakes.into_iter().flat_map(|stake| loss(stake).items).collect();
+                Some(json!(Loss { items, more: false }))
+            }
             // Without a repository, git's discards would put nothing at stake.
             Question::Git(dir, GitQuestion::Root) => Some(json!({ "Ok": [dir] })),
             Question::Git(_, GitQuestion::Revision(name)) => {

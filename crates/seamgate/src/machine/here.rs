@@ -51,6 +51,7 @@ impl<'a> Witness<'a> {
             }
             Question::Git(dir, question) => json!(facts.git(dir, question)),
             Question::Loss(stake) => json!(facts.loss(stake)),
+            Question::WholeLoss(stakes) => json!(facts.hurried().whole_loss(stakes)),
             Question::Script(file) => json!(script(file)),
         }
     }

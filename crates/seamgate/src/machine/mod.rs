@@ -16,7 +16,7 @@ use serde_json::Value;
 pub(crate) use self::blind::{Blind, assume_the_worst};
 pub(crate) use self::here::{Witness, script};
 
-/// A call of [`Facts`], or a look at a script that an approval is bound to.
+/// A call of [`Facts`], or a look at the script or the whole loss that an approval is bound to.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Question {
@@ -30,6 +30,14 @@ pub(crate) enum Question {
     Git(String, GitQuestion),
     Loss(Stake),
     Script(String),
+    WholeLoss(Vec<Stake>),
+}
+
+impl Question {
+    /// Its answer depends on the run's root and its own work.
+    pub(crate) fn is_about_loss(&self) -> bool {
+        matches!(self, Self::Loss(_) | Self::WholeLoss(_))
+    }
 }
 
 /// What each call returned, as JSON.
@@ -65,7 +73,7 @@ impl<'a> Playback<'a> {
 
 impl Machine for Playback<'_> {
     fn answer(&self, question: Question) -> Option<Value> {
-        let is_doubted = self.doubts_loss && matches!(question, Question::Loss(_));
+        let is_doubted = self.doubts_loss && question.is_about_loss();
         let answer = self.answers.get(&question).filter(|_| !is_doubted).cloned();
         if answer.is_none() {
             self.lacking.borrow_mut().insert(question);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use seamgate_store::Tables;
 
 pub(crate) use self::runs::details;
-pub use self::runs::{Halt, RunDetails};
+pub use self::runs::{Halt, RunDetails, short_run_id};
 pub(crate) use self::tickets::age;
 use crate::record::{self, Remarks};
 use crate::remote::Remote;

@@ -1,7 +1,8 @@
 //! Steering runs: resuming and cancelling one, and halting all.
 
 use schemars::JsonSchema;
-use seamgate_store::{Suspension, Tables, Topic};
+use seamgate_effects::text::is_same;
+use seamgate_store::{Renewal, Suspension, Tables, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -11,6 +12,20 @@ use crate::settle::tickets::retire;
 use crate::{
     Code, Decision, Event, Page, Refusal, Run, RunState, TicketStatus, Timestamp, Verdict,
 };
+
+/// How much of a generated id tells its run from others. That takes in the time in a UUID of version 7.
+const SHORT_ID: usize = 13;
+/// The least of an id that can stand for it, and how many of the runs that it fits are named.
+const LEAST_ID: usize = 8;
+const RUNS_NAMED: usize = 5;
+
+/// The start of an id that a host has generated. One that a person may have chosen stays whole.
+pub fn short_run_id(id: &str) -> &str {
+    let digits = id.strip_prefix("r_").unwrap_or(id);
+    let is_generated =
+        digits.len() >= 24 && digits.bytes().all(|own| own.is_ascii_hexdigit() || own == b'-');
+    if is_generated { &id[..SHORT_ID] } else { id }
+}
 
 /// A stop to all work, or to one actor's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +37,16 @@ pub struct Halt {
     /// When.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub at: Timestamp,
+}
+
+impl Halt {
+    /// Whether it stops `actor`. Whoever calls a halt is in a hurry, so letter case does not matter.
+    pub fn covers(&self, actor: Option<&str>) -> bool {
+        let folded = |name: &str| name.trim().to_lowercase();
+        self.actor
+            .as_deref()
+            .is_none_or(|own| actor.is_some_and(|actor| is_same(&folded(own), &folded(actor))))
+    }
 }
 
 /// A run, with what it saved and what it was refused.
@@ -51,6 +76,33 @@ impl Operator {
         })
     }
 
+    /// The first few runs whose ids start with `prefix`.
+    pub fn runs_starting_with(&self, prefix: &str) -> Outcome<Vec<Run>> {
+        if let Some(remote) = &self.remote {
+            return remote.list("runs", &vec![("prefix", Some(prefix.to_owned()))], RUNS_NAMED);
+        }
+        let now = (self.options.clock)();
+        self.read(|tables| {
+            let mut runs = tables.runs_starting_with(prefix, RUNS_NAMED as i64)?;
+            runs.iter_mut().try_for_each(|run| refresh(tables, run, now)).map(|()| runs)
+        })
+    }
+
+    /// The id of the one run that `short` is the start of; or else `short` itself.
+    pub fn whole_run_id(&self, short: &str) -> Outcome<String> {
+        let runs =
+            if short.len() < LEAST_ID { Vec::new() } else { self.runs_starting_with(short)? };
+        let ids: Vec<_> = runs.iter().map(|run| run.id.as_str()).collect();
+        match ids[..] {
+            [only] => Ok(only.to_owned()),
+            [_, _, ..] if !ids.contains(&short) => Err(OperatorError::Settled(format!(
+                "{short} is the start of several runs' ids: {}",
+                ids.join(", ")
+            ))),
+            _ => Ok(short.to_owned()),
+        }
+    }
+
     /// One run.
     pub fn run(&self, id: &str) -> Outcome<RunDetails> {
         if let Some(remote) = &self.remote {
@@ -60,14 +112,18 @@ impl Operator {
             .ok_or_else(|| unknown("run", id))
     }
 
-    /// Lets a suspended run go on, with each ceiling's allowance anew.
+    /// Lets a suspended run go on, with a fresh allowance under each ceiling, and under the limit that
+    /// suspended it.
     pub fn resume(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Run> {
         if let Some(remote) = &self.remote {
             return remote.post(&["runs", id, "resume"], &json!({ "note": note }));
         }
         self.steer(id, by, note, "run_resumed", |_, run| {
-            if run.suspended.take().is_none() {
+            let Some(Suspension { rule, .. }) = run.suspended.take() else {
                 return Ok(Err(OperatorError::Settled(format!("run {id} is not suspended"))));
+            };
+            if !rule.starts_with("runs.") {
+                run.renewals.insert(rule, Renewal { at: (self.options.clock)(), step: run.step });
             }
             (run.retries, run.resumed_at, run.state) = (0, Some(run.used), RunState::Waiting);
             Ok(Ok(()))
@@ -80,6 +136,9 @@ impl Operator {
             return remote.post(&["runs", id, "cancel"], &json!({ "note": note }));
         }
         self.steer(id, by, note, "run_cancelled", |tables, run| {
+            if run.state == RunState::Succeeded {
+                return Ok(Err(OperatorError::Settled(format!("run {id} has already succeeded"))));
+            }
             let reason =
                 format!("{by} cancelled the run. {}", note.unwrap_or_default()).trim().to_owned();
             run.suspended = Some(Suspension { rule: "cancel".into(), reason, cancelled: true });
@@ -121,6 +180,10 @@ impl Operator {
         if let Some(remote) = &self.remote {
             return remote.post(&["halts"], &json!({ "actor": actor, "note": note }));
         }
+        if actor.is_some_and(|actor| actor.trim().is_empty()) {
+            let cause = "the actor's name is empty; leave it out to halt everyone";
+            return Err(crate::Fault::new(crate::FaultKind::Input, cause).into());
+        }
         self.change(|tables, now| {
             let halt = Halt { actor: actor.map(str::to_owned), by: by.to_owned(), at: now };
             tables.put_note("", Topic::Halt, actor.unwrap_or_default(), &halt)?;
@@ -144,7 +207,7 @@ impl Operator {
         }
         self.change(|tables, now| {
             let mut halts: Vec<Halt> = tables.notes("", Topic::Halt)?;
-            halts.retain(|halt| actor.is_none() || halt.actor.as_deref() == actor);
+            halts.retain(|halt| actor.is_none() || halt.actor.is_some() && halt.covers(actor));
             for halt in &halts {
                 tables.remove_note("", Topic::Halt, halt.actor.as_deref().unwrap_or_default())?;
                 let event = Event { args: json!({ "actor": halt.actor }), ..said("", by, note) };

@@ -8,7 +8,7 @@ use super::{Operator, OperatorError, Outcome, said, unknown};
 use crate::record::{self, Asked, Remarks};
 use crate::settle::refresh;
 use crate::settle::tickets::is_live;
-use crate::{Code, Decision, Event, Ticket, TicketStatus, Timestamp, Verdict, reactions};
+use crate::{Answer, Code, Decision, Event, Ticket, TicketStatus, Timestamp, Verdict, reactions};
 
 impl Operator {
     /// The open tickets, or `all`; oldest first.
@@ -26,39 +26,50 @@ impl Operator {
         Ok(tickets)
     }
 
-    /// One ticket.
+    /// One ticket, with all that its action would lose.
     pub fn ticket(&self, id: &str) -> Outcome<Ticket> {
         if let Some(remote) = &self.remote {
             return remote.get(&["tickets", id], &vec![]);
         }
-        let mut ticket =
-            self.read(|tables| tables.ticket(id))?.ok_or_else(|| unknown("ticket", id))?;
+        let found = self.read(|tables| {
+            let Some(ticket) = tables.ticket(id)? else { return Ok(None) };
+            Ok(Some(Ticket { loss: tables.whole_loss(&ticket)?, ..ticket }))
+        });
+        let mut ticket = found?.ok_or_else(|| unknown("ticket", id))?;
         age(&mut ticket, (self.options.clock)());
         Ok(ticket)
     }
 
     /// Lets the ticket's action go ahead, once.
     pub fn approve(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Ticket> {
-        self.decide(id, by, note.filter(|note| !note.trim().is_empty()), TicketStatus::Approved)
+        self.decide(id, by, note, Answer::Approved)
     }
 
-    /// Refuses the ticket's action, or withdraws an approval that is not yet spent.
+    /// Refuses the ticket's action.
     pub fn reject(&self, id: &str, by: &str, note: &str) -> Outcome<Ticket> {
         if note.trim().is_empty() {
             return Err(OperatorError::NoNote);
         }
-        self.decide(id, by, Some(note), TicketStatus::Rejected)
+        self.decide(id, by, Some(note), Answer::Rejected)
     }
 
-    fn decide(
-        &self,
-        id: &str,
-        by: &str,
-        note: Option<&str>,
-        status: TicketStatus,
-    ) -> Outcome<Ticket> {
+    /// Takes back an approval that is not yet spent. The ticket is then open again.
+    pub fn withdraw(&self, id: &str, by: &str, note: Option<&str>) -> Outcome<Ticket> {
+        self.decide(id, by, note, Answer::Withdrawn)
+    }
+
+    fn decide(&self, id: &str, by: &str, note: Option<&str>, answer: Answer) -> Outcome<Ticket> {
+        let note = note.filter(|note| !note.trim().is_empty());
+        let (verb, occasion, decision, code) = match answer {
+            Answer::Approved => {
+                ("approve", Occasion::TicketApproved, Decision::Allow, Code::Approved)
+            }
+            Answer::Rejected => {
+                ("reject", Occasion::TicketRejected, Decision::Deny, Code::Rejected)
+            }
+            Answer::Withdrawn => ("withdraw", Occasion::TicketWithdrawn, Decision::Ask, Code::Rule),
+        };
         if let Some(remote) = &self.remote {
-            let verb = if status == TicketStatus::Approved { "approve" } else { "reject" };
             return remote.post(&["tickets", id, verb], &json!({ "note": note }));
         }
         // Under PostgreSQL, only a look outside a transaction finds a new ticket's record.
@@ -68,22 +79,18 @@ impl Operator {
                 return Ok(Err(unknown("ticket", id)));
             };
             is_live(tables, &mut ticket, now)?;
-            if let Err(refusal) = may_decide(&ticket, by, status) {
+            if let Err(refusal) = may_decide(&ticket, by, answer) {
                 return Ok(Err(refusal));
             }
-            (ticket.status, ticket.note) = (status, note.map(str::to_owned));
-            (ticket.decided_by, ticket.decided_at) = (Some(by.to_owned()), Some(now));
+            ticket.decide(answer, by, now, note);
             tables.put_ticket(&ticket)?;
             if let Some(mut run) = tables.run(&ticket.run)? {
+                if answer == Answer::Withdrawn && !run.state.has_ended() {
+                    run.open_ticket = Some(ticket.id.clone());
+                }
                 refresh(tables, &mut run, now)?;
                 tables.put_run(&run)?;
             }
-            let (occasion, decision, code) = match status {
-                TicketStatus::Approved => {
-                    (Occasion::TicketApproved, Decision::Allow, Code::Approved)
-                }
-                _ => (Occasion::TicketRejected, Decision::Deny, Code::Rejected),
-            };
             let event =
                 Event { tool: Some(ticket.action.tool.clone()), ..said(&ticket.run, by, note) };
             let (rule, id) = (Some(ticket.rule.clone()), Some(ticket.id.clone()));
@@ -102,14 +109,25 @@ impl Operator {
     }
 }
 
-fn may_decide(ticket: &Ticket, by: &str, wanted: TicketStatus) -> Outcome<()> {
+fn may_decide(ticket: &Ticket, by: &str, answer: Answer) -> Outcome<()> {
     let Ticket { id, status, .. } = ticket;
-    let withdraws = *status == TicketStatus::Approved && wanted == TicketStatus::Rejected;
-    if *status != TicketStatus::Open && !withdraws {
+    let needed =
+        if answer == Answer::Withdrawn { TicketStatus::Approved } else { TicketStatus::Open };
+    if let (Some(host), TicketStatus::Open) = (&ticket.prompt, status) {
+        Err(OperatorError::Settled(format!(
+            "ticket {id} is being asked at the prompt of {host}, and can be answered only there"
+        )))
+    } else if *status == TicketStatus::Open && needed != *status {
+        Err(OperatorError::Settled(format!("ticket {id} is open, and has no approval to withdraw")))
+    } else if *status != needed {
         let decider =
             ticket.decided_by.as_ref().map(|by| format!(" (decided by {by})")).unwrap_or_default();
+        let next = match status {
+            TicketStatus::Approved => format!("; `seamgate withdraw {id}` takes that back"),
+            _ => String::new(),
+        };
         let status = format!("{status:?}").to_lowercase();
-        Err(OperatorError::Settled(format!("ticket {id} is already {status}{decider}")))
+        Err(OperatorError::Settled(format!("ticket {id} is already {status}{decider}{next}")))
     } else if by.trim().is_empty() || ticket.action.actor.iter().any(|actor| is_same(actor, by)) {
         Err(OperatorError::Forbidden(format!(
             "ticket {id} needs a named person other than its own actor"

@@ -20,6 +20,7 @@ pub(super) fn text(body: &Value) -> String {
         ("ticket_opened", _) => format!("{actor} needs approval: ticket {ticket}"),
         ("ticket_approved", _) => format!("{decider} approved ticket {ticket}"),
         ("ticket_rejected", _) => format!("{decider} rejected ticket {ticket}"),
+        ("ticket_withdrawn", _) => format!("{decider} withdrew the approval of ticket {ticket}"),
         ("run_suspended", _) => format!("{actor} is suspended"),
         (_, Some(decision @ ("ask" | "deny"))) => format!("{actor}: {decision} at `{event}`"),
         _ => format!("{actor}: `{event}`"),

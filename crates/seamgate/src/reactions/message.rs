@@ -20,13 +20,15 @@ pub(crate) fn of_record(record: &str) -> Result<Value> {
 
 pub(crate) fn of_ticket(ticket: &Ticket) -> Value {
     let (action, text) = (&ticket.action, |own: &Option<String>| own.as_deref().map(loggable_text));
+    let last = ticket.decisions.last();
     json!({
         "ticket": ticket.id, "run": ticket.run, "step": ticket.step, "actor": action.actor,
         "environment": text(&action.environment), "cwd": text(&action.cwd), "tool": action.tool,
         "args": loggable_arguments(&action.args), "rule": ticket.rule, "input": ticket.input,
-        "reason": loggable_text(&ticket.reason), "loss": loggable(&json!(ticket.loss)),
+        "reason": loggable_text(&ticket.reason), "loss": loggable(&json!(ticket.loss_in_brief())),
         "approvers": ticket.approvers, "expires_at": ticket.expires_at,
-        "decided_by": ticket.decided_by, "note": text(&ticket.note),
+        "prompt": ticket.prompt, "decided_by": last.map(|own| &own.by),
+        "note": last.and_then(|own| text(&own.note)),
     })
 }
 

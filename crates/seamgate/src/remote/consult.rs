@@ -10,21 +10,25 @@ use seamgate_world::{OwnWork, Touched, World};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Remote;
 use super::wire::{Inquiry, Offer, OfferedTool, Protest, Standing, Testimony};
+use super::{Failure, Remote};
 use crate::history::Touch;
 use crate::judge::{Mode, Moment};
-use crate::machine::{Answers, Question, Witness};
-use crate::{Event, Fault, FaultKind, Match, Verdict};
+use crate::machine::{Answers, Witness};
+use crate::{Event, Fault, Match, Timestamp, Verdict};
 
 /// One answer can raise the next question, as a link leads to a link. Most events take one round.
 const MAX_ROUNDS: usize = 64;
 
+/// How much of the client's time is left for the server's commit, and the answer's way back.
+const RETURN_TIME: Duration = Duration::from_millis(250);
+
+/// An event as a server reads it.
 #[derive(Serialize)]
-struct Request<'a> {
+pub(crate) struct Request<'a> {
     #[serde(flatten)]
-    event: &'a Event,
-    client: Option<&'a Testimony>,
+    pub event: &'a Event,
+    pub client: Option<&'a Testimony>,
 }
 
 /// A server's verdict, with the rules behind it if they were asked for.
@@ -61,14 +65,10 @@ impl Remote {
         });
         Testimony {
             place: moment.place.clone(),
-            host: event.host.clone(),
-            has_result: event.result.is_some(),
-            contract: event.contract.as_ref().and_then(|own| own.entry.clone()),
-            definition: event.definition.as_deref().cloned(),
             is_informed: event.testimony().is_some_and(|own| own.is_informed),
             protests: protesting.map(Protest::of).collect(),
             fault: judgement.fault.clone().filter(|_| has_layers),
-            ..Testimony::default()
+            ..Testimony::beside(event)
         }
     }
 
@@ -78,22 +78,29 @@ impl Remote {
         moment: &Moment<'_>,
         mut client: Option<Testimony>,
         mut answers: Answers,
-    ) -> Result<Ruling, Fault> {
+    ) -> Result<Ruling, Failure> {
         let path = match moment.mode {
             Mode::Enforce => "/v1/events",
             Mode::Check | Mode::Replay { .. } => "/v1/checks",
             Mode::Explain => "/v1/checks?explain=true",
         };
-        let malformed = |error| Fault::new(FaultKind::Server, error);
+        let malformed = |error: serde_json::Error| Failure::of(error.to_string());
         for _ in 0..MAX_ROUNDS {
             let patience = self.patience.load(Ordering::Relaxed);
+            let deadline = moment.deadline + Duration::from_millis(patience);
+            let left = deadline.saturating_duration_since(Instant::now());
             if let Some(client) = &mut client {
+                let left = (left - RETURN_TIME.min(left / 4)).as_millis() as i64;
+                let now = Timestamp::now().as_millisecond();
+                client.until = Some(
+                    now.saturating_add(self.clock_lead.load(Ordering::Relaxed))
+                        .saturating_add(left),
+                );
                 client.patience = patience;
                 client.facts = answers.into_iter().collect();
             }
             let body =
                 serde_json::to_string(&Request { event: moment.event, client: client.as_ref() });
-            let deadline = moment.deadline + Duration::from_millis(patience);
             let mut ruling: Ruling =
                 self.request("POST", path, &body.map_err(malformed)?, deadline)?;
             if let Some(asked) =
@@ -101,6 +108,13 @@ impl Remote {
             {
                 let most = MAX_CHECK_TIMEOUT.millis().unsigned_abs();
                 self.patience.fetch_max(asked.min(most), Ordering::Relaxed);
+            }
+            let now = ruling.verdict.questions.as_ref().and_then(|own| own["now"].as_i64());
+            if let Some((now, client)) = now.zip(client.as_mut()) {
+                let lead = now.saturating_sub(Timestamp::now().as_millisecond());
+                self.clock_lead.store(lead, Ordering::Relaxed);
+                answers = std::mem::take(&mut client.facts).into_iter().collect();
+                continue;
             }
             let inquiry = ruling.verdict.questions.take_if(|_| moment.event.client.is_none());
             let Some((inquiry, client)) = inquiry.zip(client.as_mut()) else {
@@ -110,7 +124,7 @@ impl Remote {
                 serde_json::from_value(*inquiry).map_err(malformed)?;
             answers = std::mem::take(&mut client.facts).into_iter().collect();
             if !std::mem::replace(&mut client.is_informed, true) {
-                answers.retain(|question, _| !matches!(question, Question::Loss(_)));
+                answers.retain(|question, _| !question.is_about_loss());
             }
             let (place, written) =
                 (Place { root, ..moment.place.clone() }, Written(own_work.into_iter().collect()));
@@ -119,10 +133,7 @@ impl Remote {
             questions.into_iter().for_each(|question| witness.answer_server(question));
             answers = witness.answers.take();
         }
-        Err(Fault::new(
-            FaultKind::Input,
-            format!("the server asked about files more than {MAX_ROUNDS} times"),
-        ))
+        Err(Failure::of(format!("the server asked back more than {MAX_ROUNDS} times")))
     }
 
     pub(crate) fn always_denies(&self, event: &Event, deadline: Instant) -> Result<bool, Fault> {

@@ -1,20 +1,23 @@
 //! A server in the place of the local store: requests to one, and what one makes of a client.
 
+mod back_off;
 mod client;
 mod connect;
-mod consult;
+pub(crate) mod consult;
 mod operator;
 mod server;
 pub(crate) mod wire;
 
+use std::path::Path;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::time::Instant;
 
 use seamgate_http::{Headers, JSON, Url, encoded};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use self::back_off::BackOff;
 pub use self::client::Client;
 pub use self::connect::Identity;
 pub use self::server::Server;
@@ -31,6 +34,10 @@ pub(crate) struct Remote {
     client: OnceLock<Result<seamgate_http::Client, String>>,
     /// How many milliseconds it has asked for, to run its outside checks.
     pub patience: AtomicU64,
+    /// How many milliseconds its clock is ahead of this machine's, as far as that has shown.
+    clock_lead: AtomicI64,
+    /// A gate asks before every action, so it must not wait for a hung server each time.
+    back_off: Option<BackOff>,
 }
 
 /// Why a request was not carried out.
@@ -38,10 +45,18 @@ pub(crate) struct Failure {
     /// The server's status code; 0 if it gave none.
     pub status: u16,
     pub message: String,
+    /// The request was sent, and no answer came.
+    pub may_have_acted: bool,
+}
+
+impl Failure {
+    fn of(message: String) -> Self {
+        Self { status: 0, message, may_have_acted: false }
+    }
 }
 
 impl From<Failure> for Fault {
-    fn from(Failure { status, message }: Failure) -> Self {
+    fn from(Failure { status, message, .. }: Failure) -> Self {
         let kind = match status {
             401 | 403 => FaultKind::Identity,
             400 | 413 | 422 => FaultKind::Input,
@@ -52,8 +67,9 @@ impl From<Failure> for Fault {
 }
 
 impl Remote {
-    pub(crate) fn for_gate(server: &Server) -> Self {
-        Self::new(server, server.actor_token.as_ref().or(server.approver_token.as_ref()))
+    pub(crate) fn for_gate(server: &Server, state: &Path) -> Self {
+        let token = server.actor_token.as_ref().or(server.approver_token.as_ref());
+        Self { back_off: Some(BackOff::new(state, &server.address)), ..Self::new(server, token) }
     }
 
     fn new(server: &Server, token: Option<&String>) -> Self {
@@ -62,6 +78,8 @@ impl Remote {
             token: token.cloned(),
             client: OnceLock::new(),
             patience: AtomicU64::new(0),
+            clock_lead: AtomicI64::new(0),
+            back_off: None,
         }
     }
 
@@ -89,15 +107,27 @@ impl Remote {
         body: &str,
         deadline: Instant,
     ) -> Result<T, Failure> {
-        let failed = |message: String| Failure { status: 0, message };
+        let failed = Failure::of;
         let client = self.client.get_or_init(|| self.connect());
         let client = client.as_ref().map_err(|cause| failed(cause.clone()))?;
-        let headers = Headers::default().with("content-type", JSON);
-        let reply = client.fetch(method, path, headers, body, deadline, MAX_ANSWER_BYTES);
         let address = &self.server.address;
-        let reply = reply.map_err(|error| match error {
-            seamgate_http::Unanswered::Unsent(_) => failed(format!("the server at {error}")),
-            broken => failed(format!("the server at {address} gave no answer: {broken}")),
+        let fetch = |method, path, body, deadline| {
+            let headers = Headers::default().with("content-type", JSON);
+            client.fetch(method, path, headers, body, deadline, MAX_ANSWER_BYTES)
+        };
+        let answers = |deadline| fetch("GET", "/v1/me", "", deadline).is_ok();
+        if self.back_off.as_ref().is_some_and(|own| own.is_still_hung(answers)) {
+            return Err(failed(format!("the server at {address} has stopped answering")));
+        }
+        let reply = fetch(method, path, body, deadline).map_err(|error| {
+            self.back_off.iter().for_each(|own| own.note_failure(deadline));
+            match error {
+                seamgate_http::Unanswered::Unsent(_) => failed(format!("the server at {error}")),
+                broken => Failure {
+                    may_have_acted: true,
+                    ..failed(format!("the server at {address} gave no answer: {broken}"))
+                },
+            }
         })?;
         if !(200..300).contains(&reply.status) {
             let told = serde_json::from_slice::<Value>(&reply.body).unwrap_or_default();
@@ -105,12 +135,14 @@ impl Remote {
             return Err(match (reply.status, message) {
                 (401, Some(cause)) => Failure {
                     status: 401,
-                    message: format!("the server at {address} refused the token: {cause}"),
+                    ..failed(format!("the server at {address} refused the token: {cause}"))
                 },
-                (status, Some(message)) => Failure { status, message: message.to_owned() },
-                (status, None) => {
-                    failed(format!("the server at {address} answered with status {status}"))
-                }
+                (status, Some(message)) => Failure { status, ..failed(message.to_owned()) },
+                // A proxy that gave up on the server answers like this.
+                (status, None) => Failure {
+                    may_have_acted: status >= 500,
+                    ..failed(format!("the server at {address} answered with status {status}"))
+                },
             });
         }
         serde_json::from_slice(&reply.body).map_err(|error| {

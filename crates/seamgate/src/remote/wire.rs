@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::history::Touch;
 use crate::machine::Question;
-use crate::{Code, Decision, Fault, Host};
+use crate::{Code, Decision, Event, Fault, FaultKind, Host, Timestamp, Verdict};
 
 /// The `client` field of an event.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -29,12 +29,41 @@ pub(crate) struct Testimony {
     pub is_informed: bool,
     /// How many milliseconds longer than usual it waits, for the server's outside checks.
     pub patience: u64,
+    /// Names this request, so that the client can take it back if no answer comes.
+    pub request: Option<String>,
+    /// When the client stops waiting, in milliseconds since 1970 by the server's clock.
+    pub until: Option<i64>,
     /// What the client's own layers have against the action.
     pub protests: Vec<Protest>,
     /// Why those layers could not judge.
     pub fault: Option<Fault>,
     /// Why the input could not be read as an event.
     pub unreadable: Option<Fault>,
+}
+
+impl Testimony {
+    /// The parts of `event` that are not in its own JSON.
+    pub(crate) fn beside(event: &Event) -> Self {
+        Self {
+            host: event.host.clone(),
+            portable: event.portable,
+            has_result: event.result.is_some(),
+            contract: event.contract.as_ref().and_then(|own| own.entry.clone()),
+            definition: event.definition.as_deref().cloned(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn has_given_up(&self) -> bool {
+        self.until.is_some_and(|until| Timestamp::now().as_millisecond() > until)
+    }
+
+    /// The answer to a request that is past its time. A client that still waits has a slow clock,
+    /// and asks again.
+    pub(crate) fn too_late(&self) -> Verdict {
+        let now = Some(Timestamp::now().as_millisecond());
+        Inquiry { root: self.place.root.clone(), now, ..Inquiry::default() }.into()
+    }
 }
 
 /// An opinion that asks or denies. It can only tighten.
@@ -106,7 +135,7 @@ impl Protest {
 }
 
 /// A verdict's `questions`: what the server must know before it can judge.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Inquiry {
     /// The run's root.
     pub root: String,
@@ -116,6 +145,16 @@ pub(crate) struct Inquiry {
     /// How many milliseconds the server's outside checks may take over this event.
     #[serde(default)]
     pub patience: u64,
+    /// The server's time, if the request came after its `until`.
+    #[serde(default)]
+    pub now: Option<i64>,
+}
+
+impl From<Inquiry> for Verdict {
+    fn from(inquiry: Inquiry) -> Self {
+        let fault = Fault::new(FaultKind::Input, "the server needs more from its client");
+        Self { questions: Some(Box::new(serde_json::json!(inquiry))), ..Self::refusing(fault) }
+    }
 }
 
 /// The tools that a gateway is about to offer.

@@ -1,11 +1,11 @@
 //! Settles an action's effect: joins it to its attempt, and marks the run with what it has seen.
 
 use seamgate_policy::{Occasion, is_shell_tool};
-use seamgate_store::{Call, CallStatus, Result, RunState, TicketStatus, Topic};
+use seamgate_store::{Answer, Call, CallStatus, Result, RunState, TicketStatus, Topic};
 use serde_json::Value;
 
 use super::before::step_key;
-use super::calls::unnamed_prefix;
+use super::calls::{is_as_judged, reported};
 use super::{Settlement, tickets};
 use crate::reactions::message::tell_decision;
 use crate::record::Asked;
@@ -20,8 +20,8 @@ impl Settlement<'_> {
         let event = self.event;
         self.run.state = RunState::Planning;
         self.label(&self.judged.labels);
-        let call = self.attempt()?;
-        let differs = call.as_ref().is_some_and(|call| !self.is_as_judged(call));
+        let call = reported(self.tables, event)?;
+        let differs = call.as_ref().is_some_and(|call| !is_as_judged(event, call));
         let mut verdict = self.judge_effect(differs);
         let is_news = call
             .as_ref()
@@ -30,7 +30,7 @@ impl Settlement<'_> {
         if is_news {
             self.charge_cost()?;
             match &event.error {
-                _ if verdict.decision == Decision::Deny || event.is_connection() => {}
+                _ if verdict.decision == Decision::Deny || event.is_connection() || event.late => {}
                 None => self.shared().retries = 0,
                 Some(_) => self.shared().retries += u64::from(!is_shell_tool(event.tool())),
             }
@@ -71,30 +71,6 @@ impl Settlement<'_> {
         self.tables.put_notes(self.shared_id(), Topic::Vouched, &self.judged.vouched, &1)
     }
 
-    /// Without an id, the tool's oldest unreported call with these arguments; failing that, its only one.
-    fn attempt(&self) -> Result<Option<Call>> {
-        if self.event.call.is_some() {
-            return self.earlier_call();
-        }
-        let mut open = self.tables.open_calls(&self.run.id, &unnamed_prefix(self.event))?;
-        let reported = self.argument_digests();
-        let position = open.iter().position(|call| call.arguments == reported);
-        let position = position.or_else(|| open.iter().position(|call| self.is_as_judged(call)));
-        let only = (open.len() == 1 && self.event.host.is_none()).then_some(0);
-        Ok(position.or(only).map(|position| open.swap_remove(position)))
-    }
-
-    fn is_as_judged(&self, call: &Call) -> bool {
-        let reported = self.argument_digests();
-        let has_same_arguments = match &self.event.host {
-            _ if self.event.args.is_null() => true,
-            // A host fills in defaults of its own.
-            Some(_) => call.arguments.iter().all(|own| reported.binary_search(own).is_ok()),
-            None => call.arguments == reported,
-        };
-        call.tool == self.event.tool() && has_same_arguments
-    }
-
     fn judge_effect(&mut self, differs: bool) -> Verdict {
         let judgement = &self.judged.judgement;
         match self.moment.objection(judgement) {
@@ -133,13 +109,18 @@ impl Settlement<'_> {
 
     fn finish(&mut self, mut call: Call) -> Result<()> {
         let error = self.event.error.as_ref();
-        if error.is_some_and(|error| error["executed"] == false) {
+        if self.event.never_ran() {
             self.settle_doubts(&call.doubts, false)?;
+            self.close_prompt(&call)?;
+            if error.is_some_and(|error| error["request"].is_string()) {
+                call.approval.take().map_or(Ok(()), |id| self.restore_approval(&id))?;
+            }
             return if call.status == CallStatus::Released { Ok(()) } else { self.release(call) };
         }
         if call.status == CallStatus::Released {
             self.hold(&call)?;
         }
+        let was_given_up = call.status == CallStatus::Unknown && call.twin_key.is_some();
         call.status = match error {
             None => CallStatus::Done,
             Some(error) if is_timeout(error) => CallStatus::Unknown,
@@ -150,6 +131,9 @@ impl Settlement<'_> {
             self.take_keys(&call)?;
             self.settle_doubts(&call.doubts, true)?;
         }
+        let is_missed = call.status == CallStatus::Done && (was_given_up || self.event.late);
+        let is_unsettled = is_missed || call.status == CallStatus::Unknown;
+        self.set_unsettled(&mut call, is_unsettled)?;
         self.stamp_writes(&call)?;
         self.complete_undo(&call)?;
         self.tables.put_call(&self.run.id, &call)?;
@@ -168,9 +152,14 @@ impl Settlement<'_> {
                         actor.as_deref().unwrap_or("a host")
                     ),
                 };
-                ticket.decided_by.get_or_insert_with(decider);
-                ticket.decided_at.get_or_insert(self.now);
-                ticket.note.get_or_insert("Approved at the host's prompt.".into());
+                if ticket.decided_by.is_none() {
+                    ticket.decide(
+                        Answer::Approved,
+                        &decider(),
+                        self.now,
+                        Some("Approved at the host's prompt."),
+                    );
+                }
                 tickets::retire(self.tables, &mut ticket, TicketStatus::Spent)?;
                 if self.remarks.asked.is_some() {
                     let approved = Occasion::TicketApproved;

@@ -18,6 +18,7 @@ impl Settlement<'_> {
         self.run.state = RunState::Planning;
         let earlier = self.earlier_call()?;
         if let Some(earlier) = earlier.clone().filter(|call| call.status == CallStatus::Prompted) {
+            self.close_prompt(&earlier)?;
             self.release(earlier)?;
         }
         let verdict = self.decide_action(earlier)?;
@@ -57,10 +58,11 @@ impl Settlement<'_> {
         if let Some(malformed) = denial.clone().filter(|own| own.code <= Code::Contract) {
             return Ok(malformed.verdict(None));
         }
-        let repeat = self.repeat(earlier)?;
+        let keys = self.keys()?;
+        let repeat = self.repeat(earlier, &keys)?;
         let (repeat, doubt) = match self.unless_watched(repeat) {
             Repeat::Refused(verdict, earlier) if verdict.replayed => {
-                self.label(&earlier.call.labels);
+                self.hear_of(&earlier);
                 return Ok(verdict);
             }
             Repeat::Refused(verdict, earlier) => (Some((verdict, earlier)), None),
@@ -76,7 +78,7 @@ impl Settlement<'_> {
             return Ok(self.rejection(rejected));
         }
         if let Some((repeat, earlier)) = repeat {
-            self.label(&earlier.call.labels);
+            self.hear_of(&earlier);
             return Ok(repeat);
         }
         let (doubt, doubted) = doubt.unzip();
@@ -92,7 +94,7 @@ impl Settlement<'_> {
             }
             Asking::Prompted(verdict) | Asking::Passed(verdict) => verdict,
         };
-        self.let_through(&mut verdict)?;
+        self.let_through(&mut verdict, keys)?;
         Ok(verdict)
     }
 }

@@ -34,6 +34,7 @@ impl Settlement<'_> {
                 if self.parent.is_none() {
                     self.remember_vouched()?;
                     self.lift_rejections()?;
+                    self.forgive_retries()?;
                 }
             }
             Seam::Checkpoint if verdict.passes() => {
@@ -84,11 +85,7 @@ impl Settlement<'_> {
     fn close_unreported(&mut self) -> Result<()> {
         let reports_all = self.event.host.as_ref().is_some_and(|host| host.reports_all);
         for mut call in self.tables.open_calls(&self.run.id, "")? {
-            let ticket =
-                call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten();
-            if let Some(mut ticket) = ticket.filter(|ticket| ticket.status == TicketStatus::Open) {
-                retire(self.tables, &mut ticket, TicketStatus::Closed)?;
-            }
+            self.close_prompt(&call)?;
             if reports_all {
                 self.release(call)?;
             } else {
@@ -109,7 +106,12 @@ impl Settlement<'_> {
     fn end(&mut self, verdict: &mut Verdict) -> Result<()> {
         super::refresh(self.tables, &mut self.run, self.now)?;
         let run = &mut self.run;
-        let has_failed = self.event.error.is_some() || verdict.decision == Decision::Deny;
+        let is_over = verdict.decision != Decision::Ask;
+        // Such a run is not taken up again: a later one spends its approvals.
+        run.open_ticket.take_if(|_| is_over && self.setting.is_portable);
+        let has_failed = self.event.error.is_some()
+            || verdict.decision == Decision::Deny
+            || is_over && run.suspended.is_some();
         run.state = match has_failed || run.blocked && run.open_ticket.is_none() {
             true => RunState::Failed,
             false => RunState::Succeeded,

@@ -1,13 +1,16 @@
 //! Calls that were let through: what they hold, and giving it back.
 
 use seamgate_effects::Kind;
-use seamgate_store::{Call, CallStatus, Result, Topic};
+use seamgate_store::{Call, CallStatus, Result, Tables, TicketStatus, Topic};
+use serde_json::json;
 
 use super::Settlement;
 use super::before::step_key;
+use super::keys::Key;
+use super::tickets::retire;
 use crate::history::Touch;
 use crate::judge::Mode;
-use crate::{Event, Verdict, digest};
+use crate::{Code, Event, Verdict, digest};
 
 /// The rules of this pack stop reads of credentials, whose content must stay out of the log.
 const CREDENTIAL_RULES: &str = "credentials/";
@@ -17,21 +20,86 @@ pub(super) fn unnamed_prefix(event: &Event) -> String {
     format!("\u{1}{}\u{1}", event.tool())
 }
 
+fn argument_digests(event: &Event) -> Vec<(String, String)> {
+    let arguments = event.operative_arguments();
+    let mut digests: Vec<_> =
+        arguments.map(|(name, own)| (name.clone(), digest::of_value(own))).collect();
+    digests.sort();
+    digests
+}
+
+/// Some providers number each turn's calls from zero. This is the id under which the event's action
+/// is kept if another action has used `id`.
+fn second_id(event: &Event, id: &str) -> String {
+    format!("{id}\u{1}{}", digest::of_value(&json!([event.tool, argument_digests(event)])))
+}
+
+/// Whether the effect that `event` reports is of `call` as that was judged.
+pub(super) fn is_as_judged(event: &Event, call: &Call) -> bool {
+    let reported = argument_digests(event);
+    let has_same_arguments = match &event.host {
+        _ if event.args.is_null() => true,
+        // A host fills in defaults of its own.
+        Some(_) => call.arguments.iter().all(|own| reported.binary_search(own).is_ok()),
+        None => call.arguments == reported,
+    };
+    event.tool.as_ref().is_none_or(|tool| *tool == call.tool) && has_same_arguments
+}
+
+/// The call whose effect `event` reports. Without an id, that is the tool's oldest unreported call
+/// with these arguments; failing that, its only one.
+pub(crate) fn reported(tables: &Tables, event: &Event) -> Result<Option<Call>> {
+    let given_up = event.error.as_ref().and_then(|error| error["request"].as_str());
+    let given_up = given_up.filter(|_| event.never_ran());
+    let is_meant = |call: &Call| given_up.is_none_or(|own| call.request.as_deref() == Some(own));
+    let fits = |call: &Call| is_as_judged(event, call) && is_meant(call);
+    let Some(id) = &event.call else {
+        let mut open = tables.open_calls(&event.run, &unnamed_prefix(event))?;
+        open.retain(is_meant);
+        let reported = argument_digests(event);
+        let position = open.iter().position(|call| call.arguments == reported);
+        let position = position.or_else(|| open.iter().position(fits));
+        let only = (open.len() == 1 && event.host.is_none()).then_some(0);
+        return Ok(position.or(only).map(|position| open.swap_remove(position)));
+    };
+    let first = match tables.call(&event.run, id)? {
+        Some(call) if !call.is_open() || !fits(&call) => call,
+        usual => return Ok(usual),
+    };
+    let mut calls = tables.open_calls(&event.run, &format!("{id}\u{1}"))?;
+    calls.extend(tables.call(&event.run, &second_id(event, id))?);
+    calls.push(first);
+    calls.retain(is_meant);
+    let position = calls.iter().position(fits).unwrap_or_default();
+    Ok(calls.into_iter().nth(position))
+}
+
 impl Settlement<'_> {
-    pub(super) fn earlier_call(&self) -> Result<Option<Call>> {
-        self.event.call.as_ref().map_or(Ok(None), |id| self.tables.call(&self.run.id, id))
+    /// This very action's earlier call under the event's id. It settles the id to keep a new one under.
+    pub(super) fn earlier_call(&mut self) -> Result<Option<Call>> {
+        let Some(id) = &self.event.call else { return Ok(None) };
+        let is_same = |call: &Call| {
+            call.tool == self.event.tool() && call.arguments == self.argument_digests()
+        };
+        let (id, earlier) = match self.tables.call(&self.run.id, id)? {
+            Some(other) if !is_same(&other) => {
+                let second = second_id(self.event, id);
+                let earlier = self.tables.call(&self.run.id, &second)?;
+                let is_needed = other.is_final || other.is_open() || other.is_undoable;
+                (if is_needed || earlier.is_some() { second } else { id.clone() }, earlier)
+            }
+            earlier => (id.clone(), earlier),
+        };
+        self.call_id = Some(id);
+        Ok(earlier)
     }
 
     pub(super) fn argument_digests(&self) -> Vec<(String, String)> {
-        let arguments = self.event.operative_arguments();
-        let mut digests: Vec<_> =
-            arguments.map(|(name, own)| (name.clone(), digest::of_value(own))).collect();
-        digests.sort();
-        digests
+        self.argument_digests.get_or_init(|| argument_digests(self.event)).clone()
     }
 
     /// Gives the action its execution id, and makes it hold what it will use.
-    pub(super) fn let_through(&mut self, verdict: &mut Verdict) -> Result<()> {
+    pub(super) fn let_through(&mut self, verdict: &mut Verdict, keys: Vec<Key>) -> Result<()> {
         if self.moment.mode != Mode::Enforce {
             return Ok(());
         }
@@ -44,7 +112,7 @@ impl Settlement<'_> {
             .iter()
             .any(|effect| matches!(effect.kind, Kind::Read(_) | Kind::Run(_)));
         let mut call = Call {
-            id: self.event.call.clone().unwrap_or_else(unnamed),
+            id: self.call_id.clone().unwrap_or_else(unnamed),
             status: if is_prompted { CallStatus::Prompted } else { CallStatus::Pending },
             execution_id: digest::fresh_id("x_", 16)?,
             tool: self.event.tool().to_owned(),
@@ -52,7 +120,10 @@ impl Settlement<'_> {
             time: self.now,
             step: self.run.step,
             charges: self.amounts(),
-            once: self.judged.once.clone(),
+            actor: self.event.actor.clone().filter(|_| !keys.is_empty()),
+            once: keys.into_iter().filter(|key| key.is_held).map(|key| key.digest).collect(),
+            request: self.event.testimony().and_then(|told| told.request.clone()),
+            approval: verdict.ticket.clone().filter(|_| verdict.code == Code::Approved),
             ticket: verdict.ticket.clone().filter(|_| is_prompted),
             writes: self.judged.writes.iter().map(|(path, _)| path.clone()).collect(),
             is_final: self.judged.is_final || self.event.durable,
@@ -61,6 +132,16 @@ impl Settlement<'_> {
         };
         self.prepare_undo(&mut call, verdict)?;
         self.hold(&call)?;
+        if self.judged.is_final && call.approval.is_some() {
+            // A person has settled any doubt about an identical call.
+            let key = self.twin_key(&call.tool, &call.arguments);
+            self.tables.remove_note("", Topic::Unsettled, &key)?;
+        }
+        // Such a caller may be killed while the call runs, or send the same call beside it.
+        self.set_unsettled(&mut call, self.event.has_no_own_ids)?;
+        if self.judged.is_final {
+            self.tables.make_durable();
+        }
         for (path, now) in &self.judged.writes {
             let touch: Option<Touch> = self.tables.note(self.shared_id(), Topic::Touched, path)?;
             // If someone else has changed the file since, the run's work starts from there.
@@ -89,6 +170,13 @@ impl Settlement<'_> {
         call.once.iter().try_for_each(|key| self.tables.put_note("", Topic::Once, key, &holder))
     }
 
+    /// Closes the ticket that the host's prompt stood for, if nobody answered it.
+    pub(super) fn close_prompt(&self, call: &Call) -> Result<()> {
+        let ticket = call.ticket.as_ref().map(|id| self.tables.ticket(id)).transpose()?.flatten();
+        let open = ticket.filter(|ticket| ticket.status == TicketStatus::Open);
+        open.map_or(Ok(()), |mut ticket| retire(self.tables, &mut ticket, TicketStatus::Closed))
+    }
+
     /// Frees what a call that never ran was holding.
     pub(super) fn release(&mut self, mut call: Call) -> Result<()> {
         for (counter, _) in &call.charges {
@@ -98,6 +186,7 @@ impl Settlement<'_> {
         let used = &mut self.shared().used;
         used.actions = used.actions.saturating_sub(u64::from(call.tool != crate::network::EGRESS));
         call.status = CallStatus::Released;
+        self.set_unsettled(&mut call, false)?;
         self.complete_undo(&call)?;
         self.usage().released.push(call.execution_id.clone());
         self.tables.put_call(&self.run.id, &call)

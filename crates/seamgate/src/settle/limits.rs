@@ -19,6 +19,23 @@ impl Settlement<'_> {
         digest::short(format!("{:?}\n{project}\n{}\n{}", charge.level, charge.limit.id, charge.key))
     }
 
+    /// The counter of the fresh allowance that this run got when a person resumed it from the limit.
+    /// It lasts for one window, and other runs stay bound as they were.
+    fn renewed_counter(&self, charge: &Charge<'_>) -> Option<String> {
+        let run = self.parent.as_ref().unwrap_or(&self.run);
+        let renewal = run.renewals.get(&charge.limit.id)?;
+        let age = self.now.as_millisecond() - renewal.at.as_millisecond();
+        let holds = charge.limit.then == Then::Suspend
+            && charge.limit.window.is_none_or(|window| age < window.millis());
+        holds.then(|| {
+            digest::short(format!("{}\n{}\n{}", self.counter(charge), run.id, renewal.step))
+        })
+    }
+
+    fn counters(&self, charge: &Charge<'_>) -> impl Iterator<Item = String> + use<> {
+        [self.counter(charge)].into_iter().chain(self.renewed_counter(charge))
+    }
+
     fn note_toll(&mut self, charge: &Charge<'_>, amount: Decimal, used: Option<Decimal>) {
         let toll = Toll::of(charge, self.own_project().map(project_tag));
         self.usage().tolls.push(Toll { amount, used, ..toll });
@@ -29,8 +46,10 @@ impl Settlement<'_> {
         let mut amounts = BTreeMap::new();
         for charge in &self.judged.judgement.charges {
             if let Some(amount) = charge.amount.filter(|amount| !amount.is_zero()) {
-                let charged = amounts.entry(self.counter(charge)).or_insert(amount);
-                *charged = amount.max(*charged);
+                for counter in self.counters(charge) {
+                    let charged = amounts.entry(counter).or_insert(amount);
+                    *charged = amount.max(*charged);
+                }
             }
         }
         amounts.into_iter().collect()
@@ -42,7 +61,8 @@ impl Settlement<'_> {
         for charge in &self.judged.judgement.charges {
             let limit = charge.limit;
             let edge = limit.window.map(|window| self.now.as_millisecond() - window.millis());
-            let used = self.tables.used(&self.counter(charge), edge)?.normalize();
+            let counter = self.renewed_counter(charge).unwrap_or_else(|| self.counter(charge));
+            let used = self.tables.used(&counter, edge)?.normalize();
             self.note_toll(charge, charge.amount.unwrap_or_default(), Some(used));
             if is_over(charge, used) && charge.is_watched {
                 self.watch(&objection(charge, used), charge.level);
@@ -77,7 +97,7 @@ impl Settlement<'_> {
             return Ok(());
         }
         let id = digest::fresh_id("", 16)?;
-        let counters = self.judged.cost_charges.iter().map(|charge| self.counter(charge));
+        let counters = self.judged.cost_charges.iter().flat_map(|charge| self.counters(charge));
         for counter in counters.collect::<std::collections::BTreeSet<_>>() {
             self.tables.charge(&counter, self.now, &id, cost)?;
         }

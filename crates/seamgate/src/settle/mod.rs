@@ -4,6 +4,8 @@ mod after;
 mod before;
 mod between;
 mod calls;
+mod echoes;
+mod keys;
 mod limits;
 mod reactions;
 mod repeats;
@@ -13,9 +15,12 @@ pub(crate) mod tickets;
 mod undo;
 mod watching;
 
+use std::cell::OnceCell;
+
 use seamgate_store::{Foreseen, Result, Run, Tables, Timestamp};
 use serde_json::Value;
 
+pub(crate) use self::calls::reported;
 pub(crate) use self::limits::{is_over, passed_alone};
 pub(crate) use self::runs::{parent, reached, refresh};
 use crate::judge::{Judged, Mode, Moment};
@@ -43,6 +48,9 @@ struct Settlement<'a> {
     run: Run,
     /// For a sub-agent, the run that holds its labels and limits.
     parent: Option<Run>,
+    /// The id under which a proposed action is kept.
+    call_id: Option<String>,
+    argument_digests: OnceCell<Vec<(String, String)>>,
     remarks: Remarks,
     /// At `step_end`, the actions that a person is asked about.
     step: Vec<Value>,
@@ -63,7 +71,12 @@ pub(crate) fn settle(
     let now = (setting.options.clock)();
     let (run, parent) = runs::begin(tables, moment, setting, now)?;
     if let Err(fault) = claim(event, [Some(&run), parent.as_ref()], setting.project) {
-        return Ok(Verdict::refusing(fault));
+        return refuse_trespass(tables, now, event, fault);
+    }
+    let may_spend = event.event == Seam::BeforeAction
+        || event.event != Seam::AfterAction && judged.judgement.decision() == Decision::Ask;
+    if let Some(told) = event.testimony().filter(|told| may_spend && told.has_given_up()) {
+        return Ok(told.too_late());
     }
     let is_watching =
         |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
@@ -83,11 +96,17 @@ pub(crate) fn settle(
         now,
         run,
         parent,
+        call_id: None,
+        argument_digests: OnceCell::new(),
         remarks,
         step: Vec::new(),
         needs_ticket: false,
         queued: Vec::new(),
     };
+    let mut answered = settlement.answered()?;
+    if let Some(verdict) = settlement.echo(&mut answered)? {
+        return Ok(verdict);
+    }
     let was_running = settlement.shared().suspended.is_none();
     let mut verdict = match event.event {
         Seam::BeforeAction => settlement.before()?,
@@ -102,13 +121,26 @@ pub(crate) fn settle(
         let project = settlement.own_project();
         let body = record::of_event(moment, judged, project, &verdict, &settlement.remarks)?;
         tables.append(now, &event.run, &body)?;
+        verdict.is_recorded = verdict.fault.is_some();
         settlement.react(&mut verdict, &body, was_running)?;
     }
     // The log says `ask`; the host must refuse, and not put it to whoever is at its prompt.
     if settlement.needs_ticket && event.host.is_some() {
         verdict.decision = Decision::Deny;
     }
+    settlement.keep_for_echo(answered, &verdict)?;
     Ok(verdict)
+}
+
+/// Records and refuses an event in a run that is not its sender's. The run stays as it is.
+pub(crate) fn refuse_trespass(
+    tables: &Tables,
+    now: Timestamp,
+    event: &Event,
+    fault: Fault,
+) -> Result<Verdict> {
+    let verdict = Verdict::refusing(fault);
+    crate::operator::log(tables, now, &event.event.to_string(), event, &verdict).map(|()| verdict)
 }
 
 /// Tells the store what settling `events` will read, so that it can fetch that in one go.
@@ -146,11 +178,7 @@ pub(crate) fn rehearse(tables: &Tables, moment: &Moment<'_>, judged: &Judged<'_>
             || moment.objection(&judged.judgement).is_some_and(|own| own.decision == Decision::Ask);
         may_ask.then(|| scripts::digest(moment, judged));
     } else if moment.mode == Mode::Enforce && event.event == Seam::AfterAction {
-        let calls = match &event.call {
-            Some(id) => tables.call(&event.run, id)?.into_iter().collect(),
-            None => tables.open_calls(&event.run, &calls::unnamed_prefix(event))?,
-        };
-        for path in calls.iter().flat_map(|call| &call.writes) {
+        for path in reported(tables, event)?.iter().flat_map(|call| &call.writes) {
             moment.stat(path);
         }
     }

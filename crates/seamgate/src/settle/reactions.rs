@@ -39,6 +39,7 @@ impl Settlement<'_> {
         let decided = [
             (Occasion::TicketApproved, Decision::Allow),
             (Occasion::TicketRejected, Decision::Deny),
+            (Occasion::TicketWithdrawn, Decision::Ask),
         ];
         for (occasion, decision) in decided {
             let lanes = self.lanes(occasion, decision, Some(&ticket.rule))?;

@@ -7,9 +7,12 @@ use seamgate_store::{
 
 use super::{Setting, Settlement, tickets};
 use crate::judge::Moment;
+use crate::operator::{log, said};
 use crate::record::{Spent, ceilings_tag};
 use crate::wording::{self, Objection};
 use crate::{Code, Decision, Event, Halt, Level, Seam, Verdict};
+
+const MAX_RETRIES: &str = "runs.max_retries";
 
 /// The topmost run above `event`'s, if it has begun.
 pub(crate) fn parent(tables: &Tables, event: &Event, run: Option<&Run>) -> Result<Option<Run>> {
@@ -80,6 +83,7 @@ pub(crate) fn refresh(tables: &Tables, run: &mut Run, now: Timestamp) -> Result<
     }
     run.state = match (&run.suspended, run.state) {
         (Some(Suspension { cancelled: true, .. }), _) => RunState::Failed,
+        (Some(_), RunState::Failed) => RunState::Failed,
         (Some(_), _) => RunState::WaitingOnHuman,
         (None, RunState::Executing | RunState::Failed) => run.state,
         (None, _) if run.open_ticket.is_some() => RunState::WaitingOnHuman,
@@ -97,7 +101,7 @@ pub(crate) fn reached(
     wanted: bool,
 ) -> Option<(&'static str, String)> {
     Some(if let Some(max) = ceilings.max_retries.filter(|max| retries >= (*max).max(1)) {
-        ("runs.max_retries", format!("{max} actions in a row were refused or failed."))
+        (MAX_RETRIES, format!("{max} actions in a row were refused or failed."))
     } else if let Some(max) = ceilings.max_cost.filter(|max| cost >= *max) {
         ("runs.max_cost", format!("Its cost has reached {max}."))
     } else if let Some(max) = ceilings.max_actions.filter(|max| wanted && actions >= *max) {
@@ -119,24 +123,52 @@ impl Settlement<'_> {
         self.tables.put_run(&self.run)
     }
 
+    /// The halt that covers the event, if one does.
+    pub(super) fn halt(&self) -> Result<Option<Halt>> {
+        let actors = [&self.event.actor, &self.parent.as_ref().unwrap_or(&self.run).actor];
+        let halts: Vec<Halt> = self.tables.notes("", Topic::Halt)?;
+        Ok(halts.into_iter().find(|halt| actors.iter().any(|actor| halt.covers(actor.as_deref()))))
+    }
+
+    pub(super) fn suspension(&self) -> Option<&Suspension> {
+        self.run.suspended.iter().chain(self.parent.iter().flat_map(|own| &own.suspended)).next()
+    }
+
+    /// Whether the event comes from a host at which a person may be typing.
+    fn is_attended(&self) -> bool {
+        self.event.hook.as_ref().is_some_and(|hook| !hook.is_unattended)
+    }
+
+    /// `max_retries` stops a loop that nobody sees. A person who has typed a prompt has seen it.
+    pub(super) fn forgive_retries(&mut self) -> Result<()> {
+        if !self.is_attended() {
+            return Ok(());
+        }
+        self.run.retries = 0;
+        if self.run.suspended.take_if(|own| own.rule == MAX_RETRIES).is_none() {
+            return Ok(());
+        }
+        let by = self.event.actor.as_deref().unwrap_or_default();
+        let resumed = said(&self.run.id, by, Some("The user sent another prompt."));
+        log(self.tables, self.now, "run_resumed", &resumed, &Verdict::default())
+    }
+
     /// Why no action of this run may go ahead, if so.
     pub(super) fn standstill(&mut self) -> Result<Option<Verdict>> {
         self.check_ceilings(true);
-        let halts: Vec<Halt> = self.tables.notes("", Topic::Halt)?;
-        let actors = [&None, &self.event.actor, &self.parent.as_ref().unwrap_or(&self.run).actor];
-        let halt = halts.iter().find(|own| actors.contains(&&own.actor));
+        let halt = self.halt()?;
         if halt.is_some() {
             self.run.idle = true;
             self.shared().idle = true;
         }
-        let suspension = self
-            .run
-            .suspended
-            .iter()
-            .chain(self.parent.iter().flat_map(|own| &own.suspended))
-            .next();
-        let (rule, why) = match (halt, suspension) {
-            (Some(halt), _) => ("halt", format!("{} has halted all work.", halt.by)),
+        let suspension = self.suspension();
+        let (rule, why) = match (&halt, suspension) {
+            (Some(Halt { actor: None, by, .. }), _) => {
+                ("halt", format!("{by} has halted all work."))
+            }
+            (Some(Halt { actor: Some(actor), by, .. }), _) => {
+                ("halt", format!("{by} has halted the work of {actor}."))
+            }
             (_, Some(own)) if own.cancelled => (own.rule.as_str(), own.reason.clone()),
             (_, Some(own)) => (own.rule.as_str(), format!("The run is suspended. {}", own.reason)),
             _ => return Ok(None),
@@ -148,9 +180,12 @@ impl Settlement<'_> {
             objection.verdict(Some("Every action is refused. Stop, and tell the user.".into()));
         if halt.is_none() && suspension.is_some_and(|own| !own.cancelled) {
             let run = wording::plain(self.shared_id());
-            verdict.notice = Some(format!(
-                "The run is suspended ({rule}). To go on: seamgate runs resume {run}"
-            ));
+            verdict.notice = Some(match rule == MAX_RETRIES && self.is_attended() {
+                true => format!("The run is suspended ({rule}) until your next prompt."),
+                false => {
+                    format!("The run is suspended ({rule}). To go on: seamgate runs resume {run}")
+                }
+            });
         }
         Ok(Some(verdict))
     }

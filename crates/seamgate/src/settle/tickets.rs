@@ -1,7 +1,9 @@
 //! Tickets: opened by an ask, bound to one exact action, and spent once.
 
+use std::collections::BTreeSet;
+
 use seamgate_policy::{Limit, Period};
-use seamgate_store::{Result, Tables, Ticket, TicketAction, TicketStatus, Timestamp};
+use seamgate_store::{Answer, Result, Tables, Ticket, TicketAction, TicketStatus, Timestamp};
 use serde_json::{Value, json};
 
 use super::Settlement;
@@ -198,18 +200,36 @@ impl Settlement<'_> {
 
     /// Spends the action's approval, or finds or opens its ticket.
     pub(super) fn ask(&mut self, concerns: Vec<Concern>, live: Option<Ticket>) -> Result<Asking> {
-        let Some(leading) = concerns.first().map(|concern| concern.objection.clone()) else {
+        let Some(mut leading) = concerns.first().map(|concern| concern.objection.clone()) else {
             return self.pass_unasked(live).map(Asking::Passed);
         };
-        let wanted = self.draft(&concerns, self.action_digest());
+        let mut wanted = self.draft(&concerns, self.action_digest());
+        if !leading.loss.is_empty() {
+            leading.loss = wanted.loss_in_brief();
+        }
         if !wanted.local && wanted.approvers.is_empty() {
             let next = "The rules that ask have no approver in common, so nobody can approve this. Tell the user.";
             return Ok(Asking::Stopped(
                 Objection { decision: Decision::Deny, ..leading }.verdict(Some(next.into())),
             ));
         }
+        let is_prompted = self.event.event == Seam::BeforeAction
+            && self.event.host.as_ref().is_some_and(|host| host.prompts)
+            && wanted.local
+            && concerns.iter().all(|concern| concern.suits_prompt);
+        let is_answered = match &live {
+            Some(ticket) if is_prompted && ticket.status == TicketStatus::Open => false,
+            Some(ticket) => answers(ticket, &self.tables.whole_loss(ticket)?, &wanted),
+            None => false,
+        };
+        if is_prompted {
+            // One place decides, so this ticket speaks to this one call and to no retry.
+            wanted.prompt = Some(self.event.actor.clone().unwrap_or_else(|| "the host".into()));
+            wanted.binds = Some(binding(&self.run.id, None, "", false));
+            wanted.digest = format!("{} {}", wanted.digest, self.run.step);
+        }
         let mut ticket = match live {
-            Some(ticket) if answers(&ticket, &wanted) => Ticket { copy: wanted.copy, ..ticket },
+            Some(ticket) if is_answered => Ticket { copy: wanted.copy, ..ticket },
             Some(mut outdated) => {
                 retire(self.tables, &mut outdated, TicketStatus::Closed)?;
                 self.forget_refusal(&outdated.id)?;
@@ -229,10 +249,6 @@ impl Settlement<'_> {
             self.tables.open_ticket(&mut ticket)?;
         }
         self.run.open_ticket = Some(ticket.id.clone());
-        let is_prompted = self.event.event == Seam::BeforeAction
-            && self.event.host.as_ref().is_some_and(|host| host.prompts)
-            && ticket.local
-            && concerns.iter().all(|concern| concern.suits_prompt);
         self.needs_ticket = !is_prompted;
         let id = &ticket.id;
         let whom = if ticket.local {
@@ -240,7 +256,14 @@ impl Settlement<'_> {
         } else {
             format!(" for {}", ticket.approvers.join(" or "))
         };
-        let next = format!("Ticket {id} is open{whom}; retry the same call once it is approved.");
+        let withdrawal =
+            ticket.decisions.last().filter(|own| own.decision == Answer::Withdrawn).map(|own| {
+                let note =
+                    own.note.as_deref().map_or(".".into(), |note| format!(": {}", sentence(note)));
+                format!("{} withdrew the approval{note} ", own.by)
+            });
+        let next = withdrawal.unwrap_or_default()
+            + &format!("Ticket {id} is open{whom}; retry the same call once it is approved.");
         let copy = ticket.copy.as_ref().map(|own| own.text.clone());
         let next =
             copy.into_iter().chain((!is_prompted).then_some(next)).reduce(|a, b| a + " " + &b);
@@ -257,7 +280,7 @@ impl Settlement<'_> {
             first.approvers.iter().filter(is_common).cloned().collect::<Vec<_>>()
         });
         let distinct = |part: fn(&Concern) -> Vec<String>| {
-            let mut seen = std::collections::BTreeSet::new();
+            let mut seen = BTreeSet::new();
             concerns
                 .iter()
                 .flat_map(part)
@@ -267,6 +290,15 @@ impl Settlement<'_> {
         let lifetime =
             concerns.iter().filter_map(|concern| concern.expires).min().unwrap_or(LIFETIME);
         let leading = concerns.first().map(|concern| &concern.objection);
+        let mut loss = distinct(|concern| concern.objection.loss.clone());
+        let is_cut = loss.extract_if(.., |item| item == wording::MORE).count() > 0;
+        let whole = self.judged.whole_loss.as_ref();
+        let named: BTreeSet<_> = loss.iter().cloned().collect();
+        let rest = whole
+            .iter()
+            .flat_map(|own| &own.items)
+            .map(|item| wording::lost(item, self.moment.place));
+        loss.extend(rest.filter(|item| !named.contains(item)));
         Ticket {
             run: self.run.id.clone(),
             step: self.run.step,
@@ -274,7 +306,9 @@ impl Settlement<'_> {
             rule: leading.map(|own| own.rule.clone()).unwrap_or_default(),
             input: leading.and_then(|own| own.input.as_deref()).map(plain),
             reason: distinct(|concern| vec![concern.objection.why.clone()]).join(" "),
-            loss: distinct(|concern| concern.objection.loss.clone()),
+            loss_count: loss.len(),
+            has_unlisted_loss: whole.map_or(is_cut, |own| own.more),
+            loss,
             copy: self.judged.keeping.as_ref().map(|own| own.said.clone()),
             local: common.is_none(),
             approvers: common.unwrap_or_else(|| vec![local_user()]),
@@ -319,6 +353,23 @@ impl Settlement<'_> {
         Ok(verdict)
     }
 
+    /// Gives back an approval that was spent on a verdict which never reached its client.
+    pub(super) fn restore_approval(&mut self, id: &str) -> Result<()> {
+        let spent = self.tables.ticket(id)?.filter(|own| own.status == TicketStatus::Spent);
+        let Some(mut ticket) = spent else { return Ok(()) };
+        let binds = self.binds();
+        match self.tables.ticket_for(&binds, &ticket.digest)? {
+            Some(newer) if newer.status != TicketStatus::Open => return Ok(()),
+            Some(mut newer) => {
+                retire(self.tables, &mut newer, TicketStatus::Closed)?;
+                self.forget_refusal(&newer.id)?;
+            }
+            None => {}
+        }
+        (ticket.status, ticket.binds) = (TicketStatus::Approved, Some(binds));
+        self.tables.put_ticket(&ticket)
+    }
+
     fn spend(&mut self, mut ticket: Ticket) -> Result<Verdict> {
         retire(self.tables, &mut ticket, TicketStatus::Spent)?;
         self.tables.make_durable();
@@ -340,8 +391,15 @@ impl Settlement<'_> {
     }
 }
 
-/// Whether `ticket` showed, to a person who may still decide, all that `wanted` would show.
-fn answers(ticket: &Ticket, wanted: &Ticket) -> bool {
+/// Whether `ticket`, with its whole `loss`, showed all that `wanted` would show, and to a person who
+/// may still decide.
+fn answers(ticket: &Ticket, loss: &[String], wanted: &Ticket) -> bool {
+    let loss: BTreeSet<_> = loss.iter().collect();
+    // A list that time cut short ends somewhere else each time, and its reader was told so.
+    let covers_loss = match wanted.has_unlisted_loss {
+        true => ticket.has_unlisted_loss,
+        false => wanted.loss.iter().all(|item| loss.contains(item)),
+    };
     let is_decidable = match &ticket.decided_by {
         Some(person) => wanted.local || wanted.approvers.contains(person),
         None => wanted.local && ticket.local || wanted.approvers == ticket.approvers,
@@ -352,5 +410,5 @@ fn answers(ticket: &Ticket, wanted: &Ticket) -> bool {
         && (wanted.copy.as_ref().is_none_or(|own| own.kept)
             || ticket.copy.as_ref().is_none_or(|own| !own.kept))
         && wanted.concerns.iter().all(|concern| ticket.concerns.contains(concern))
-        && wanted.loss.iter().all(|item| ticket.loss.contains(item))
+        && covers_loss
 }

@@ -81,7 +81,10 @@ pub(super) fn write(
     let mut list =
         postcard::to_stdvec(&(entries, &inventory.histories)).map_err(io::Error::other)?;
     list.extend(file.stream_position()?.to_le_bytes());
-    file.write_all(&list)
+    file.write_all(&list)?;
+    // A person is promised this copy, so it must outlast a loss of power, as its action's effect may.
+    file.sync_data()?;
+    to.ancestors().skip(1).take(2).try_for_each(|folder| File::open(folder)?.sync_all())
 }
 
 fn add(
@@ -100,6 +103,10 @@ fn add(
             loop {
                 let copied = io::copy(&mut (&source).take(STRIDE_BYTES), archive)?;
                 length += copied;
+                // Flushed as it grows, so that the clock below sees the time that this takes.
+                if (start + length) / STRIDE_BYTES > (start + length - copied) / STRIDE_BYTES {
+                    archive.sync_data()?;
+                }
                 if Instant::now() > bounds.deadline {
                     return Err(io::Error::other("it could not be copied in time"));
                 } else if start + length > bounds.bytes + MARK.len() as u64 {

@@ -113,3 +113,40 @@ fn time_at_the_hosts_own_prompt_is_not_the_runs() {
     bed.pass(&done(&lookup(), json!("")));
     bed.pass(&lookup());
 }
+
+#[test]
+fn a_ticket_at_the_hosts_prompt_is_decided_there_alone() {
+    let mut bed = Bed::new("ask: [Bash]").under(Host::default());
+    let queued = bed.open_ticket(&in_run("headless", &bash("make")));
+    bed.host = Some(Host { prompts: true, reports_all: true, project: None });
+    let id = bed.open_ticket(&named("a", &bash("make")));
+    assert_eq!((bed.queue(), bed.ticket(&id).prompt), (vec![id.clone()], Some("bot".into())));
+    assert!(bed.operator.approve(&queued, "lee", None).is_err());
+    for decided in [bed.operator.approve(&id, "lee", None), bed.operator.reject(&id, "lee", "No")] {
+        assert!(decided.unwrap_err().to_string().contains("at the prompt of bot"));
+    }
+
+    // Meanwhile another run's ticket for the same action has nothing to do with that prompt.
+    let prompting = bed.host.replace(Host::default());
+    let other = bed.open_ticket(&in_run("headless", &bash("make")));
+    bed.operator.reject(&other, "lee", "No").unwrap();
+    bed.host = prompting;
+    bed.pass(&done(&named("a", &bash("make")), json!("")));
+    assert_eq!(
+        json!([bed.ticket(&id).status, bed.ticket(&other).status]),
+        json!(["spent", "rejected"])
+    );
+}
+
+#[test]
+fn a_session_that_has_ended_waits_for_nobody() {
+    let bed = Bed::new("ask: [Bash]\nruns: {max_actions: 1}").under(Host::default());
+    let id = bed.open_ticket(&bash("make"));
+    bed.pass(&seam("run_end"));
+    assert_eq!((bed.state("r1"), bed.queue()), (RunState::Failed, vec![id]));
+
+    bed.perform(&in_run("r2", &lookup()), json!(1));
+    bed.expect(&in_run("r2", &lookup()), "deny suspended");
+    bed.pass(&in_run("r2", &seam("run_end")));
+    assert_eq!(bed.state("r2"), RunState::Failed);
+}

@@ -66,8 +66,10 @@ struct Run {
     retries: usize,
     actions: usize,
     actions_at_resume: usize,
-    /// The latest execution of each call.
-    calls: BTreeMap<usize, usize>,
+    /// The latest execution of each call, by its id and amount.
+    calls: BTreeMap<(usize, i64), usize>,
+    /// By amount, the latest execution that timed out, until a person lets one run again.
+    timed_out: BTreeMap<i64, usize>,
     /// By amount.
     tickets: BTreeMap<i64, Ticket>,
 }
@@ -113,11 +115,11 @@ impl Model {
         own.has_begun = true;
         if verdict.passes() {
             own.actions += 1;
-            own.calls.insert(call, self.executions.len());
+            own.calls.insert((call, amount), self.executions.len());
             let (time, outcome) = (self.now, Outcome::Unreported);
             self.executions.push(Execution { run, call, amount, time, outcome });
         } else if expected == "deny duplicate replayed" {
-            assert_eq!(verdict.result, Some(json!(own.calls[&call])));
+            assert_eq!(verdict.result, Some(json!(own.calls[&(call, amount)])));
         } else if expected.starts_with("deny") && expected != "deny suspended" {
             own.count_retry();
         }
@@ -128,20 +130,19 @@ impl Model {
         let used = self.used(actor(run));
         let own = &mut self.runs[run];
         own.is_suspended |= own.actions.saturating_sub(own.actions_at_resume) >= MAX_ACTIONS;
-        let doubts = own.calls.get(&call).copied();
+        let doubts = own.calls.get(&(call, amount)).copied();
         let doubts = doubts.filter(|own| self.executions[*own].outcome != Outcome::NeverRan);
+        let doubts = doubts.or(own.timed_out.get(&amount).copied());
         let earlier = doubts.map(|own| &self.executions[own]);
         let ticket = own.tickets.get(&amount);
         if self.is_halted || own.is_suspended {
             return "deny suspended";
-        } else if earlier.is_some_and(|own| own.amount == amount && own.outcome == Outcome::Done) {
+        } else if earlier.is_some_and(|own| own.outcome == Outcome::Done) {
             return "deny duplicate replayed";
         } else if amount == FORBIDDEN {
             return "deny rule";
         } else if ticket.is_some_and(|ticket| ticket.status == Status::Rejected) {
             return "deny rejected";
-        } else if earlier.is_some_and(|own| own.amount != amount) {
-            return "deny duplicate";
         } else if amount > 0 && used + amount > BUDGET {
             return "deny limit";
         } else if amount <= ASKS_OVER && doubts.is_none() {
@@ -153,6 +154,7 @@ impl Model {
                 assert_eq!(answered, ticket.id);
                 if ticket.status == Status::Approved {
                     own.tickets.remove(&amount);
+                    own.timed_out.remove(&amount);
                     return "allow approved";
                 }
             }
@@ -177,7 +179,7 @@ impl Model {
     fn report(&mut self, number: usize, outcome: Outcome) {
         let Execution { run, call, amount, outcome: before, .. } = self.executions[number];
         let own = &mut self.runs[run];
-        if before != Outcome::Unreported || own.calls[&call] != number {
+        if before != Outcome::Unreported || own.calls[&(call, amount)] != number {
             return;
         }
         let attempt = call_event(run, call, amount);
@@ -187,6 +189,7 @@ impl Model {
             _ => never_ran(&attempt),
         });
         self.executions[number].outcome = outcome;
+        own.timed_out.extend((outcome == Outcome::TimedOut).then_some((amount, number)));
         own.actions -= usize::from(outcome == Outcome::NeverRan);
         if outcome == Outcome::Done {
             own.retries = 0;
@@ -204,11 +207,12 @@ impl Model {
     fn decide(&mut self, id: &str, status: Status) {
         let decided = match status {
             Status::Approved => self.bed.operator.approve(id, "lee", None),
-            _ => self.bed.operator.reject(id, "lee", "No"),
+            Status::Rejected => self.bed.operator.reject(id, "lee", "No"),
+            Status::Open => self.bed.operator.withdraw(id, "lee", None),
         };
+        let needed = if status == Status::Open { Status::Approved } else { Status::Open };
         let mut live = self.runs.iter_mut().flat_map(|run| run.tickets.values_mut());
-        let ticket =
-            live.find(|own| own.id == id && ![status, Status::Rejected].contains(&own.status));
+        let ticket = live.find(|own| own.id == id && own.status == needed);
         assert_eq!(decided.is_ok(), ticket.is_some(), "{decided:?}");
         ticket.into_iter().for_each(|ticket| ticket.status = status);
     }
@@ -262,6 +266,7 @@ impl Model {
             (48..56, ..) => self.resume(run),
             (56..60, ..) => self.advance(10 * MINUTE * random.i64(1..7)),
             (60..63, ..) => self.set_halted(random.u8(..8) == 0),
+            (64..68, _, Some(id)) => self.decide(&id, Status::Open),
             (63, ..) => self.bed.gate = Gate::new(self.bed.options.clone()),
             _ => self.propose(run, step, amount),
         }
@@ -304,5 +309,5 @@ fn the_gate_agrees_with_the_model() {
         assert_eq!(model.bed.operator.verify(None).unwrap().flaw, None);
         seen = model.seen;
     }
-    assert_eq!(seen.len(), 10, "some verdict never came up: {seen:?}");
+    assert_eq!(seen.len(), 9, "some verdict never came up: {seen:?}");
 }

@@ -29,13 +29,88 @@ fn a_read_may_be_repeated() {
 }
 
 #[test]
-fn an_id_cannot_be_used_for_another_action() {
+fn a_reused_id_names_a_new_call_and_each_is_still_made_once() {
     let bed = Bed::refunds("");
-    bed.perform(&named("c1", &refund(20)), json!("paid"));
-    for other in [refund(30), lookup()] {
-        assert_eq!(bed.expect(&named("c1", &other), "deny duplicate").result, None);
+    let calls = [refund(20), refund(30), lookup(), refund(40)].map(|own| named("call_0", &own));
+    for (number, call) in calls.iter().enumerate() {
+        bed.perform(call, json!(number));
     }
-    bed.expect(&in_run("r2", &named("c1", &refund(20))), "allow rule");
+    for number in [0, 1, 3] {
+        let repeat = bed.expect(&calls[number], "deny duplicate");
+        assert_eq!((repeat.result, repeat.replayed), (Some(json!(number)), true));
+    }
+    bed.expect(&in_run("r2", &calls[0]), "allow rule");
+}
+
+#[test]
+fn calls_that_share_an_id_side_by_side_each_get_their_own_effect() {
+    let bed = Bed::refunds("");
+    let calls = [refund(20), refund(30)].map(|own| named("call_0", &own));
+    let executions = calls.each_ref().map(|call| bed.pass(call).execution_id);
+    assert_eq!(bed.pass(&done(&calls[1], json!("second"))).execution_id, executions[1]);
+    let bare = json!({"event": "after_action", "call": "call_0", "result": "first"});
+    assert_eq!(bed.pass(&bare).execution_id, executions[0]);
+    assert_eq!(bed.send(&calls[0]).result, Some(json!("first")));
+    bed.pass(&named("call_0", &refund(40)));
+    bed.expect(&done(&named("call_0", &refund(4000)), json!(1)), "deny mismatch");
+}
+
+#[test]
+fn a_retry_under_a_new_id_is_known_for_one_if_the_agent_missed_the_outcome() {
+    let bed = Bed::refunds("");
+    let call = |id, amount| named(id, &refund(amount));
+    bed.pass(&call("a", 20));
+    bed.pass(&with(&done(&call("a", 20), json!("paid")), json!({"late": true})));
+    for _ in 0..2 {
+        assert_eq!(bed.expect(&call("b", 20), "deny duplicate").result, Some(json!("paid")));
+    }
+    bed.perform(&call("c", 20), json!("paid again, on purpose"));
+
+    bed.pass(&call("d", 30));
+    bed.pass(&failed(&call("d", 30), json!("timed out")));
+    bed.approve(&bed.expect(&call("e", 30), "ask unknown_outcome").ticket.unwrap());
+    bed.perform(&call("e", 30), json!("paid"));
+    bed.pass(&call("f", 30));
+}
+
+fn keyed(expression: &str) -> String {
+    format!("allow: [pay]\ntools: {{pay: {{once_per: '{expression}', labels: [private]}}}}")
+}
+
+#[test]
+fn a_key_holds_across_actors_and_its_outcome_does_not() {
+    let bed = Bed::new(&keyed("args.order"));
+    let pay = |order| action("pay", json!({ "order": order }));
+    let by_other = |order| with(&pay(order), json!({"run": "r2", "actor": "other"}));
+    bed.perform(&pay("A-1"), json!("card 4242"));
+    bed.pass(&pay("A-2"));
+    bed.pass(&failed(&pay("A-2"), json!("card 4242 is blocked")));
+    for order in ["A-1", "A-2"] {
+        let refusal = bed.expect(&by_other(order), "deny duplicate");
+        assert!(!json!(refusal).to_string().contains("4242"), "{refusal:#?}");
+        assert!(refusal.ticket.is_none_or(|id| !bed.ticket(&id).reason.contains("4242")));
+    }
+    assert!(bed.operator.run("r2").unwrap().run.labels.is_empty());
+    assert_eq!(bed.send(&in_run("r3", &pay("A-1"))).result, Some(json!("card 4242")));
+}
+
+#[test]
+fn editing_a_keys_expression_frees_no_old_key() {
+    let bed = Bed::new(&keyed("args.order"));
+    let pay = |order, invoice| action("pay", json!({"order": order, "invoice": invoice}));
+    bed.perform(&pay("1", "2"), json!("paid"));
+    for expression in ["args[\"order\"]", "\"order-\" + args.order", "args.invoice"] {
+        bed.set_policy(&keyed(expression));
+        assert_eq!(bed.expect(&pay("1", "2"), "deny duplicate").result, Some(json!("paid")));
+    }
+    // The invoice `1` is not the order `1`.
+    bed.perform(&pay("3", "1"), json!("other"));
+    let doubt = bed.expect(&pay("1", "4"), "ask duplicate");
+    assert_says(&doubt, "the same `args.order`");
+    bed.approve(&doubt.ticket.unwrap());
+    bed.perform(&pay("1", "4"), json!("meant"));
+    bed.set_policy(&keyed("args.order"));
+    assert_eq!(bed.expect(&pay("3", "1"), "deny duplicate").result, Some(json!("other")));
 }
 
 #[test]

@@ -69,12 +69,11 @@ limits: [{{id: roomy, max: 1000}}]"
 fn a_yes_at_a_hosts_prompt_counts_once() {
     let bed = Bed::new("ask: [Bash]").under(Host { prompts: true, ..Host::default() });
     for call in ["a", "b"] {
-        let ticket = bed.open_ticket(&named(call, &bash("make")));
-        (call == "b").then(|| bed.approve(&ticket));
+        bed.open_ticket(&named(call, &bash("make")));
         (0..2).for_each(|_| drop(bed.send(&done(&named(call, &bash("make")), json!("")))));
     }
     let approvals = report(&bed).approvals;
-    assert_eq!((approvals.opened, approvals.approved, approvals.at_prompt), (2, 2, 1));
+    assert_eq!((approvals.opened, approvals.approved, approvals.at_prompt), (2, 2, 2));
 }
 
 #[test]

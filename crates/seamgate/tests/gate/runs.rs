@@ -152,3 +152,37 @@ fn a_halt_stops_one_actor_with_its_sub_agents_or_everyone() {
     assert_eq!(bed.operator.lift_halt(None, "lee", None).unwrap().len(), 2);
     bed.pass(&lookup());
 }
+
+#[test]
+fn resuming_renews_the_limit_that_suspended_the_run_for_that_run_alone() {
+    for scope in ["per: run", "per: actor, window: 1h"] {
+        let bed = Bed::refunds(&format!("limits: [{{id: loop, max: 2, {scope}, then: suspend}}]"));
+        for _ in 0..3 {
+            (0..2).for_each(|_| bed.perform(&lookup(), json!(1)));
+            bed.expect(&lookup(), "deny limit");
+            bed.expect(&lookup(), "deny suspended");
+            bed.operator.resume("r1", "lee", None).unwrap();
+        }
+        assert_eq!(bed.send(&in_run("r2", &lookup())).passes(), scope == "per: run");
+    }
+}
+
+#[test]
+fn a_halt_names_its_actor_in_any_letter_case() {
+    let bed = Bed::refunds("");
+    bed.operator.halt(Some("Bot "), "lee", None).unwrap();
+    assert_says(&bed.expect(&lookup(), "deny suspended"), "lee has halted the work of Bot");
+    bed.pass(&with(&lookup(), json!({"run": "r2", "actor": "other"})));
+    assert_eq!(bed.operator.lift_halt(Some("BOT"), "lee", None).unwrap().len(), 1);
+    bed.pass(&lookup());
+    assert!(bed.operator.halt(Some(""), "lee", None).is_err());
+}
+
+#[test]
+fn a_run_that_succeeded_cannot_be_cancelled() {
+    let bed = Bed::refunds("");
+    bed.perform(&lookup(), json!(1));
+    bed.pass(&seam("run_end"));
+    assert!(bed.operator.cancel("r1", "lee", None).is_err());
+    assert_eq!(bed.state("r1"), RunState::Succeeded);
+}

@@ -102,12 +102,35 @@ fn a_rejection_reaches_the_agent_and_holds_until_the_user_speaks() {
 }
 
 #[test]
-fn an_unspent_approval_can_be_withdrawn() {
+fn a_decision_is_not_overturned_but_an_approval_can_be_withdrawn() {
     let bed = Bed::refunds(BIG_REFUNDS_ASK);
     let id = bed.open_ticket(&refund(600));
+    assert!(bed.operator.withdraw(&id, "lee", None).is_err());
+    bed.operator.approve(&id, "lee", Some("Checked")).unwrap();
+    let late = bed.operator.reject(&id, "dana", "No").unwrap_err().to_string();
+    assert!(late.contains("already approved (decided by lee)"), "{late}");
+    assert!(bed.operator.withdraw(&id, "kim", None).is_err());
+
+    bed.operator.withdraw(&id, "dana", Some("Wrong order")).unwrap();
+    assert_eq!(
+        (bed.queue(), bed.state("r1")),
+        (vec![id.clone()], seamgate::RunState::WaitingOnHuman)
+    );
+    assert_says(&bed.expect(&refund(600), "ask rule"), "dana withdrew the approval: Wrong order.");
     bed.approve(&id);
-    bed.operator.reject(&id, "dana", "Wrong order").unwrap();
-    bed.expect(&refund(600), "deny rejected");
+    bed.expect(&refund(600), "allow approved");
+    assert!(bed.operator.withdraw(&id, "lee", None).is_err());
+    let decisions = bed.ticket(&id).decisions;
+    let decisions: Vec<_> =
+        decisions.iter().map(|own| json!([own.decision, own.by, own.note])).collect();
+    assert_eq!(
+        json!(decisions),
+        json!([
+            ["approved", "lee", "Checked"],
+            ["withdrawn", "dana", "Wrong order"],
+            ["approved", "lee", null]
+        ])
+    );
 }
 
 #[test]

@@ -39,7 +39,7 @@ export function stakeOf({ loss, copy, tier }) {
  */
 export function mayDecide(ticket, me) {
   const isNamed = ticket.local || ticket.approvers.includes(me.name);
-  return me.role === "approver" && isNamed && ticket.action.actor !== me.name;
+  return me.role === "approver" && isNamed && !ticket.prompt && ticket.action.actor !== me.name;
 }
 
 /**

@@ -27,6 +27,14 @@
  */
 
 /**
+ * @typedef {object} TicketDecision
+ * @property {"approved" | "rejected" | "withdrawn"} decision
+ * @property {string} by
+ * @property {string} at
+ * @property {string | null} note
+ */
+
+/**
  * @typedef {object} Ticket
  * @property {string} id
  * @property {string} run
@@ -36,6 +44,10 @@
  * @property {string | null} input
  * @property {string} reason
  * @property {string[]} loss
+ * @property {number} loss_count
+ * @property {boolean} has_unlisted_loss
+ * @property {string | null} prompt the host at whose own prompt it is asked
+ * @property {TicketDecision[]} decisions
  * @property {string | null} tier
  * @property {string[]} effects
  * @property {{ kept: boolean, text: string } | null} [copy]

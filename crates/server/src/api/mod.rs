@@ -46,6 +46,7 @@ pub(crate) fn team() -> Table<Team> {
         .add("GET /v1/tickets/{id}", tickets::show, "One ticket")
         .add("POST /v1/tickets/{id}/approve", tickets::approve, "Let the action go ahead, once")
         .add("POST /v1/tickets/{id}/reject", tickets::reject, "Refuse the action, with a note")
+        .add("POST /v1/tickets/{id}/withdraw", tickets::withdraw, "Take back an unspent approval")
         .add("GET /v1/runs", steering::runs, "Runs, newest first")
         .add("GET /v1/runs/{id}", steering::run, "One run, with its checkpoint and refusals")
         .add("POST /v1/runs/{id}/resume", steering::resume, "Let a suspended run go on")

@@ -4,16 +4,31 @@ use schemars::JsonSchema;
 use seamgate::{Halt, Operator, Pin, Run, RunDetails};
 use serde::Deserialize;
 
-use super::{Listing, Note, paging, unknown};
+use super::{Cursor, Limit, Note, paging, unknown};
 use crate::answer::{Answer, Json, Page};
 use crate::call::{Approver, Call, Form, Holder, NoQuery, Unread, object};
 use crate::site::Team;
 
 type Steering<B> = Call<Team, Approver, NoQuery, Form<B>>;
 
-pub(super) async fn runs(call: Call<Team, Holder, Listing>) -> Answer<Json<Page<Run>>> {
-    let (Holder(caller), paging) = (call.who, paging(call.query.limit, call.query.cursor));
-    call.site.operate(move |own| own.run_page(caller.actor(), paging)).await.map(Json::from)
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Wanted {
+    /// Only the first few whose ids start with this, in the order of their ids.
+    prefix: Option<String>,
+    limit: Option<Limit>,
+    cursor: Option<Cursor>,
+}
+
+pub(super) async fn runs(call: Call<Team, Holder, Wanted>) -> Answer<Json<Page<Run>>> {
+    let (Holder(caller), Wanted { prefix, limit, cursor }) = (call.who, call.query);
+    let Some(prefix) = prefix else {
+        let page = move |own: &Operator| own.run_page(caller.actor(), paging(limit, cursor));
+        return call.site.operate(page).await.map(Json::from);
+    };
+    let mut runs = call.site.operate(move |own| own.runs_starting_with(&prefix)).await?;
+    runs.retain(|run| caller.sees(run.actor.as_deref()));
+    Ok(runs.into())
 }
 
 pub(super) async fn run(call: Call<Team, Holder>) -> Answer<Json<RunDetails>> {

@@ -78,6 +78,13 @@ pub(super) async fn reject(
     site.operate(move |own| own.reject(&id, &by, &note)).await.map(Json)
 }
 
+pub(super) async fn withdraw(
+    call: Call<Team, Approver, NoQuery, Form<Note>>,
+) -> Answer<Json<Ticket>> {
+    let Call { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
+    site.operate(move |own| own.withdraw(&id, &by, note.as_deref())).await.map(Json)
+}
+
 /// Cut the action's long arguments short, for a list. Nobody should decide from such a ticket.
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -87,6 +94,7 @@ impl Brief {
     fn apply(self, ticket: &mut Ticket) {
         if self.0 {
             shorten(&mut ticket.action.args, &mut { BRIEF_VALUES });
+            ticket.loss.truncate(BRIEF_VALUES);
         }
     }
 }

@@ -122,7 +122,8 @@ impl Search<'_> {
     ) -> Result<()> {
         let (index, top) = (repo.index()?, repo.layout.top.as_deref().unwrap_or("/"));
         for round in entries.chunks(ROUND) {
-            if entries.len() > ROUND && !self.loss.items.is_empty() {
+            let needs_few = self.most == super::MAX_ITEMS;
+            if needs_few && entries.len() > ROUND && !self.loss.items.is_empty() {
                 self.loss.more = true;
                 break;
             }

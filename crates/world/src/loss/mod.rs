@@ -8,7 +8,7 @@ mod own_work;
 mod site;
 mod zones;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -27,6 +27,8 @@ pub use zones::Zones;
 
 /// How many things a loss names.
 const MAX_ITEMS: usize = 5;
+/// How many a whole loss does.
+const MAX_WHOLE_ITEMS: usize = 100_000;
 
 /// One examination of a stake.
 struct Search<'a> {
@@ -40,6 +42,9 @@ struct Search<'a> {
     /// Real paths that are safe, with all beneath them.
     spared: Vec<PathBuf>,
     loss: Loss,
+    /// What `loss` names, and at how many of those the search ends.
+    reported: HashSet<String>,
+    most: usize,
     /// Set if everything is to be found, for a copy.
     gathering: Option<Gathering>,
 }
@@ -47,22 +52,17 @@ struct Search<'a> {
 pub fn loss<'a>(world: &'a World<'a>, stake: &Stake) -> Result<Loss> {
     world.deadline.check()?;
     let mut search = Search::new(world);
-    let (Stake::Files { path, .. }
-    | Stake::Edits { dir: path, .. }
-    | Stake::Untracked { dir: path, .. }
-    | Stake::Stash { dir: path, .. }
-    | Stake::Commits { dir: path, .. }) = stake;
-    match search.stake(stake) {
-        Ok(()) => {}
-        Err(_) if !search.loss.items.is_empty() => search.loss.more = true,
-        Err(error) => search.unexamined(Path::new(path), error)?,
+    search.examine(stake)?;
+    Ok(search.finish())
+}
+
+pub fn whole_loss<'a>(world: &'a World<'a>, stakes: &[Stake]) -> Loss {
+    let mut search = Search { most: MAX_WHOLE_ITEMS, ..Search::new(world) };
+    for stake in stakes {
+        (search.named, search.spared) = (false, Vec::new());
+        search.loss.more |= search.examine(stake).is_err();
     }
-    let mut loss = search.loss;
-    loss.items.sort_by_key(|lost| {
-        (lost.kind.min(LostKind::Untracked), !names::is_precious(path::name(&lost.what)), lost.kind)
-    });
-    loss.items.truncate(MAX_ITEMS);
-    Ok(loss)
+    search.finish()
 }
 
 impl<'a> Search<'a> {
@@ -76,8 +76,39 @@ impl<'a> Search<'a> {
             named: false,
             spared: Vec::new(),
             loss: Loss::default(),
+            reported: HashSet::new(),
+            most: MAX_ITEMS,
             gathering: None,
         }
+    }
+
+    /// A search that fails after it has found something only leaves open whether there is more.
+    fn examine(&mut self, stake: &Stake) -> Result<()> {
+        let (Stake::Files { path, .. }
+        | Stake::Edits { dir: path, .. }
+        | Stake::Untracked { dir: path, .. }
+        | Stake::Stash { dir: path, .. }
+        | Stake::Commits { dir: path, .. }) = stake;
+        match self.stake(stake) {
+            Ok(()) => {}
+            Err(_) if !self.loss.items.is_empty() => self.loss.more = true,
+            Err(error) => self.unexamined(Path::new(path), error)?,
+        }
+        Ok(())
+    }
+
+    /// What was found, the most telling first.
+    fn finish(self) -> Loss {
+        let mut loss = self.loss;
+        loss.items.sort_by_cached_key(|lost| {
+            (
+                lost.kind.min(LostKind::Untracked),
+                !names::is_precious(path::name(&lost.what)),
+                lost.kind,
+            )
+        });
+        loss.items.truncate(self.most);
+        loss
     }
 
     fn stake(&mut self, stake: &Stake) -> Result<()> {
@@ -141,9 +172,9 @@ impl<'a> Search<'a> {
             if kind == LostKind::Unexamined {
                 gathering.miss(what);
             }
-        } else if !self.loss.items.iter().any(|lost| lost.what == what) {
+        } else if self.reported.insert(what.clone()) {
             self.loss.items.push(Lost { kind, what });
-            self.loss.more |= self.loss.items.len() > MAX_ITEMS;
+            self.loss.more |= self.loss.items.len() > self.most;
         }
     }
 

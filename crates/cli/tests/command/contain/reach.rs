@@ -65,6 +65,9 @@ fn only_allowed_servers_are_reached() {
         assert_eq!(seen(closed, "before_action"), ["deny"]);
         assert_eq!(seen(open, "before_action"), ["allow", "allow"]);
         assert_eq!(seen(open, "after_action").len(), 2);
+        let states: Vec<_> = cell.json("runs").iter().map(|own| own["state"].clone()).collect();
+        assert_eq!(states[states.len() - 2..], ["succeeded", "succeeded"]);
+        assert!(states.iter().all(|own| own == "succeeded" || own == "failed"), "{states:?}");
     });
 }
 

@@ -1,7 +1,7 @@
 /** One ticket: what would happen, what could not be undone, and the decision. */
 
 import { ApiError, get, path } from "../api.js";
-import { fill, h, redraw } from "../dom.js";
+import { add, fill, h, redraw } from "../dom.js";
 import { age, moment } from "../format.js";
 import { ruleLink, runLink } from "../links.js";
 import { decision } from "../parts/decision.js";
@@ -24,10 +24,8 @@ const DEEDS = new Map([
   ["run_end", "End the run with this reply"],
 ]);
 
-const STAGES = new Map([
-  ["open", 0],
-  ["approved", 1],
-]);
+/** How many lost things are shown before the rest is folded away. */
+const LOSSES_SHOWN = 20;
 
 /** These mostly repeat the command, so they wait among the details. */
 const COMMAND_EFFECT = /^(run|does) /;
@@ -43,8 +41,9 @@ export function ticketPage({ me, id, signal }) {
 
   /** @param {Ticket} ticket */
   function update(ticket) {
-    // Answers can overtake each other, but a ticket only ever moves forward.
-    const reached = STAGES.get(ticket.status) ?? STAGES.size;
+    // Answers can overtake each other, but a ticket only ever gains decisions, and then ends.
+    const isLive = ticket.status === "open" || ticket.status === "approved";
+    const reached = 2 * ticket.decisions.length + (isLive ? 0 : 1);
     if (reached < stage) return;
     stage = reached;
     redraw(state, ticket.status, () => badge(ticket.status));
@@ -126,10 +125,23 @@ function stakes(ticket, labels) {
     "div",
     `note stakes ${tone}`,
     h("strong", {}, label),
-    bullets(ticket.loss),
+    losses(ticket),
     h("p", {}, text),
     labels.includes("untrusted") && h("p", {}, warning),
   );
+}
+
+/** @param {Ticket} ticket */
+function losses({ loss, loss_count, has_unlisted_loss }) {
+  const rest = loss.slice(LOSSES_SHOWN);
+  const total = `${has_unlisted_loss ? "More than " : ""}${loss_count} things would be lost.`;
+  const folded = h("details", {}, h("summary", {}, `The other ${rest.length}`));
+  folded.addEventListener("toggle", () => add(folded, bullets(rest)), { once: true });
+  return [
+    (loss_count > 1 || has_unlisted_loss) && h("p", {}, total),
+    bullets(loss.slice(0, LOSSES_SHOWN)),
+    rest.length > 0 && folded,
+  ];
 }
 
 /** @param {Ticket} ticket */

@@ -61,6 +61,7 @@ function ticketRow(ticket, mark, me) {
     meta(
       age(ticket.opened_at),
       isForOthers && `for ${approvers.join(" or ")}`,
+      ticket.prompt && `asked at the prompt of ${ticket.prompt}`,
       action.actor,
       action.environment,
       ticket.rule,

@@ -1,6 +1,6 @@
 /**
- * Approving and rejecting a ticket. The form is built once and only its state changes, so whatever
- * happens to the ticket meanwhile, the note, the focus and the buttons stay where they are.
+ * Approving and rejecting a ticket, and withdrawing an approval. The form is built once and only its
+ * state changes, so whatever happens to the ticket meanwhile, no button comes to mean another thing.
  */
 
 import { ApiError, gather, path, send } from "../api.js";
@@ -24,6 +24,8 @@ const OUTCOMES = {
   closed: ["plain", "Closed", "It no longer needs a decision."],
 };
 
+const EARLIER = { approved: "Was approved", rejected: "Was rejected", withdrawn: "Withdrawn" };
+
 /**
  * @param {Ticket} first
  * @param {Person} me
@@ -34,10 +36,11 @@ export function decision(first, me, decided) {
   const { submit, problem } = submitter();
   const approve = decisiveButton("Approve", () => submit(() => decide("approve")), "solid good");
   const reject = decisiveButton("Reject", () => submit(() => decide("reject")), "bad");
+  const withdraw = decisiveButton("Withdraw", () => submit(() => decide("withdraw")), "bad");
   const outcome = h("div", { role: "status" });
   const next = h("a", { class: "button", href: "#/tickets", "data-key": "n" }, "To the queue");
 
-  /** @param {"approve" | "reject"} verb */
+  /** @param {"approve" | "reject" | "withdraw"} verb */
   async function decide(verb) {
     const text =
       verb === "reject"
@@ -61,9 +64,13 @@ export function decision(first, me, decided) {
   function update(ticket) {
     const { status } = ticket;
     enable(approve, status === "open");
-    enable(reject, status === "open" || status === "approved");
-    redraw(reject, status, () => (status === "approved" ? "Withdraw" : "Reject"));
-    redraw(outcome, status, () => outcomeOf(ticket));
+    enable(reject, status === "open");
+    enable(withdraw, status === "approved");
+    withdraw.hidden = status !== "approved";
+    redraw(outcome, `${status} ${ticket.decisions.length}`, () => [
+      earlierDecisions(ticket),
+      outcomeOf(ticket),
+    ]);
   }
 
   const form = [
@@ -72,11 +79,13 @@ export function decision(first, me, decided) {
     problem,
   ];
   const isUndecided = first.status === "open" || first.status === "approved";
+  const hasSay = isUndecided && mayDecide(first, me);
   const element = h(
     "section",
     { class: "card decision", "aria-label": "Decision" },
-    isUndecided && mayDecide(first, me) && form,
+    hasSay && form,
     outcome,
+    hasSay && withdraw,
     h("div", "decision-foot", h("p", "muted", deciders(first, me)), next),
   );
   findNext();
@@ -90,6 +99,17 @@ export function decision(first, me, decided) {
 function doubt(error) {
   if (!(error instanceof ApiError) || error.status !== 0) throw error;
   throw new Error("No answer came, so this may not be recorded. It is safe to try again.");
+}
+
+/**
+ * Those that no longer stand.
+ * @param {Ticket} ticket
+ */
+function earlierDecisions({ decisions, decided_by }) {
+  return decisions.slice(0, decided_by ? -1 : undefined).map(({ decision, by, at, note }) => {
+    const said = h("p", {}, h("strong", {}, EARLIER[decision]), " by ", by, ", ", age(at), ".");
+    return h("div", "note plain", said, note && textBlock(note));
+  });
 }
 
 /** @param {Ticket} ticket */
@@ -107,6 +127,7 @@ function outcomeOf({ status, decided_by, decided_at, note }) {
  * @param {Person} me
  */
 function deciders(ticket, me) {
+  if (ticket.prompt) return `This is asked at the prompt of ${ticket.prompt}, and only there.`;
   const named = ticket.groups.filter((group) => !ticket.approvers.includes(group));
   const groups = named.length ? ` (${named.join(", ")})` : "";
   const who = ticket.local ? "Any approver" : ticket.approvers.join(" or ") + groups;

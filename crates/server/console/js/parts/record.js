@@ -13,6 +13,7 @@ const TECHNICAL = ["hash", "policy", "facts", "basis", "usage", "asked", "said",
 const STATES = new Map([
   ["ticket_approved", "approved"],
   ["ticket_rejected", "rejected"],
+  ["ticket_withdrawn", "withdrawn"],
   ["run_cancelled", "cancelled"],
   ["run_resumed", "resumed"],
 ]);
