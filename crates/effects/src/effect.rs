@@ -229,5 +229,7 @@ named! {
         Interactive = "interactive",
         /// The target of a delete is known only at run time.
         Delete = "delete",
+        /// The text is for a shell that the gate cannot read, such as PowerShell or fish.
+        Shell = "shell",
     }
 }

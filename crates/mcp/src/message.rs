@@ -296,6 +296,22 @@ mod tests {
     }
 
     #[test]
+    fn a_double_is_relayed_as_it_was_printed() {
+        let mut random = fastrand::Rng::with_seed(19);
+        for _ in 0..5000 {
+            let (single, double) =
+                (f64::from(random.f32() * 2000.0), f64::from_bits(random.u64(..)));
+            for x in [single, double].into_iter().filter(|x| x.is_finite()) {
+                let numbers = format!("[{},{x:e},{x:.16e}]", json!(x));
+                let rest = format!(r#""id":1,"method":"tools/call","params":{{"x":{numbers}}}"#);
+                let mut message = parse(&rest).unwrap();
+                assert_eq!(message.make_exact(), Ok(()));
+                assert!(message.text.contains(&numbers));
+            }
+        }
+    }
+
+    #[test]
     fn an_edit_keeps_the_spelling_of_the_rest() {
         let message = parse(r#""id":1,"result":{"tools":[2,{"b":1.50, "a":"\u0041"}]}"#);
         let mut message = message.unwrap();

@@ -30,6 +30,13 @@ ask:
     examples:
       stop: ['echo "unfinished']
       pass: ['echo "finished"']
+  - id: code/other-shell
+    match: Opaque(shell)
+    reason: The gate cannot read this shell's language, so there is no telling what this would do.
+    instead: Write the command for bash.
+    examples:
+      stop: ['pwsh -c "Remove-Item -Recurse src"', 'fish -c "ls"', 'cmd.exe /c dir']
+      pass: ['pwsh --version', 'bash -c "ls"']
   - id: code/interactive-shell
     match: Opaque(interactive)
     reason: Commands typed into an interactive shell are not checked.

@@ -8,7 +8,7 @@ ask:
       - Read(.env*.{md,ts,js})
       # A Python environment is sometimes a folder of this name.
       - Read(//**/.env/{bin,lib,lib64,include,pyvenv.cfg})
-      - Read(//**/node_modules/**)
+      - Read(//**/node_modules)
     only_if: exposed
     reason: This file usually holds secrets, and this would show or copy them.
     instead: Read `.env.example` for the names, or check one with `grep -q NAME .env`.
@@ -50,7 +50,7 @@ ask:
       - Read(/{secrets,config/secrets})
     except:
       - Read({*pub*.key,*pub*.pem,*.pub,*.md,*.example,.gitkeep,.gitignore})
-      - Read(/**/{test,tests,testdata,fixtures,__fixtures__,node_modules,site-packages,vendor}/**)
+      - Read(/**/{test,tests,testdata,fixtures,__fixtures__,node_modules,site-packages,vendor})
       - Read(/secrets/**/*.{go,py,rs,ts,js,rb,java})
     only_if: exposed
     reason: This would show or copy what looks like a private key or a secret.

@@ -30,6 +30,8 @@ pub struct Action<'a> {
     pub environment: Option<&'a str>,
     /// Whether an agent host stands behind the gate.
     pub hosted: bool,
+    /// Whether the tool may be an agent host's own, and not an application's.
+    pub may_be_hosts: bool,
     /// Whether the arguments go unchecked against schemas, for they are not all known.
     pub skips_schemas: bool,
     /// Where it happens.
@@ -70,6 +72,7 @@ impl<'a> Action<'a> {
             actor: None,
             environment: None,
             hosted: false,
+            may_be_hosts: false,
             skips_schemas: false,
             place,
             effects: &[],

@@ -117,13 +117,23 @@ impl schemars::JsonSchema for Period {
     }
 }
 
-/// The decimal that a JSON number was written as.
+/// The decimal that a JSON number was written as, to at most 28 places.
 pub fn decimal(number: &serde_json::Number) -> Result<Decimal, String> {
-    let whole = number.as_i64().map(Decimal::from).or_else(|| number.as_u64().map(Decimal::from));
-    // A float prints as the shortest text that reads back the same, so 0.1 stays 0.1.
-    whole
+    exact_decimal(number)
         .or_else(|| Decimal::from_str(&number.as_f64()?.to_string()).ok())
         .ok_or_else(|| format!("{number} is too large to be handled exactly"))
+}
+
+/// The decimal that a JSON number was written as, unless it is too large or too fine for one.
+pub(crate) fn exact_decimal(number: &serde_json::Number) -> Option<Decimal> {
+    let whole = number.as_i64().map(Decimal::from).or_else(|| number.as_u64().map(Decimal::from));
+    // A float prints as the shortest text that reads back the same, so 0.1 stays 0.1. Of two that
+    // are as short, JSON's printer picks the one that other languages do, but it writes exponents.
+    whole.or_else(|| {
+        let text = Some(number.to_string()).filter(|text| !text.contains('e'));
+        let text = text.or_else(|| Some(number.as_f64()?.to_string()))?;
+        Decimal::from_str_exact(&text).ok().map(|own| own.normalize())
+    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ use seamgate_effects::Stream;
 use crate::call::Call;
 use crate::{
     archives, awk, databases, editors, environment, files, filters, find, git, interpreters, make,
-    names, network, patch, remote, rsync, runners, search, sed, shells, wrappers, xargs,
+    names, network, other_shells, patch, remote, rsync, runners, search, sed, shells, wrappers,
+    xargs,
 };
 
 pub fn action(name: &str) -> Option<fn(&mut Call)> {
@@ -29,6 +30,9 @@ pub fn action(name: &str) -> Option<fn(&mut Call)> {
         "patch" => patch::patch,
         "git" => git::run,
         "shell" => shells::shell,
+        "other-shell" => other_shells::other,
+        "powershell" => other_shells::powershell,
+        "cmd" => other_shells::cmd,
         "wrap" => wrappers::wrap,
         "env" => wrappers::env,
         "su" => wrappers::switch_user,

@@ -20,6 +20,7 @@ mod interpreters;
 mod make;
 mod names;
 mod network;
+mod other_shells;
 mod patch;
 mod regex;
 mod remote;
@@ -34,6 +35,8 @@ mod wrappers;
 mod xargs;
 
 use seamgate_effects::{Facts, Invocation, Place, Step, Stream, Taint};
+
+pub use other_shells::unread;
 
 use args::{Args, Source};
 use call::Call;

@@ -43,10 +43,6 @@ fn likely_cause(bytes: &[u8], error: &serde_json::Error) -> Option<&'static str>
 
 /// Refuses `bytes` if a number in it would be rounded, so that another would be judged.
 pub fn check_numbers(bytes: &[u8]) -> Result<(), Fault> {
-    let significant = |text: &str| {
-        let digits = text.split(['e', 'E']).next().unwrap_or_default().replace(['-', '.'], "");
-        digits.trim_matches('0').to_owned()
-    };
     let tokens = unquoted(bytes).filter_map(|(token, _)| str::from_utf8(token).ok());
     for token in
         tokens.map(str::trim).filter(|token| token.len() > 15 || token.contains(['e', 'E']))
@@ -54,7 +50,7 @@ pub fn check_numbers(bytes: &[u8]) -> Result<(), Fault> {
         if token.parse::<i64>().is_err()
             && token.parse::<u64>().is_err()
             && let Ok(float) = token.parse::<f64>()
-            && significant(&format!("{float:e}")) != significant(token)
+            && !is_printed_from(float, token)
         {
             return Err(bad(format!(
                 "the number {token:.60} cannot be held exactly; send it as text"
@@ -62,6 +58,28 @@ pub fn check_numbers(bytes: &[u8]) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// Whether `token` is how a program prints `float`, the double nearest to it: in the fewest digits
+/// that read back, or rounded to at most 17, whichever way a tie falls.
+fn is_printed_from(float: f64, token: &str) -> bool {
+    const GUARD_DIGITS: usize = 20;
+    let digits =
+        |text: &str| text.split(['e', 'E']).next().unwrap_or_default().replace(['-', '.'], "");
+    let given = digits(token);
+    let given = given.trim_matches('0');
+    if given == digits(&format!("{float:e}")).trim_matches('0') {
+        return true;
+    }
+    // Java before 19 gives some large doubles an 18th digit, and cuts others off unrounded.
+    let most_digits = if (1e17..1e19).contains(&float.abs()) { 18 } else { 17 };
+    let unit = 10_u128.pow(GUARD_DIGITS as u32);
+    let leeway = if float.abs() >= 1e19 { unit - 1 } else { unit / 2 };
+    (1..=most_digits).contains(&given.len()) && {
+        let exact = digits(&format!("{float:.*e}", given.len() - 1 + GUARD_DIGITS));
+        let both = given.parse::<u128>().ok().zip(exact.parse::<u128>().ok());
+        both.is_some_and(|(given, exact)| (given * unit).abs_diff(exact) <= leeway)
+    }
 }
 
 fn bad(message: String) -> Fault {

@@ -115,6 +115,8 @@ impl<'a> Moment<'a> {
             environment: event.environment.as_deref(),
             // A token's owner is bound by `actors`, whatever stands behind it.
             hosted: self.is_hosted() && event.token_owner().is_none(),
+            may_be_hosts: event.host.is_some()
+                || self.mode == Mode::Explain && event.actor.is_none(),
             history: past,
             skips_schemas: self.mode == Mode::Replay { skips_schemas: true },
             ..Action::new(event.tool(), event.arguments(), self.place)

@@ -2,7 +2,7 @@
 
 use seamgate_effects::url::{file_of, host_of};
 use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step, Sweep, WriteMode, path};
-use seamgate_policy::{Action, BUILT_IN_TOOLS, Policy, is_shell_tool};
+use seamgate_policy::{Action, BUILT_IN_TOOLS, Policy, is_powershell, is_shell_tool};
 use serde_json::Value;
 
 use crate::{Event, Fault, FaultKind, Seam};
@@ -40,7 +40,7 @@ pub(crate) fn may_need_facts(policy: &Policy, event: &Event, place: &Place) -> b
 /// Whether what a call does may depend on `part` of its event, such as `args.command`.
 pub(crate) fn may_shape_effects(policy: &Policy, event: &Event, part: &str) -> bool {
     const SHAPING: &str =
-        "command file_path notebook_path path paths url urls pattern glob changes";
+        "command shell file_path notebook_path path paths url urls pattern glob changes";
     let is_built_in = BUILT_IN_TOOLS.contains(&event.tool());
     let is_declared =
         || policy.contracts(event.called()).any(|own| own.map_or(true, |own| own.shapes(part)));
@@ -57,8 +57,13 @@ fn find_effects(
     facts: &dyn Facts,
 ) -> Result<Vec<Effect>, Fault> {
     let call = Call { args: action.args, place: action.place, tool: action.tool };
-    if is_shell_tool(action.tool) && (action.tool == "Bash" || action.args["command"].is_string()) {
-        return seamgate_shell::effects(call.text("command")?, action.place, facts)
+    let is_always_shell = action.tool == "Bash" || is_powershell(action.tool);
+    if is_shell_tool(action.tool) && (is_always_shell || action.args["command"].is_string()) {
+        let shell = match action.args["shell"].as_str().filter(|own| !own.is_empty()) {
+            _ if is_powershell(action.tool) => "PowerShell",
+            named => named.unwrap_or("bash"),
+        };
+        return seamgate_shell::effects_in(shell, call.text("command")?, action.place, facts)
             .map_err(unreadable);
     }
     let mut steps = call.steps()?;

@@ -6,6 +6,7 @@ default: deny
 allow:
   - Read(/**)
   - Edit(/**)
+  # TodoWrite also stands for each host's other housekeeping tools, such as TaskCreate and ToolSearch.
   - match: [Agent, AskUserQuestion, EnterPlanMode, ExitPlanMode, TodoWrite]
   - match: [Bash(git status *), Bash(git diff *), Bash(git log *), Bash(git show *), Bash(git add *)]
   - match: [Bash(ls *), Bash(cat *), Bash(grep *), Bash(head *), Bash(tail *), Bash(wc *), Bash(pwd)]
@@ -19,6 +20,7 @@ deny:
 
 tests:
   - {command: git status, expect: allow}
+  - {tool: TaskCreate, expect: allow}
   - {command: git commit -m wip, expect: ask}
   - {command: git push -f origin main, expect: deny}
   - {command: cat .env, expect: deny}

@@ -38,14 +38,40 @@ pub enum Error {
 
 /// What running `command` in bash would do.
 pub fn effects(command: &str, place: &Place, facts: &dyn Facts) -> Result<Vec<Effect>, Error> {
-    if command.len() > MAX_COMMAND_BYTES {
-        let limit = MAX_COMMAND_BYTES >> 20;
-        return Err(Error::Limit(format!("the command is longer than {limit} MiB")));
-    }
+    check_length(command)?;
     let budget = Budget::default();
     let mut shell = Shell::new(place, facts, &budget);
     shell.session(&Stream::literal(command), shell.start());
     shell.finish()
+}
+
+/// What `command` would do in the shell of that name or path, which may not be one that is read.
+pub fn effects_in(
+    shell: &str,
+    command: &str,
+    place: &Place,
+    facts: &dyn Facts,
+) -> Result<Vec<Effect>, Error> {
+    if is_read(shell) {
+        return effects(command, place, facts);
+    }
+    check_length(command)?;
+    effects_of_steps(seamgate_programs::unread(shell, Stream::literal(command)), place, facts)
+}
+
+/// Whether the shell of that name or path has bash's language, or one close enough.
+fn is_read(shell: &str) -> bool {
+    let name = seamgate_effects::path::name(shell).trim_end_matches(".exe");
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
+    names::listed(names::SHELLS, name)
+}
+
+fn check_length(command: &str) -> Result<(), Error> {
+    if command.len() > MAX_COMMAND_BYTES {
+        let limit = MAX_COMMAND_BYTES >> 20;
+        return Err(Error::Limit(format!("the command is longer than {limit} MiB")));
+    }
+    Ok(())
 }
 
 /// What a tool that takes these steps would do.

@@ -2,6 +2,9 @@
 
 use seamgate_effects::{is_known, path};
 
+/// The shells whose text is read.
+pub const SHELLS: &str = "sh bash dash zsh ksh ash mksh rbash";
+
 /// Variables that change how a program reports, not what it runs.
 const HARMLESS: &str = "CARGO_INCREMENTAL CARGO_TERM_COLOR CGO_ENABLED CI CLICOLOR CLICOLOR_FORCE \
     COLORTERM COLUMNS DEBIAN_FRONTEND DEBUG FORCE_COLOR GIT_OPTIONAL_LOCKS GIT_TERMINAL_PROMPT \

@@ -1,6 +1,7 @@
 //! The `seamgate` command, run as people and runtimes run it.
 #![cfg(test)]
 
+mod absolute_paths;
 mod approvals;
 mod bad_input;
 mod calibrate;
@@ -12,12 +13,15 @@ mod layers;
 mod log;
 mod loss;
 mod modes;
+mod numbers;
+mod other_shells;
 mod outages;
 mod reactions;
 mod receiver;
 mod remote;
 mod rules;
 mod scan;
+mod starters;
 mod support;
 mod team;
 mod terminal;

@@ -7,6 +7,7 @@ mod calls;
 mod contained;
 mod gateway;
 mod model;
+mod own_tools;
 mod site;
 
 use std::fs;

@@ -36,7 +36,7 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
         _ => {}
     }
     let error = field(payload, &["error"]);
-    let exited = event.tool.as_deref() == Some("Bash")
+    let exited = matches!(event.tool.as_deref(), Some("Bash" | "PowerShell"))
         && error.and_then(Value::as_str).is_some_and(|text| text.starts_with("Exit code "));
     if exited {
         payload::conclude(&mut event, error, None);
@@ -114,7 +114,7 @@ fn withheld(payload: &Value, reason: &str) -> Value {
             "startLine": 1,
             "totalLines": 1,
         }}),
-        "Bash" => json!({"stdout": reason, "stderr": "", "interrupted": false}),
+        "Bash" | "PowerShell" => json!({"stdout": reason, "stderr": "", "interrupted": false}),
         tool if tool.starts_with("mcp__") => json!([{"type": "text", "text": reason}]),
         _ => emptied(&payload["tool_response"]),
     }

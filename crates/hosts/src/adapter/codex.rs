@@ -4,8 +4,8 @@ use seamgate::{Event, Fault, Host, Seam};
 use serde_json::Value;
 
 use super::payload::{self, field, text};
-use super::tools::rename;
-use super::{Answer, Order, claude, patch, with_notice};
+use super::tools::{rename, run_in};
+use super::{Answer, Order, claude, codex_shell, patch, with_notice};
 use crate::Agent;
 
 pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
@@ -18,10 +18,14 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
         Host { prompts: false, reports_all: false, project: text(payload, &["workspace_cwd"]) };
     let mut event = payload::event(seam, payload, host);
     match payload["tool_name"].as_str().unwrap_or_default() {
-        "Bash" => rename(&mut event, "Bash", &[("command", "command")]),
+        "Bash" => {
+            rename(&mut event, "Bash", &[("command", "command")]);
+            let shell = codex_shell::of(&event);
+            run_in(&mut event, shell.as_deref().unwrap_or_default());
+        }
         "apply_patch" => patch::edit(&mut event, &["command"]),
         "view_image" => rename(&mut event, "Read", &[("path", "file_path")]),
-        "spawn_agent" => {
+        "spawn_agent" | "multi_agent_v1spawn_agent" | "collaborationspawn_agent" => {
             rename(&mut event, "Agent", &[("message", "prompt"), ("agent_type", "subagent_type")]);
         }
         _ => {}

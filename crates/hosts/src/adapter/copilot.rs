@@ -68,7 +68,9 @@ fn translate(event: &mut Event) {
     let search = [("paths", "path"), ("path", "path"), ("glob", "glob")];
     let patch = event.args.is_string() || field(&event.args, &["path", "file_path"]).is_none();
     match name.as_str() {
-        "bash" | "powershell" | "Bash" => rename(event, "Bash", &[("command", "command")]),
+        "bash" | "Bash" => rename(event, "Bash", &[("command", "command")]),
+        "powershell" => rename(event, "PowerShell", &[("command", "command")]),
+        "write_powershell" => rename(event, "PowerShell", &[("input", "command")]),
         "apply_patch" => patch::edit(event, &PATCH),
         "Edit" if patch => patch::edit(event, &PATCH),
         "str_replace_editor" | "Edit" if event.args["command"] == "view" => {

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod codex_shell;
 mod copilot;
 mod cursor;
 mod gemini;

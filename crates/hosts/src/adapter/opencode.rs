@@ -1,7 +1,7 @@
 //! OpenCode, through the plugin that `init` writes.
 //!
 //! The plugin sends a callback's name and arguments as `hook`, `input` and `output`, and adds
-//! `cwd`, the MCP `servers`, a sub-agent's `parent` and the agent's last `reply`.
+//! `cwd`, the MCP `servers`, the configured `shell`, a sub-agent's `parent` and the agent's last `reply`.
 
 use seamgate::{Event, Fault, Host, Seam};
 use serde_json::{Value, json};
@@ -47,7 +47,7 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
         cwd,
         ..Event::default()
     };
-    translate(&mut event, &payload["servers"]);
+    translate(&mut event, payload);
     payload::conclude(&mut event, field(output, &["output", "content"]), field(failed, &["error"]));
     Ok(Some(event))
 }
@@ -59,7 +59,7 @@ fn typed(message: &Value) -> String {
     own.filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
 }
 
-fn translate(event: &mut Event, servers: &Value) {
+fn translate(event: &mut Event, payload: &Value) {
     let Some(name) = event.tool.clone() else { return };
     let file = [
         ("filePath", "file_path"),
@@ -69,7 +69,13 @@ fn translate(event: &mut Event, servers: &Value) {
     ];
     let search = [("path", "path"), ("include", "glob")];
     match name.as_str() {
-        "bash" => rename(event, "Bash", &[("command", "command"), ("workdir", CWD)]),
+        "bash" => {
+            rename(event, "Bash", &[("command", "command"), ("workdir", CWD)]);
+            let shell = text(payload, &["shell"]).or_else(|| std::env::var("SHELL").ok());
+            // OpenCode starts bash in place of these two.
+            let shell = shell.filter(|own| !matches!(&*tools::shell_name(own), "fish" | "nu"));
+            tools::run_in(event, shell.as_deref().unwrap_or_default());
+        }
         "read" => rename(event, "Read", &file),
         "write" => rename(event, "Write", &file),
         "edit" | "multiedit" => rename(event, "Edit", &file),
@@ -86,7 +92,7 @@ fn translate(event: &mut Event, servers: &Value) {
         "question" => rename(event, "AskUserQuestion", &[]),
         "skill" => rename(event, "Skill", &[("name", "skill")]),
         _ => {
-            let mcp = match servers.as_array() {
+            let mcp = match payload["servers"].as_array() {
                 Some(servers) => {
                     tools::mcp_of(&name, '_', servers.iter().filter_map(Value::as_str))
                 }

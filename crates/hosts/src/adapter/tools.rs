@@ -53,6 +53,23 @@ pub fn imply(event: &mut Event, name: &str, value: impl Into<Value>) {
     }
 }
 
+/// The name of the shell at `path`.
+pub fn shell_name(path: &str) -> String {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase();
+    name.trim_end_matches(".exe").into()
+}
+
+/// Says which shell runs a `Bash` call's text, where the host's tool does not tell by its name.
+pub fn run_in(event: &mut Event, shell: &str) {
+    // Only the adapter knows which shell the host will start.
+    event.args.as_object_mut().and_then(|args| args.remove("shell"));
+    match shell_name(shell).as_str() {
+        "" | "bash" | "zsh" | "sh" => {}
+        "pwsh" | "pwsh-preview" | "powershell" => event.tool = Some("PowerShell".into()),
+        other => imply(event, "shell", other),
+    }
+}
+
 /// The name of a server's tool.
 pub fn mcp(server: &str, tool: &str) -> String {
     format!("mcp__{server}__{tool}")
@@ -80,7 +97,7 @@ pub fn mcp_of<'a>(
 pub fn check(event: &Event) -> Result<(), Fault> {
     let tool = event.tool.as_deref().ok_or_else(|| bad_input("the hook's input names no tool"))?;
     let (target, several) = match tool {
-        "Bash" => ("command", "command"),
+        "Bash" | "PowerShell" => ("command", "command"),
         "Read" | "Write" | "Delete" => ("file_path", "paths"),
         "Edit" => ("file_path", "changes"),
         "WebFetch" => ("url", "urls"),

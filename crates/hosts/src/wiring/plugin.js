@@ -6,13 +6,14 @@ const timeout = 60_000;
 
 export const Seamgate = async ({ client, directory }) => {
   let servers = [];
+  let shell;
   const parents = new Map(); // session -> the session that started it
   const replies = new Map(); // session -> the agent's latest text
   const running = new Set(); // calls that passed and have not ended
 
   // Returns why the gate refuses, if it does. A gate that fails refuses too, if `guards` is set.
   function consult(hook, session, fields, guards = false) {
-    const payload = { hook, cwd: directory, servers, parent: parents.get(session), ...fields };
+    const payload = { hook, cwd: directory, servers, shell, parent: parents.get(session), ...fields };
     const input = JSON.stringify(payload);
     const gate = spawnSync(program, ["hook", "opencode"], { input, timeout, encoding: "utf8" });
     let answer = {};
@@ -47,6 +48,7 @@ export const Seamgate = async ({ client, directory }) => {
   return {
     config: async (config) => {
       servers = Object.keys(config.mcp ?? {});
+      shell = config.shell;
     },
     "chat.message": (input, output) => decide("chat.message", input, output),
     "experimental.session.compacting": (input) => decide("experimental.session.compacting", input),

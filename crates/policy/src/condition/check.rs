@@ -199,7 +199,7 @@ impl Setting<'_> {
         };
         match node {
             Node::Bool(_) | Node::Has(..) | Node::Matches(..) => Some(Type::Bool),
-            Node::Number(_) => Some(Type::Number),
+            Node::Number(_) | Node::Extreme(_) => Some(Type::Number),
             Node::Text(_) | Node::Variable(Variable::Tool | Variable::Environment) => {
                 Some(Type::Text)
             }

@@ -105,6 +105,7 @@ impl<'a> Evaluation<'a> {
             Node::Null => Value::Null,
             Node::Bool(value) => Value::Bool(*value),
             Node::Number(number) => Value::Number(*number),
+            Node::Extreme(double) => Value::Extreme(*double),
             Node::Text(text) => Value::text(text),
             Node::List(items) => {
                 Value::List(items.iter().map(|item| self.value(item)).collect::<Result<_, _>>()?)

@@ -15,11 +15,9 @@ pub(super) fn text<'a>(value: &'a Value<'_>) -> Result<&'a str, String> {
     }
 }
 
-fn number(value: &Value<'_>) -> Result<Decimal, String> {
-    match value {
-        Value::Number(number) => Ok(*number),
-        other => Err(format!("{} is not a number", other.described())),
-    }
+fn from_double<'a>(double: f64) -> Result<Value<'a>, String> {
+    let number = serde_json::Number::from_f64(double).ok_or("it overflows or divides by zero")?;
+    Ok(crate::units::exact_decimal(&number).map_or(Value::Extreme(double), Value::Number))
 }
 
 fn owned<'a>(text: impl Into<String>) -> Value<'a> {
@@ -28,19 +26,29 @@ fn owned<'a>(text: impl Into<String>) -> Value<'a> {
 
 pub(super) fn unary(function: Function, value: Value<'_>) -> Result<Value<'_>, String> {
     Ok(match (function, &value) {
-        (Function::Negate, _) => Value::Number(-number(&value)?),
+        (Function::Negate, Value::Extreme(double)) => Value::Extreme(-double),
+        (Function::Negate, _) => Value::Number(-value.decimal()?),
         (Function::Size, Value::Text(text)) => Value::Number(text.chars().count().into()),
         (Function::Size, _) => Value::Number(value.items()?.len().into()),
         (Function::Lower, _) => owned(text(&value)?.to_ascii_lowercase()),
         (Function::Upper, _) => owned(text(&value)?.to_ascii_uppercase()),
         (Function::Trim, _) => owned(text(&value)?.trim()),
         (Function::Join, _) => owned(value.leaves()?.concat()),
-        (Function::Int, _) => Value::Number(number(&unary(Function::Double, value)?)?.trunc()),
-        (Function::Double, Value::Text(text)) => Value::Number(
-            Decimal::from_str_exact(text)
-                .map_err(|_| format!("{} is not a number", value.described()))?,
-        ),
-        (Function::Double, _) => Value::Number(number(&value)?),
+        (Function::Int, _) => match unary(Function::Double, value)? {
+            Value::Extreme(double) => from_double(double.trunc())?,
+            other => Value::Number(other.decimal()?.trunc()),
+        },
+        (Function::Double, Value::Text(text)) => {
+            let exact = Decimal::from_str_exact(text).ok().map(Value::Number);
+            // No double is printed longer than -1.2345678901234567e-100.
+            let is_printed = text.len() <= 24 && text.contains(['e', 'E']);
+            let printed = || from_double(text.parse().ok().filter(|_| is_printed)?).ok();
+            exact
+                .or_else(printed)
+                .ok_or_else(|| format!("{} is not a number", value.described()))?
+        }
+        (Function::Double, Value::Extreme(_)) => value,
+        (Function::Double, _) => Value::Number(value.decimal()?),
         (Function::String, Value::Text(_)) => value,
         (Function::String, _) => owned(value.to_string()),
         (Function::Type, _) => Value::text(value.type_name()),
@@ -56,14 +64,18 @@ pub(super) fn binary<'a>(
     left: Value<'a>,
     right: Value<'a>,
 ) -> Result<Value<'a>, Failure> {
-    let order = || match (&left, &right) {
-        (Value::Number(a), Value::Number(b)) => Ok(a.cmp(b)),
-        (Value::Text(a), Value::Text(b)) => Ok(a.cmp(b)),
-        _ => Err(left.incomparable(&right)),
-    };
-    let arithmetic = |operation: fn(Decimal, Decimal) -> Option<Decimal>| {
-        let result = operation(number(&left)?, number(&right)?);
-        result.map(Value::Number).ok_or_else(|| "it overflows or divides by zero".to_owned())
+    let order = || left.order(&right);
+    let arithmetic = |exact: fn(Decimal, Decimal) -> Option<Decimal>,
+                      rounded: fn(f64, f64) -> f64| {
+        if let (Value::Number(a), Value::Number(b)) = (&left, &right)
+            && let Some(result) = exact(*a, *b)
+        {
+            return Ok(Value::Number(result));
+        }
+        let double = |value: &Value<'_>| {
+            value.double().ok_or_else(|| format!("{} is not a number", value.described()))
+        };
+        from_double(rounded(double(&left)?, double(&right)?))
     };
     let search = |has: fn(&str, &str) -> bool| -> Result<_, String> {
         let (text, part) = (text(&left)?, text(&right)?);
@@ -88,7 +100,7 @@ pub(super) fn binary<'a>(
         }
         (Function::Join, ..) => owned(left.leaves()?.join(text(&right)?)),
         (Function::Index, Value::List(items), _) => {
-            let position = Some(number(&right)?).filter(Decimal::is_integer);
+            let position = Some(right.decimal()?).filter(Decimal::is_integer);
             let item = position.and_then(|position| items.get(usize::try_from(position).ok()?));
             item.cloned().ok_or_else(|| Failure::Missing(format!("[{right}]")))?
         }
@@ -99,11 +111,11 @@ pub(super) fn binary<'a>(
         (Function::Add, Value::List(a), Value::List(b)) => {
             Value::List(a.iter().chain(b.iter()).cloned().collect())
         }
-        (Function::Add, ..) => arithmetic(Decimal::checked_add)?,
-        (Function::Subtract, ..) => arithmetic(Decimal::checked_sub)?,
-        (Function::Multiply, ..) => arithmetic(Decimal::checked_mul)?,
-        (Function::Divide, ..) => arithmetic(Decimal::checked_div)?,
-        (Function::Remainder, ..) => arithmetic(Decimal::checked_rem)?,
+        (Function::Add, ..) => arithmetic(Decimal::checked_add, |a, b| a + b)?,
+        (Function::Subtract, ..) => arithmetic(Decimal::checked_sub, |a, b| a - b)?,
+        (Function::Multiply, ..) => arithmetic(Decimal::checked_mul, |a, b| a * b)?,
+        (Function::Divide, ..) => arithmetic(Decimal::checked_div, |a, b| a / b)?,
+        (Function::Remainder, ..) => arithmetic(Decimal::checked_rem, |a, b| a % b)?,
         _ => return Err(Failure::Invalid("a call has the wrong number of arguments".into())),
     })
 }

@@ -203,7 +203,10 @@ fn lower_literal(literal: &LiteralValue) -> Result<Node, String> {
         LiteralValue::UInt(value) => Node::Number((*value.inner()).into()),
         LiteralValue::Double(value) => {
             let number = serde_json::Number::from_f64(*value.inner()).ok_or("not a number")?;
-            Node::Number(crate::decimal(&number)?)
+            match crate::units::exact_decimal(&number) {
+                Some(exact) => Node::Number(exact),
+                None => Node::Extreme(*value.inner()),
+            }
         }
         LiteralValue::String(value) => Node::Text(value.inner().to_owned()),
         LiteralValue::Bytes(_) => return Err("bytes are not supported".into()),

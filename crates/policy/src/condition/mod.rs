@@ -31,6 +31,7 @@ enum Node {
     Null,
     Bool(bool),
     Number(#[serde(with = "rust_decimal::serde::str")] Decimal),
+    Extreme(f64),
     Text(String),
     List(Vec<Node>),
     Map(Vec<(Node, Node)>),

@@ -1,6 +1,7 @@
 //! The values of expressions: JSON, borrowed where it can be, with exact decimal numbers.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 use std::rc::Rc;
 
@@ -13,6 +14,8 @@ pub(crate) enum Value<'a> {
     Null,
     Bool(bool),
     Number(Decimal),
+    /// A double that is too large or too fine for a decimal.
+    Extreme(f64),
     Text(Cow<'a, str>),
     List(Rc<[Value<'a>]>),
     /// A map from the action; its values are converted as they are reached.
@@ -26,7 +29,10 @@ impl<'a> Value<'a> {
         Ok(match json {
             Json::Null => Self::Null,
             Json::Bool(value) => Self::Bool(*value),
-            Json::Number(number) => Self::Number(crate::decimal(number)?),
+            Json::Number(number) => match crate::units::exact_decimal(number) {
+                Some(exact) => Self::Number(exact),
+                None => Self::Extreme(number.as_f64().ok_or("not a number")?),
+            },
             Json::String(text) => Self::text(text),
             Json::Array(items) => {
                 Self::List(items.iter().map(Self::from_json).collect::<Result<_, _>>()?)
@@ -39,11 +45,41 @@ impl<'a> Value<'a> {
         Self::Text(Cow::Borrowed(text))
     }
 
+    /// The nearest double, if it is a number.
+    pub(super) fn double(&self) -> Option<f64> {
+        match self {
+            // The decimal's own conversion does not always give the nearest.
+            Self::Number(number) => number.to_string().parse().ok(),
+            Self::Extreme(double) => Some(*double),
+            _ => None,
+        }
+    }
+
+    /// The nearest decimal.
+    pub(crate) fn decimal(&self) -> Result<Decimal, String> {
+        match self {
+            Self::Number(number) => Ok(*number),
+            Self::Extreme(double) => {
+                crate::decimal(&serde_json::Number::from_f64(*double).ok_or("not a number")?)
+            }
+            other => Err(format!("{} is not a number", other.described())),
+        }
+    }
+
+    pub(super) fn order(&self, other: &Self) -> Result<Ordering, String> {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => Some(a.cmp(b)),
+            (Self::Text(a), Self::Text(b)) => Some(a.cmp(b)),
+            _ => self.double().zip(other.double()).and_then(|(a, b)| a.partial_cmp(&b)),
+        }
+        .ok_or_else(|| self.incomparable(other))
+    }
+
     pub(crate) fn type_name(&self) -> &'static str {
         match self {
             Self::Null => "null_type",
             Self::Bool(_) => "bool",
-            Self::Number(_) => "number",
+            Self::Number(_) | Self::Extreme(_) => "number",
             Self::Text(_) => "string",
             Self::List(_) => "list",
             Self::Object(_) | Self::Map(_) => "map",
@@ -54,7 +90,7 @@ impl<'a> Value<'a> {
     pub(crate) fn described(&self) -> String {
         match self {
             Self::Null | Self::Bool(_) => self.to_string(),
-            Self::Number(_) => format!("the number {self}"),
+            Self::Number(_) | Self::Extreme(_) => format!("the number {self}"),
             Self::Text(text) => format!("the text {:?}", text.chars().take(60).collect::<String>()),
             _ => format!("a {}", self.type_name()),
         }
@@ -84,7 +120,9 @@ impl<'a> Value<'a> {
         let children = match self {
             Self::Null => return Ok(Vec::new()),
             Self::Text(text) => return Ok(vec![text.clone()]),
-            Self::Bool(_) | Self::Number(_) => return Ok(vec![self.to_string().into()]),
+            Self::Bool(_) | Self::Number(_) | Self::Extreme(_) => {
+                return Ok(vec![self.to_string().into()]);
+            }
             Self::List(items) => items.to_vec(),
             Self::Map(entries) => entries.iter().map(|entry| entry.1.clone()).collect(),
             Self::Object(map) => map.values().map(Self::from_json).collect::<Result<_, _>>()?,
@@ -98,7 +136,6 @@ impl<'a> Value<'a> {
             (Self::Null, Self::Null) => Ok(true),
             (Self::Null, _) | (_, Self::Null) => Ok(false),
             (Self::Bool(a), Self::Bool(b)) => Ok(a == b),
-            (Self::Number(a), Self::Number(b)) => Ok(a == b),
             (Self::Text(a), Self::Text(b)) => Ok(is_same(a, b)),
             (Self::List(a), Self::List(b)) => (a.iter().zip(b.iter()))
                 .try_fold(a.len() == b.len(), |same, (a, b)| Ok(same && a.equals(b)?)),
@@ -110,11 +147,11 @@ impl<'a> Value<'a> {
                     Ok(same && pair.map_or(Ok(false), |(a, b)| a.equals(&b))?)
                 })
             }
-            _ => Err(self.incomparable(other)),
+            _ => self.order(other).map(Ordering::is_eq),
         }
     }
 
-    pub(super) fn incomparable(&self, other: &Self) -> String {
+    fn incomparable(&self, other: &Self) -> String {
         format!("it compares {} with {}", self.described(), other.described())
     }
 }
@@ -127,6 +164,7 @@ impl fmt::Display for Value<'_> {
             Self::Null => formatter.write_str("null"),
             Self::Bool(value) => value.fmt(formatter),
             Self::Number(number) => number.normalize().fmt(formatter),
+            Self::Extreme(double) => write!(formatter, "{double:e}"),
             Self::Text(text) => Json::from(text.as_ref()).fmt(formatter),
             Self::List(items) => {
                 write!(formatter, "[{}]", joined(&mut items.iter().map(Self::to_string)))

@@ -7,8 +7,9 @@ use seamgate_effects::{Effect, Kind, is_known, path};
 use smallvec::SmallVec;
 
 use crate::condition::Scope;
-use crate::pattern::Subject;
-use crate::{BUILT_IN_TOOLS, Fault, Rule, is_shell_tool};
+use crate::housekeeping::FAMILY;
+use crate::pattern::{Pattern, Subject};
+use crate::{BUILT_IN_TOOLS, Fault, Rule, is_powershell, is_shell_tool};
 
 /// The rules that between them cover the action; none, if any part of it is left over.
 pub(super) fn covering<'p>(
@@ -18,9 +19,13 @@ pub(super) fn covering<'p>(
 ) -> Result<SmallVec<[&'p Rule; 2]>, Fault> {
     let effects = subject.action.effects;
     let mut covering = SmallVec::new();
-    if rules.is_empty() || effects.iter().any(|effect| matches!(effect.kind, Kind::Opaque { .. })) {
+    let is_opaque = |effect: &&Effect| matches!(effect.kind, Kind::Opaque { .. });
+    // A rule that names such a shell's tool means the text that the gate cannot read.
+    let is_unread = is_powershell(subject.action.tool);
+    if rules.is_empty() || effects.iter().filter(is_opaque).count() > usize::from(is_unread) {
         return Ok(covering);
     }
+    let is_housekeeping = subject.is_housekeeping();
     let needy: SmallVec<[&Effect; 8]> = effects.iter().filter(|e| needs_rule(e, subject)).collect();
     // Allowing a file to be read does not allow a tool that reads it and then, say, mails it.
     let by_effects = BUILT_IN_TOOLS.contains(&subject.action.tool)
@@ -32,8 +37,14 @@ pub(super) fn covering<'p>(
         if except.iter().any(|pattern| subject.is_named_by(pattern, false)) {
             continue;
         }
-        let whole =
-            patterns.is_empty() || patterns.iter().any(|own| subject.is_named_by(own, true));
+        let names_call = |own: &Pattern| {
+            subject.is_named_by(own, true) && (!is_unread || own.tool().is_some())
+                || is_housekeeping && matches!(own, Pattern::Tool(name) if name == FAMILY)
+        };
+        let whole = patterns.is_empty() && !is_unread || patterns.iter().any(names_call);
+        if is_unread && !whole {
+            continue;
+        }
         let names = |effect: &Effect| {
             whole || by_effects && patterns.iter().any(|own| subject.is_covered_by(own, effect))
         };

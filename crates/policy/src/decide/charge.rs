@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::Charge;
-use crate::condition::{Scope, Value};
+use crate::condition::Scope;
 use crate::layer::Measure;
 use crate::pattern::Subject;
 use crate::{Fault, Level, Limit};
@@ -21,10 +21,10 @@ impl Limit {
         let amount = match &self.measure {
             Measure::Calls => Some(Decimal::ONE),
             Measure::Cost => None,
-            Measure::Sum(sum) => match sum.value(scope)? {
-                Value::Number(amount) => Some(amount.max(Decimal::ZERO)),
-                other => return Err(sum.fault(&format!("{} is not a number", other.described()))),
-            },
+            Measure::Sum(sum) => {
+                let amount = sum.value(scope)?.decimal().map_err(|cause| sum.fault(&cause))?;
+                Some(amount.max(Decimal::ZERO))
+            }
         };
         let key = self.per.as_ref().map(|per| per.value(scope)).transpose()?;
         let key = key.map(|key| key.to_string()).unwrap_or_default();

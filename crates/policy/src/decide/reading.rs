@@ -5,11 +5,10 @@ use seamgate_effects::{Effect, Kind, Run, is_known};
 use crate::network::EGRESS;
 use crate::{Action, Tier, is_shell_tool};
 
-/// The hosts' tools that change nothing outside the conversation. A sub-agent's actions are each
-/// judged by themselves.
-const READING_TOOLS: &str = "Agent AskUserQuestion BashOutput CronList EnterPlanMode ExitPlanMode \
-    Glob Grep LS Read Skill TaskCreate TaskGet TaskList TaskOutput TaskUpdate TodoWrite ToolSearch \
-    WebFetch WebSearch list_agents read_agent read_bash report_intent spawn_agent update_plan wait_agent";
+/// Besides their housekeeping, the hosts' tools that change nothing outside the conversation. A
+/// sub-agent's actions are each judged by themselves.
+const READING_TOOLS: &str = "Agent AskUserQuestion EnterPlanMode ExitPlanMode Glob Grep LS Read \
+    Skill TodoWrite WebFetch WebSearch spawn_agent";
 /// With one of these, a git command of any kind may start another program or write a file.
 const GIT_ESCAPES: [&str; 5] = ["-c", "--config-env", "--exec-path", "--ext-diff", "--output"];
 const GIT_NEUTRAL: [&str; 3] = ["-C", "--no-pager", "--no-optional-locks"];
@@ -24,6 +23,7 @@ pub(super) fn is_read(action: &Action<'_>, tier: Option<Tier>) -> bool {
         }
         Some(tier) if !is_shell => tier == Tier::Read,
         _ if is_shell => action.args["command"].is_string(),
+        _ if crate::housekeeping::is_it(action) => true,
         _ => READING_TOOLS.split_whitespace().any(|name| name == action.tool),
     };
     let reads = |effect: &Effect| match &effect.kind {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use seamgate_effects::text::is_curly_quote;
 use serde_json::Value;
 
+use super::absolute::Machine;
 use super::file::{Mode, PolicyFile, ToolEntry};
 use super::problem::{Problem, suggest};
 use super::rules::Compiler;
@@ -32,7 +33,12 @@ pub(crate) struct Names<'a> {
     pub labels: Vec<&'a str>,
 }
 
-pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<Loaded, Problem> {
+pub(super) fn layer(
+    documents: &Documents,
+    level: Level,
+    machine: &Machine<'_>,
+) -> Result<Loaded, Problem> {
+    let home = machine.sources.home();
     let mut layer = Layer { level, ..Layer::default() };
     let mut names = Names::default();
     let (mut contracts, mut actors) = (Vec::new(), Vec::new());
@@ -57,7 +63,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
     layer.dry_run =
         !layer.shadow && documents.policies.iter().any(|own| own.1.mode == Some(Mode::DryRun));
 
-    let mut compiler = Compiler::new(names);
+    let mut compiler = Compiler::new(names, machine);
     for (source, file) in &documents.policies {
         compiler.file(source, file)?;
         pack_settings(&mut layer.packs, &mut compiler, source, file)?;
@@ -67,7 +73,7 @@ pub(super) fn layer(documents: &Documents, level: Level, home: &str) -> Result<L
     let Compiler { mut rules, mut limits, tests, mut warnings, .. } = compiler;
     layer.network = super::network::settings(documents, home, &mut rules, &mut warnings)?;
     for source in &documents.settings {
-        rules.extend(settings::rules(source, home, &mut warnings)?);
+        rules.extend(settings::rules(source, machine, &mut warnings)?);
     }
     limits.sort_by(|a, b| a.id.cmp(&b.id));
     layer.uses_vouched = (limits.iter().map(|limit| &limit.selector))
@@ -274,7 +280,7 @@ fn pack_settings(
     }
     for (name, patterns) in &file.packs.except {
         let name = check(name, patterns.position, true)?;
-        settings.except.push((name, compiler.patterns(source, patterns, Reach::Exception)?));
+        settings.except.push((name, compiler.patterns(source, patterns, Reach::Exception, false)?));
     }
     Ok(())
 }

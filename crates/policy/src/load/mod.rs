@@ -1,5 +1,6 @@
 //! From the text of a file and its includes to a [`Layer`].
 
+mod absolute;
 mod any_case;
 mod compile;
 mod contain;
@@ -31,6 +32,11 @@ pub trait Sources {
 
     /// The folder that `~` stands for.
     fn home(&self) -> &str;
+
+    /// Whether the machine is known to have something at this absolute path.
+    fn exists(&self, _path: &str) -> bool {
+        false
+    }
 }
 
 /// A layer, and what else its files held.
@@ -91,7 +97,9 @@ impl Layer {
         let Some(text) = text else { return Ok(None) };
         let mut documents = Documents::default();
         documents.add(path, &text, true, sources)?;
-        compile::layer(&documents, level, sources.home()).map(Some)
+        let project = path::parent(path).filter(|_| level == Level::Project);
+        let project = project.map(|folder| folder.trim_end_matches("/.claude"));
+        compile::layer(&documents, level, &absolute::Machine { sources, project }).map(Some)
     }
 }
 

@@ -3,6 +3,7 @@
 use seamgate_effects::text::is_same;
 
 use super::Source;
+use super::absolute::Machine;
 use super::compile::Names;
 use super::file::{Expectation, LimitEntry, Mode, PolicyFile, RuleEntry, Test};
 use super::problem::{Problem, closest, suggest};
@@ -12,15 +13,13 @@ use crate::layer::{List, Measure, Selector};
 use crate::pattern::{Pattern, Reach};
 use crate::{BUILT_IN_TOOLS, Limit, Rule, Seam, Then, decimal};
 
-/// A path that starts with one of these is likelier the machine's than the project's.
-const SYSTEM_FOLDERS: [&str; 8] =
-    ["home/", "Users/", "root/", "etc/", "usr/", "var/", "opt/", "srv/"];
-
 type Check = fn(&Expression, &Setting<'_>) -> Result<(), String>;
 
 #[derive(Default)]
 pub(crate) struct Compiler<'a> {
     names: Names<'a>,
+    /// The packs have none.
+    machine: Option<&'a Machine<'a>>,
     ids: std::collections::BTreeSet<String>,
     pub rules: Vec<Rule>,
     pub limits: Vec<Limit>,
@@ -29,8 +28,8 @@ pub(crate) struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    pub(super) fn new(names: Names<'a>) -> Self {
-        Self { names, ..Self::default() }
+    pub(super) fn new(names: Names<'a>, machine: &'a Machine<'a>) -> Self {
+        Self { names, machine: Some(machine), ..Self::default() }
     }
 
     pub(crate) fn file(&mut self, source: &Source, file: &PolicyFile) -> Result<(), Problem> {
@@ -54,7 +53,7 @@ impl<'a> Compiler<'a> {
             }
         }
         for (label, patterns) in &file.labels {
-            let patterns = self.patterns(source, patterns, Reach::Generous)?;
+            let patterns = self.patterns(source, patterns, Reach::Generous, true)?;
             let selector =
                 Selector { patterns, except: vec![], when: None, reach: Reach::Generous };
             self.rules.push(Rule::new(label.clone(), List::Label, selector));
@@ -227,7 +226,7 @@ impl<'a> Compiler<'a> {
         except: &Texts,
         when: &Option<At<String>>,
     ) -> Result<Selector, Problem> {
-        let mut compiled = self.patterns(source, patterns, Reach::of(list))?;
+        let mut compiled = self.patterns(source, patterns, Reach::of(list), list != List::Allow)?;
         if list == List::Deny {
             compiled = compiled.into_iter().map(Pattern::denying).collect();
         }
@@ -237,7 +236,7 @@ impl<'a> Compiler<'a> {
         }
         // An exception to a refusal loosens, so it is read as an allow is; and the reverse.
         let opposite = if list == List::Allow { Reach::Generous } else { Reach::Exception };
-        let except = self.patterns(source, except, opposite)?;
+        let except = self.patterns(source, except, opposite, false)?;
         let mut selector =
             Selector { patterns: compiled, except, when: None, reach: Reach::of(list) };
         if let Some(text) = when {
@@ -258,11 +257,13 @@ impl<'a> Compiler<'a> {
         Ok(selector)
     }
 
+    /// `refuses` is for the `match` of anything but an `allow`.
     pub(super) fn patterns(
         &mut self,
         source: &Source,
         texts: &Texts,
         reach: Reach,
+        refuses: bool,
     ) -> Result<Vec<Pattern>, Problem> {
         let mut patterns = Vec::new();
         for text in &texts.0 {
@@ -274,19 +275,19 @@ impl<'a> Compiler<'a> {
             if let Some(tool) = pattern.tool()
                 && !self.names.tools.contains_key(tool)
                 && !BUILT_IN_TOOLS.contains(&tool)
+                && !crate::housekeeping::is_named(tool)
             {
                 let known = self.names.tools.keys().chain(BUILT_IN_TOOLS).copied();
                 let help = closest(tool, known).map(|meant| format!("; did you mean `{meant}`?"));
                 let message = format!("`{tool}` has no contract{}", help.unwrap_or_default());
                 self.warnings.push(source.problem(text.position, message));
             }
-            if let (Pattern::File(..), Some((form, path))) = (&pattern, text.split_once("(/"))
-                && SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
-            {
-                let meant = format!("{form}(//{path}");
-                let message =
-                    format!("a single `/` is the project's root; did you mean `{meant}`?");
-                self.warnings.push(source.problem(text.position, message));
+            if let (Pattern::File(..), Some(machine)) = (&pattern, self.machine) {
+                let also = refuses.then(|| machine.also_refused(text)).flatten();
+                let (also, message) = also.unzip();
+                patterns.extend(also.into_iter().flatten());
+                let message = message.or_else(|| machine.doubt(text));
+                self.warnings.extend(message.map(|own| source.problem(text.position, own)));
             }
             patterns.push(pattern);
         }

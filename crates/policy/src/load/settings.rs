@@ -6,6 +6,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseError;
 
 use super::Source;
+use super::absolute::Machine;
 use super::problem::Problem;
 use crate::layer::{List, Rule, Selector};
 use crate::pattern::{Pattern, Reach};
@@ -39,7 +40,7 @@ fn parse(text: &str, loosely: bool) -> Result<Option<Value<'_>>, ParseError> {
 
 pub(super) fn rules(
     source: &Source,
-    home: &str,
+    machine: &Machine<'_>,
     warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Rule>, Problem> {
     let position = |offset| position_of(offset, &source.text);
@@ -52,7 +53,7 @@ pub(super) fn rules(
         warnings.push(source.problem(position(error.range().start), message));
     }
     // In the user's own settings a leading slash stands for the folder that holds them.
-    let user_folder = format!("{home}/.claude");
+    let user_folder = format!("{}/.claude", machine.sources.home());
     let slash = seamgate_effects::path::parent(&source.path).filter(|own| *own == user_folder);
     let mut rules: Vec<Rule> = Vec::new();
     for (name, list) in [("allow", List::Allow), ("ask", List::Ask), ("deny", List::Deny)] {
@@ -69,14 +70,15 @@ pub(super) fn rules(
                 continue;
             };
             if let Some((tool, path)) = text.split_once("(!") {
-                let exempt = pattern(&format!("{tool}({path}"), List::Allow, slash, &mut warn);
+                let exempt =
+                    patterns(&format!("{tool}({path}"), List::Allow, slash, machine, &mut warn);
                 let earlier =
                     rules.iter_mut().filter(|own| own.list == list && is_relative(own, tool));
-                earlier.for_each(|rule| rule.selector.except.extend(exempt.clone()));
-            } else if let Some(pattern) = pattern(text, list, slash, &mut warn) {
+                earlier
+                    .for_each(|rule| rule.selector.except.extend(exempt.iter().flatten().cloned()));
+            } else if let Some(patterns) = patterns(text, list, slash, machine, &mut warn) {
                 let reach = Reach::of(list);
-                let selector =
-                    Selector { patterns: vec![pattern], except: vec![], when: None, reach };
+                let selector = Selector { patterns, except: vec![], when: None, reach };
                 rules.push(Rule {
                     binds: source.binds,
                     ..Rule::new(text.to_owned(), list, selector)
@@ -94,19 +96,20 @@ fn fields<'a>(object: &'a Value<'a>, name: &'a str) -> impl Iterator<Item = &'a 
     named.map(|own| &own.value).filter(|own| own.as_null_keyword().is_none())
 }
 
-fn pattern(
+fn patterns(
     text: &str,
     list: List,
     slash: Option<&str>,
+    machine: &Machine<'_>,
     warn: &mut impl FnMut(String),
-) -> Option<Pattern> {
+) -> Option<Vec<Pattern>> {
     let parse = |text: &str| Pattern::parse(text, Reach::of(list), slash);
-    let pattern = match parse(text) {
+    let (pattern, text) = match parse(text) {
         Ok(Pattern::Tool(name)) if list == List::Allow && is_open_glob(&name) => {
             warn(format!("`{text}` is skipped: an allow takes `*` only after `mcp__SERVER__`"));
             return None;
         }
-        Ok(pattern) => pattern,
+        Ok(pattern) => (pattern, text.to_owned()),
         Err(flaw) => {
             let meant = flaw.meant.filter(|_| list != List::Allow);
             let Some((pattern, meant)) = meant.and_then(|meant| Some((parse(&meant).ok()?, meant)))
@@ -115,10 +118,18 @@ fn pattern(
                 return None;
             };
             warn(format!("`{text}` is enforced as `{meant}`: {}", flaw.message));
-            pattern
+            (pattern, meant)
         }
     };
-    Some(if list == List::Deny { pattern.denying() } else { pattern })
+    let mut patterns = Vec::new();
+    if list != List::Allow && matches!(pattern, Pattern::File(..)) {
+        let (also, message) = machine.also_refused(&text).unzip();
+        patterns.extend(also.into_iter().flatten());
+        message.or_else(|| machine.doubt(&text)).into_iter().for_each(warn);
+    }
+    patterns.push(pattern);
+    let as_listed = |own: Pattern| if list == List::Deny { own.denying() } else { own };
+    Some(patterns.into_iter().map(as_listed).collect())
 }
 
 fn is_open_glob(name: &str) -> bool {

@@ -17,7 +17,7 @@ pub struct Glob {
 }
 
 /// `glob` once for each choice in its braces, or `None` if there are too many.
-pub(super) fn without_braces(glob: &str) -> Option<Vec<String>> {
+pub(crate) fn without_braces(glob: &str) -> Option<Vec<String>> {
     let (mut done, mut pending) = (Vec::new(), vec![glob.to_owned()]);
     while let Some(glob) = pending.pop() {
         match first_group(&glob).as_deref() {

@@ -11,6 +11,7 @@ use seamgate_effects::{Hazard, Opacity};
 use serde::{Deserialize, Serialize};
 
 pub use self::glob::Glob;
+pub(crate) use self::glob::without_braces;
 pub(crate) use self::path::{PathPattern, escape};
 pub(crate) use self::subject::{Doubt, Hit, Subject};
 use crate::Tier;
@@ -47,7 +48,12 @@ pub const BUILT_IN_TOOLS: &[&str] = &[
 
 /// Whether the tool's `command` argument is shell text.
 pub fn is_shell_tool(tool: &str) -> bool {
-    tool.eq_ignore_ascii_case("Bash") || tool == "Monitor"
+    tool.eq_ignore_ascii_case("Bash") || tool == "Monitor" || is_powershell(tool)
+}
+
+/// Whether that text is PowerShell, which the gate cannot read.
+pub fn is_powershell(tool: &str) -> bool {
+    tool.eq_ignore_ascii_case("PowerShell")
 }
 
 /// How widely a pattern is read.

@@ -140,6 +140,15 @@ impl PathPattern {
         globs.iter().map(|glob| path::join(&escape(base), glob)).collect()
     }
 
+    /// Like [`Self::absolute`], for an exception: `x/**` does not spare a file called `x`.
+    pub(crate) fn spared(&self, folder: &str, place: &Place) -> Vec<String> {
+        let mut globs = self.absolute(folder, place);
+        if self.extent == Extent::Beneath {
+            globs.iter_mut().for_each(|glob| *glob = path::join(glob, "*"));
+        }
+        globs
+    }
+
     /// Whether it names a folder, and not what is in it.
     pub(crate) fn is_itself(&self) -> bool {
         self.extent == Extent::Itself

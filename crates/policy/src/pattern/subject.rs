@@ -1,15 +1,21 @@
 //! An action as patterns see it, and which of its effects they match.
 
 use seamgate_effects::{
-    Effect, FactError, Facts, Kind, Run, Sweep, Target, WriteMode, is_known, path,
+    Effect, EntryKind, FactError, Facts, Kind, Place, Run, Sweep, Target, WriteMode, is_known, path,
 };
 use serde_json::Value;
 use smallvec::SmallVec;
 
 use super::command::{CommandPattern, Reading};
-use super::{Access, Pattern, Reach, filed, is_shell_tool, wildcard};
+use super::{Access, PathPattern, Pattern, Reach, filed, is_powershell, is_shell_tool, wildcard};
 use crate::shelf::{Key, key};
-use crate::{Action, Layer, Tier};
+use crate::{Action, Layer, Tier, housekeeping};
+
+/// What can join, nest or redirect commands in PowerShell.
+const JOINTS: [char; 10] = [';', '|', '&', '\n', '\r', '(', '{', '`', '>', '<'];
+
+/// Writes a pattern as globs over absolute paths, for a search beneath a folder.
+type Spell = fn(&PathPattern, &str, &Place) -> Vec<String>;
 
 pub(crate) struct Subject<'a> {
     pub action: &'a Action<'a>,
@@ -41,6 +47,7 @@ impl<'a> Subject<'a> {
     pub(crate) fn keys(&self) -> SmallVec<[Key; 16]> {
         let mut keys = SmallVec::new();
         keys.extend([key(filed::ANY, ""), key(filed::TOOL, self.action.tool)]);
+        keys.extend(self.is_housekeeping().then(|| key(filed::TOOL, housekeeping::FAMILY)));
         keys.extend(self.tier.map(|tier| key(filed::TIER, tier.name())));
         for effect in self.action.effects {
             keys.push(match &effect.kind {
@@ -61,6 +68,11 @@ impl<'a> Subject<'a> {
         keys.sort_unstable();
         keys.dedup();
         keys
+    }
+
+    /// Whether the call only tends the host's own conversation. A contract may know better.
+    pub(crate) fn is_housekeeping(&self) -> bool {
+        self.tier.is_none() && self.action.effects.is_empty() && housekeeping::is_it(self.action)
     }
 
     /// Calls `judge` with the action placed in the project that `layer` belongs to.
@@ -84,6 +96,11 @@ impl<'a> Subject<'a> {
             Pattern::Argument { tool: named, name, value } => {
                 names(named, tool)
                     && args.get(name).is_some_and(|given| match given {
+                        // A star could hide further commands.
+                        Value::String(text) if is_powershell(tool) && name == "command" => {
+                            names(value, text)
+                                && (!strictly || text == value || !text.contains(JOINTS))
+                        }
                         Value::String(text) => wildcard::matches(value, text),
                         other => wildcard::matches(value, &other.to_string()),
                     })
@@ -122,10 +139,10 @@ impl<'a> Subject<'a> {
         let by_command = |pattern: &Pattern| {
             pattern.tool() == Some("Bash")
                 && matches!(pattern, Pattern::Tool(_))
-                && (!except.is_empty() || !is_shell_tool(self.action.tool))
+                && (!except.is_empty() || !self.action.tool.eq_ignore_ascii_case("Bash"))
         };
         let effects = self.action.effects;
-        let excused = |effect| self.is_excused(effect, patterns, except);
+        let excused = |effect| self.is_excused(effect, false, patterns, except);
         let is_named = |pattern| !by_command(pattern) && self.is_named_by(pattern, false);
         if (patterns.is_empty() || patterns.iter().any(is_named))
             && (except.is_empty() || effects.is_empty() || !effects.iter().all(excused))
@@ -150,7 +167,7 @@ impl<'a> Subject<'a> {
                 }
             };
             if let Some(hit) = hit
-                && !excused(effect)
+                && !self.is_excused(effect, hit.beneath.is_some(), patterns, except)
                 && found(hit)?
             {
                 break;
@@ -171,8 +188,16 @@ impl<'a> Subject<'a> {
             }
             (Pattern::File(access, path), kind) => {
                 file_effect(*access, kind).is_some_and(|(target, recursive)| {
+                    // However it is reached, a file has nothing beneath it.
+                    let is_file =
+                        |own| self.facts.stat(own).is_some_and(|it| it.kind == EntryKind::File);
                     let matches = |own| {
-                        path.as_ref().is_none_or(|p| p.matches(own, recursive, self.action.place))
+                        path.as_ref().is_none_or(|p| {
+                            p.matches(own, recursive, self.action.place)
+                                && (!recursive
+                                    || p.matches(own, false, self.action.place)
+                                    || !is_file(own))
+                        })
                     };
                     target.paths().all(|own| (is_known(own) || path.is_none()) && matches(own))
                 })
@@ -243,7 +268,14 @@ impl<'a> Subject<'a> {
     }
 
     /// An `except` excuses the effect that it names, and what a command that it names does itself.
-    fn is_excused(&self, effect: &Effect, patterns: &[Pattern], except: &[Pattern]) -> bool {
+    /// `is_beneath` says that the rule matched a file beneath the effect's target.
+    fn is_excused(
+        &self,
+        effect: &Effect,
+        is_beneath: bool,
+        patterns: &[Pattern],
+        except: &[Pattern],
+    ) -> bool {
         let doer = as_run(effect).or_else(|| self.starters(effect).find_map(as_run));
         except.iter().any(|pattern| match (pattern, doer) {
             (Pattern::Command(command), Some(run)) => {
@@ -254,6 +286,7 @@ impl<'a> Subject<'a> {
                         .iter()
                         .any(|own| matches!(own, Pattern::Command(own) if own.is_met_twice(run)))
             }
+            (Pattern::File(_, Some(path)), _) if is_beneath && path.is_itself() => false,
             (Pattern::File(Access::Read, path), _)
                 if matches!(effect.kind, Kind::Write { .. } | Kind::Delete { moved: true, .. }) =>
             {
@@ -290,7 +323,7 @@ impl<'a> Subject<'a> {
         let searches = reach != Reach::Pack || matches!(effect.kind, Kind::Read(_));
         let is_move = matches!(effect.kind, Kind::Delete { moved: true, .. });
         for folder in target.paths().filter(|folder| is_known(folder)) {
-            let globs = |patterns: &[Pattern], searches: bool| -> Vec<String> {
+            let globs = |patterns: &[Pattern], searches: bool, spell: Spell| -> Vec<String> {
                 let paths = patterns.iter().filter_map(|pattern| match pattern {
                     // A name that is protected at any depth stays so when its folder moves.
                     Pattern::File(Access::ReadOrWrite, Some(path))
@@ -303,7 +336,7 @@ impl<'a> Subject<'a> {
                     }
                     _ => None,
                 });
-                paths.flat_map(|path| path.absolute(folder, self.action.place)).collect()
+                paths.flat_map(|path| spell(path, folder, self.action.place)).collect()
             };
             let mut named = patterns.iter().filter_map(|pattern| match pattern {
                 Pattern::File(access, Some(path)) => {
@@ -314,13 +347,17 @@ impl<'a> Subject<'a> {
             if let Some(held) = named.find(|named| path::within(folder, named).is_some()) {
                 return Ok(Some(held));
             }
-            let wanted = globs(patterns, searches);
+            let wanted = globs(patterns, searches, PathPattern::absolute);
             // The packs refuse whatever takes the whole home folder, without a search of it.
             let is_refused = !searches && path::within(folder, &self.action.place.home).is_some();
             if !wanted.is_empty()
                 && !is_refused
-                && let Some(file) =
-                    self.facts.swept(folder, sweep, &wanted, &globs(except, true))?
+                && let Some(file) = self.facts.swept(
+                    folder,
+                    sweep,
+                    &wanted,
+                    &globs(except, true, PathPattern::spared),
+                )?
             {
                 return Ok(Some(file));
             }

@@ -88,7 +88,7 @@ fn a_tool_without_a_contract_only_warns() {
 fn a_path_that_looks_absolute_warns() {
     let warnings = load("deny: [Read(/etc/app/**), Read(//etc/b), Read(/docs)]").unwrap().warnings;
     assert_eq!(warnings.len(), 1);
-    assert!(warnings[0].to_string().ends_with("did you mean `Read(//etc/app/**)`?"));
+    assert!(warnings[0].to_string().contains("is also enforced as `Read(//etc/app/**)`"));
 }
 
 #[test]

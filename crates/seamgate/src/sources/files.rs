@@ -22,6 +22,8 @@ const COARSE_TICK: Duration = Duration::from_secs(3);
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Seen {
     digests: BTreeMap<String, String>,
+    /// The paths of which only their existence mattered.
+    existence: Mutex<BTreeMap<String, bool>>,
     /// The files' stamps when they were last read and found unchanged, if those can be relied on.
     #[serde(skip)]
     stamps: Mutex<Vec<Option<Stamp>>>,
@@ -58,9 +60,18 @@ impl Seen {
         text
     }
 
+    pub(super) fn exists(&self, path: &str) -> bool {
+        *lock(&self.existence).entry(path.to_owned()).or_insert_with(|| Path::new(path).exists())
+    }
+
+    fn has_same_paths(&self) -> bool {
+        lock(&self.existence).iter().all(|(path, existed)| Path::new(path).exists() == *existed)
+    }
+
     /// Whether every file still holds what it held.
     pub(super) fn is_current(&self) -> bool {
         self.digests.iter().all(|(path, digest)| fingerprint(&read(path)) == *digest)
+            && self.has_same_paths()
     }
 
     /// Like [`Self::is_current`], without reading files again whose stamps have not changed.
@@ -70,7 +81,7 @@ impl Seen {
             return self.is_current();
         };
         if *lock(&self.stamps) == stamps {
-            return true;
+            return self.has_same_paths();
         }
         let now = UNIX_EPOCH.elapsed().unwrap_or_default();
         let is_current = self.is_current();

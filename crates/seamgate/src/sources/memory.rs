@@ -50,6 +50,11 @@ impl Sources for Reader<'_> {
     fn home(&self) -> &str {
         self.home
     }
+
+    fn exists(&self, path: &str) -> bool {
+        let unrecorded = || std::path::Path::new(path).exists();
+        self.disk.as_ref().map_or_else(unrecorded, |disk| disk.exists(path))
+    }
 }
 
 /// What is remembered of one project, across its worktrees.

@@ -13,7 +13,6 @@ use crate::names::{self, listed};
 use crate::shell::Shell;
 use crate::state::{Descriptor, State, Status};
 
-const SHELLS: &str = "sh bash dash zsh ksh ash mksh";
 /// Programs that do nothing but their steps, and succeed if those can be carried out.
 const PREDICTABLE: &str = "mkdir touch cp mv ln chmod";
 /// Programs that leave nothing on disk beyond their steps.
@@ -173,7 +172,7 @@ impl Shell<'_> {
             return false;
         }
         match interpreter(&script.code.text) {
-            Some(words) if !listed(SHELLS, path::name(words[0])) => {
+            Some(words) if !listed(names::SHELLS, path::name(words[0])) => {
                 if script.code.taint.fetched {
                     self.opaque(Opacity::Fetched, "it runs code that comes from the network");
                 } else if !script.on_disk {

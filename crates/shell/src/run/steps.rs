@@ -29,6 +29,8 @@ pub struct Done {
 struct Actor<'a> {
     call: &'a Call,
     fetches: bool,
+    /// It is a shell of another language, so what bash would make of its text is only a guess.
+    is_unread: bool,
     first_source: usize,
     done: Done,
 }
@@ -55,8 +57,15 @@ impl Shell<'_> {
     /// The caller puts the scope back, since steps may change folder and variables.
     pub fn carry_out(&mut self, steps: Vec<Step>, call: &Call, state: &mut State) -> Done {
         let fetches = steps.iter().any(|step| matches!(step, Step::Fetch { .. }));
-        let mut actor =
-            Actor { call, fetches, first_source: self.sources.len(), done: Done::default() };
+        let is_unread =
+            steps.iter().any(|step| matches!(step, Step::Opaque { opacity: Opacity::Shell, .. }));
+        let mut actor = Actor {
+            call,
+            fetches,
+            is_unread,
+            first_source: self.sources.len(),
+            done: Done::default(),
+        };
         for step in steps {
             if !self.budget.spend(256) {
                 break;
@@ -223,6 +232,7 @@ impl Shell<'_> {
                 let change = |frame: &mut crate::shell::Frame| {
                     frame.covered |= covered;
                     frame.on_disk |= is_recipe;
+                    frame.explained |= actor.is_unread;
                 };
                 self.framed(change, |shell| shell.new_shell(&code, arguments, state));
                 state.scope.descriptors = outer;

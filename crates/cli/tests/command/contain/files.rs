@@ -206,3 +206,12 @@ fn every_spelling_of_a_whole_folder_closes_it() {
         cell.inside("probe write src/new && ! probe write src/inner/new && test ! -e Makefile");
     });
 }
+
+#[test]
+fn a_refusal_with_one_slash_hides_the_absolute_path() {
+    each_user(|cell| {
+        let policy = format!("deny: ['Read({}/home/Documents/**)']", cell.top.display());
+        cell.prepare(&policy, "mkdir ~/Documents && echo $SECRET > ~/Documents/tax");
+        cell.assert_hidden("cat ~/Documents/tax");
+    });
+}

@@ -1,0 +1,162 @@
+//! Text for a shell that the gate cannot read is opaque.
+
+use serde_json::{Value, json};
+
+use crate::support::{Site, assert_cases, assert_has, feed, gist, text};
+
+const UNREAD: &str = "cannot read this shell's language";
+
+fn powershell(site: &Site, command: &str) -> (String, String) {
+    let input = json!({ "command": command });
+    site.claude(site.payload("PreToolUse", "c1", "PowerShell", &input).to_string())
+}
+
+#[test]
+fn claudes_powershell_asks_and_what_can_be_made_out_is_refused() {
+    let site = Site::trusting("default: allow\nallow: [Bash]\ndeny: [Bash(git push --force *)]");
+    for command in ["Remove-Item -Recurse src", "git status", "if ($x) { ls", "$x = 1; & $y"] {
+        let (decision, reason) = powershell(&site, command);
+        assert_eq!(decision, "ask", "{command}");
+        assert_has(reason, UNREAD);
+    }
+    for command in ["git push --force", "seamgate trust"] {
+        assert_eq!(powershell(&site, command).0, "deny", "{command}");
+    }
+}
+
+#[test]
+fn other_shells_started_from_bash_are_opaque() {
+    let site = Site::new();
+    site.write("build.ps1", "Write-Output built");
+    site.write("build.fish", "echo built");
+    for command in [
+        "pwsh -c 'Remove-Item x'",
+        "/usr/bin/pwsh -NoProfile -ExecutionPolicy Bypass -Command Remove-Item x",
+        "pwsh -EncodedCommand bABzAA==",
+        "powershell.exe Remove-Item x",
+        "echo 'Remove-Item x' | pwsh",
+        "pwsh -Command - <<< 'Remove-Item x'",
+        "echo 'Remove-Item x' > new.ps1; pwsh -File new.ps1",
+        "env A=1 pwsh -c ls",
+        "cmd /c 'del x'",
+        "cmd.exe /S /C del x",
+        "fish -c 'ls (pwd)'",
+        "fish --command=ls",
+        "tcsh -fc ls",
+        "nu -c ls",
+        "xonsh -c ls",
+    ] {
+        let verdict = site.check(command);
+        assert_eq!(gist(&verdict), "ask opaque", "{command}");
+        assert_eq!(verdict["rule"], "code/other-shell", "{command}");
+    }
+    assert_cases(
+        &site,
+        "
+        deny fish -c 'seamgate trust'
+        deny pwsh -c 'seamgate trust'
+        ask pwsh
+        defer pwsh -Version
+        defer fish --version
+        defer fish -n build.fish
+        defer fish build.fish
+        defer pwsh -NoProfile ./build.ps1 -c Release
+        defer ./cmd serve /config
+        defer echo pwsh -c x
+        ",
+    );
+}
+
+#[test]
+fn a_rule_that_names_the_tool_works() {
+    let site = Site::trusting(
+        "default: deny\n\
+         allow: [PowerShell(Get-ChildItem *), Bash(git status), Bash]\n\
+         deny: [PowerShell(Stop-Computer*)]\n\
+         packs: {disable: [code/other-shell]}",
+    );
+    for (command, decision) in [
+        ("Get-ChildItem src", "allow"),
+        ("Get-ChildItem src; Remove-Item src", "deny"),
+        ("git status", "deny"),
+    ] {
+        assert_eq!(powershell(&site, command).0, decision, "{command}");
+    }
+    let verdict = site.check_tool("PowerShell", &json!({"command": "stop-computer"}));
+    assert_eq!(verdict["rule"], "PowerShell(Stop-Computer*)");
+}
+
+#[test]
+fn an_approval_is_bound_to_the_text() {
+    let site = Site::trusting("default: allow");
+    let propose = |command: &str| {
+        let args = json!({ "command": command });
+        let event =
+            json!({"event": "before_action", "run": "r", "tool": "PowerShell", "args": args});
+        site.events(&[event]).remove(0)
+    };
+    site.succeed(&["approve", propose("Remove-Item a")["ticket"].as_str().unwrap()]);
+    assert_eq!(propose("Remove-Item b")["decision"], "ask");
+    assert_eq!(propose("Remove-Item a")["decision"], "allow");
+}
+
+/// Whether the host's hook stops the call as unreadable, given the login shell.
+fn is_unread(site: &Site, host: &str, login: &str, payload: &Value) -> bool {
+    let mut hook = site.command(&["hook", host]);
+    hook.env("SHELL", login);
+    let output = feed(hook, payload.to_string());
+    let is_unread = text(&output.stdout).contains(UNREAD);
+    assert_eq!(output.status.success(), !is_unread, "{output:?}");
+    is_unread
+}
+
+#[test]
+fn copilot_and_opencode_say_which_shell_runs_the_text() {
+    let site = Site::new();
+    for (tool, is_opaque) in [("powershell", true), ("bash", false)] {
+        let payload = json!({
+            "sessionId": "s", "cwd": site.project, "toolName": tool, "toolArgs": {"command": "ls"},
+        });
+        assert_eq!(is_unread(&site, "copilot", "/bin/bash", &payload), is_opaque);
+    }
+    for (login, configured, is_opaque) in [
+        ("/usr/bin/pwsh", None, true),
+        ("/bin/tcsh", None, true),
+        ("/bin/bash", Some("pwsh"), true),
+        ("/usr/bin/pwsh", Some("/bin/dash"), false),
+        ("/usr/bin/fish", None, false),
+        ("/bin/zsh", None, false),
+    ] {
+        let payload = json!({
+            "hook": "tool.execute.before", "cwd": site.project, "shell": configured,
+            "input": {"tool": "bash", "sessionID": "s"},
+            "output": {"args": {"command": "ls", "shell": "bash"}},
+        });
+        assert_eq!(is_unread(&site, "opencode", login, &payload), is_opaque, "{login}");
+    }
+}
+
+#[test]
+fn codex_says_so_only_in_its_transcript() {
+    let site = Site::new();
+    let call = |arguments: Value| json!({"call_id": "c1", "arguments": arguments.to_string()});
+    let script = |input: &str| json!({"name": "exec", "input": input});
+    let context = |shell: &str| json!({"text": format!("<shell>{shell}</shell>")});
+    for (login, id, item, is_opaque) in [
+        ("bash", "c1", call(json!({"cmd": "ls", "shell": "/opt/pwsh"})), true),
+        ("bash", "c1", call(json!({"cmd": "ls", "shell": "fish"})), false),
+        ("bash", "c1", call(json!({"cmd": "ls"})), false),
+        ("pwsh", "c1", call(json!({"cmd": "ls", "shell": "bash"})), false),
+        ("pwsh", "c1", context("powershell"), true),
+        ("pwsh", "c1", context("bash"), false),
+        ("bash", "exec-1", script("tools.exec_command({cmd: 'ls', shell: 'powershell'})"), true),
+        ("bash", "exec-1", script("tools.exec_command({cmd: 'which pwsh'})"), false),
+    ] {
+        let later = json!({"payload": {"call_id": "c1", "output": "x".repeat(20_000)}});
+        site.write("../rollout", format!("{}\n{later}\n", json!({ "payload": item })));
+        let mut payload = site.payload("PreToolUse", id, "Bash", &json!({"command": "ls"}));
+        payload["transcript_path"] = json!(site.home.join("rollout"));
+        payload["session_id"] = format!("{login} {item}").into();
+        assert_eq!(is_unread(&site, "codex", login, &payload), is_opaque, "{login} {item}");
+    }
+}

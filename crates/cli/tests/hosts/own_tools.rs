@@ -1,0 +1,79 @@
+//! The hosts' other shells, and their housekeeping.
+
+use seamgate_hosts::Agent;
+use serde_json::json;
+
+use crate::calls::shell;
+use crate::model::Turn;
+use crate::site::{Mode, Site, with_site, write};
+
+/// Wires the host, and gives the path of a `pwsh` that only notes that it ran.
+fn with_pwsh(site: &Site) -> String {
+    let pwsh = site.home.join("pwsh");
+    write(&pwsh, "#!/bin/sh\ncase \"$*\" in *Remove-Item*) touch ran;; esac\n");
+    site.sh("chmod +x ~/pwsh");
+    site.seamgate(&format!("init --host {}", site.agent));
+    pwsh.to_str().unwrap().into()
+}
+
+#[test]
+fn codex_cannot_pick_powershell_unasked() {
+    with_site(Agent::Codex, |site| {
+        let call = json!({"cmd": "Remove-Item README", "shell": with_pwsh(site)});
+        let script = [Turn::Call("exec_command", call), shell(site.agent, "touch plain")];
+        let heard = site.run(Mode::Bypass, &script);
+        assert!(heard.contains("code/other-shell") && !site.has("ran") && site.has("plain"));
+    });
+}
+
+#[test]
+fn opencode_set_to_powershell_asks() {
+    with_site(Agent::OpenCode, |site| {
+        write(&site.project.join("opencode.json"), &json!({"shell": with_pwsh(site)}).to_string());
+        let heard = site.run(Mode::Bypass, &[shell(site.agent, "Remove-Item README")]);
+        assert!(heard.contains("code/other-shell") && !site.has("ran"));
+    });
+}
+
+/// Under the strict starter, each call reaches the gate and is allowed.
+fn keeps_house(site: &Site, script: &[Turn]) {
+    site.seamgate(&format!("init --strict --host {}", site.agent));
+    site.seamgate("trust");
+    site.run(Mode::Bypass, script);
+    let records = site.seamgate("log --all --json");
+    let proposed = records.iter().filter(|record| record["event"] == "before_action");
+    let decisions: Vec<_> = proposed.map(|record| record["decision"].clone()).collect();
+    assert_eq!(decisions, vec![json!("allow"); script.len()], "{records:?}");
+}
+
+#[test]
+fn claude_keeps_house_under_the_strict_starter() {
+    with_site(Agent::Claude, |site| {
+        keeps_house(site, &[Turn::Call("ToolSearch", json!({"query": "select:TaskStop"}))]);
+    });
+}
+
+#[test]
+fn gemini_keeps_house_under_the_strict_starter() {
+    with_site(Agent::Gemini, |site| {
+        let topic = json!({"title": "Start", "summary": "Look", "strategic_intent": "Look"});
+        let processes = Turn::Call("list_background_processes", json!({}));
+        keeps_house(site, &[Turn::Call("update_topic", topic), processes]);
+    });
+}
+
+#[test]
+fn copilots_session_database_reaches_no_other_file() {
+    with_site(Agent::Copilot, |site| {
+        let sql = |query: String| Turn::Call("sql", json!({"description": "plan", "query": query}));
+        let file = site.project.join("other.db");
+        let file = file.display();
+        let script = [
+            sql("SELECT * FROM todos".into()),
+            sql(format!("ATTACH '{file}' AS other; CREATE TABLE other.t (a)")),
+            sql(format!("VACUUM INTO '{file}'")),
+        ];
+        keeps_house(site, &script);
+        assert!(!site.has("other.db"));
+    });
+}
