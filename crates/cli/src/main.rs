@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use nix::sys::signal::{SigSet, Signal};
 use seamgate::{Options, Server};
 
 use crate::commands::{check, doctor, init, log, mcp, packs, policy, runs, tickets};
@@ -102,6 +103,9 @@ enum Command {
     Pause(commands::pause::Pause),
     /// Show the messages that reactions have yet to deliver; retry or drop them
     Reactions(commands::reactions::Reactions),
+    /// Set a damaged store aside, and make a new one of what can be read in it
+    #[command(after_help = "Example:\n  seamgate doctor || seamgate repair")]
+    Repair,
 }
 
 impl Command {
@@ -125,7 +129,7 @@ impl Command {
 
     /// Whether it keeps to this machine's own store, even while a server is in use.
     fn is_local(&self) -> bool {
-        matches!(self, Self::Token(_) | Self::Reactions(_))
+        matches!(self, Self::Token(_) | Self::Reactions(_) | Self::Repair)
     }
 }
 
@@ -163,6 +167,11 @@ fn main() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
+    // Held back, this signal turns a write past the file size limit into an error. The agent or
+    // server that these two start would inherit that.
+    if !matches!(cli.command, Command::Contain(_) | Command::Mcp(_)) {
+        SigSet::from(Signal::SIGXFSZ).thread_block().ok();
+    }
     let is_sandboxed = options.server.as_ref().is_some_and(Server::is_supervisor);
     // Whoever names a policy to `check` or `test` wants that file's answer, not a server's.
     if cli.policy.is_some() && matches!(cli.command, Command::Check(_) | Command::Test(_)) {
@@ -211,6 +220,7 @@ fn main() -> ExitCode {
         Command::Token(command) => command.run(options, &mut output),
         Command::Halt(command) => command.run(options, &mut output),
         Command::Pause(command) => command.run(options, &mut output),
+        Command::Repair => commands::repair::run(options, &mut output),
         Command::Reactions(command) => command.run(options, &mut output),
     };
     output.finish(outcome)

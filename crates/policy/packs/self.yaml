@@ -42,6 +42,7 @@ deny:
       - Bash(seamgate halt *)
       - Bash(seamgate undo *)
       - Bash(seamgate pause *)
+      - Bash(seamgate repair *)
       - Bash(seamgate serve *)
       - Bash(seamgate token *)
       - Bash(seamgate reactions retry *)

@@ -53,6 +53,7 @@ mod reactions;
 mod record;
 mod recorder;
 mod remote;
+mod repair;
 mod replay;
 mod report;
 mod review;
@@ -96,9 +97,9 @@ pub use seamgate_policy::{
     Contract, Expectation, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
 };
 pub use seamgate_store::{
-    Answer, Filter, Head, MAX_PAGE, Order, Page, Paging, Pruned, Record, Refusal, Run, RunState,
-    Ticket, TicketAction, TicketCopy, TicketDecision, TicketFilter, TicketStatus, Timestamp,
-    Verification,
+    Answer, Filter, Head, MAX_PAGE, Order, Page, Paging, Pruned, Record, Refusal, Repaired, Run,
+    RunState, Ticket, TicketAction, TicketCopy, TicketDecision, TicketFilter, TicketStatus,
+    Timestamp, Verification,
 };
 #[doc(hidden)]
 pub use shared_store::lock;

@@ -24,6 +24,9 @@ pub struct Pause {
     pub at: Timestamp,
     /// When it ends by itself.
     pub until: Timestamp,
+    /// Why the store could not record its start or its end, if so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unrecorded: Option<String>,
 }
 
 fn file(options: &Options) -> PathBuf {
@@ -52,11 +55,17 @@ impl Operator {
         }
         let at = (self.options.clock)();
         let until = at.checked_add(length.duration()).unwrap_or(at);
-        let pause = Pause { by: by.to_owned(), at, until };
-        // The record comes first, so that no pause goes unrecorded.
-        self.record_pause("pause", &pause, by, note)?;
-        let text = json!(pause).to_string();
-        sources::replace(&file(&self.options), text.as_bytes(), false).map_err(unwritable)?;
+        let pause = Pause { by: by.to_owned(), at, until, unrecorded: None };
+        // The record comes first, so that no pause goes unrecorded that could have been.
+        let pause = self.record_pause("pause", pause, by, note)?;
+        let (file, text) = (file(&self.options), json!(pause).to_string());
+        let written = sources::replace(&file, text.as_bytes(), false).or_else(|_| {
+            // The last pause's file is room enough, where the reserve is spent.
+            self.store.release_reserve();
+            drop(std::fs::remove_file(&file));
+            sources::replace(&file, text.as_bytes(), false)
+        });
+        written.map_err(unwritable)?;
         Ok(pause)
     }
 
@@ -64,8 +73,7 @@ impl Operator {
     pub fn lift_pause(&self, by: &str, note: Option<&str>) -> Outcome<Option<Pause>> {
         let Some(pause) = self.current_pause() else { return Ok(None) };
         std::fs::remove_file(file(&self.options)).map_err(unwritable)?;
-        self.record_pause("pause_lifted", &pause, by, note)?;
-        Ok(Some(pause))
+        self.record_pause("pause_lifted", pause, by, note).map(Some)
     }
 
     /// The pause that is on now.
@@ -73,9 +81,24 @@ impl Operator {
         current(&self.options)
     }
 
-    fn record_pause(&self, name: &str, pause: &Pause, by: &str, note: Option<&str>) -> Outcome<()> {
+    /// A store that has failed does not stand in the way.
+    fn record_pause(
+        &self,
+        name: &str,
+        pause: Pause,
+        by: &str,
+        note: Option<&str>,
+    ) -> Outcome<Pause> {
         let event = Event { args: json!({"until": pause.until}), ..said("", by, note) };
-        self.change(|tables, now| log(tables, now, name, &event, &Verdict::default()).map(Ok))
+        let unrecorded = match self
+            .change(|tables, now| log(tables, now, name, &event, &Verdict::default()).map(Ok))
+        {
+            Err(OperatorError::Fault(fault)) if fault.kind == FaultKind::Store => {
+                Some(fault.message)
+            }
+            outcome => outcome.map(|()| None)?,
+        };
+        Ok(Pause { unrecorded, ..pause })
     }
 }
 

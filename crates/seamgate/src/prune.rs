@@ -1,12 +1,14 @@
 //! Pruning the log and the working state by age.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use seamgate_store::{PRUNING_EVENT, Pruning, Tables};
 use serde_json::json;
 
 use crate::operator::{Outcome, PATIENCE, log, said};
-use crate::{Event, Operator, OperatorError, Pruned, Timestamp, Verdict};
+use crate::repair::REPAIR_EVENT;
+use crate::{Event, Filter, Head, Operator, OperatorError, Pruned, Timestamp, Verdict};
 
 /// How long pruning may keep SQLite's one writer to itself, and how long it then lets hooks have it.
 const TURN: Duration = Duration::from_millis(10);
@@ -19,20 +21,30 @@ impl Operator {
     pub fn prune(&self, before: Timestamp, by: &str) -> Outcome<Pruned> {
         let now = (self.options.clock)();
         let before = before.min(now);
-        let Some(old) = self.read(|tables| tables.verify_before(before).map(Some))? else {
-            return Ok(Pruned::default());
+        let verify = || self.read(|tables| tables.verify_before(before).map(Some));
+        // Even a reading needs room, for the index of the write-ahead log.
+        let verified = verify().or_else(|_| {
+            self.store.release_reserve();
+            verify()
+        });
+        let Some(old) = verified? else { return Ok(Pruned::default()) };
+        let last = match old.flaw {
+            None => old.head,
+            Some((seq, flaw)) => self.repair_of(seq, before)?.ok_or_else(|| {
+                OperatorError::Settled(format!(
+                    "nothing was pruned, since that would hide a bad record: {seq} ({flaw})"
+                ))
+            })?,
         };
-        if let Some((seq, flaw)) = old.flaw {
-            return Err(OperatorError::Settled(format!(
-                "nothing was pruned, since that would hide a bad record: {seq} ({flaw})"
-            )));
-        }
         self.change(|tables, now| {
-            let through = tables.cut_log(old.head)?.to_string();
+            let through = tables.cut_log(last)?.to_string();
             let args = json!({ "before": before, "through": through });
             let event = Event { args, ..said("", by, None) };
             log(tables, now, PRUNING_EVENT, &event, &Verdict::default()).map(Ok)
         })?;
+        if last != old.head {
+            return self.prune(before, by);
+        }
         // This seals that record, so that all before it can go.
         self.head()?;
         let (mut pruning, mut turn) = (Pruning::new(before, now), Instant::now());
@@ -44,13 +56,26 @@ impl Operator {
         Ok(pruning.pruned)
     }
 
+    /// The record of the repair that followed the loss of the record `seq`, if it is from `before`
+    /// that time. A gap that a person was told of is not hidden by pruning.
+    fn repair_of(&self, seq: i64, before: Timestamp) -> Outcome<Option<Head>> {
+        let fields = vec![("event", REPAIR_EVENT.to_owned())];
+        let filter = Filter { fields, after: seq, until: Some(before), ..Filter::default() };
+        let mut head = None;
+        self.records(&filter, |record| {
+            head = format!("{}:{}", record.seq, record.hash).parse().ok();
+            ControlFlow::Break(())
+        })?;
+        Ok(head)
+    }
+
     /// Commits `work`, and makes way for others if the `turn` that began then is over.
     pub(crate) fn prune_step<T>(
         &self,
         turn: &mut Instant,
         work: impl FnMut(&Tables) -> seamgate_store::Result<T>,
     ) -> Outcome<T> {
-        let outcome = self.store.transact(Instant::now() + PATIENCE, true, work)?;
+        let outcome = self.store.insist(Instant::now() + PATIENCE, work)?;
         if turn.elapsed() > TURN {
             self.store.read(Instant::now(), Tables::empty_write_ahead_log)?;
             std::thread::sleep(PAUSE);

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 pub use seamgate_http::lock;
-use seamgate_store::{Error, Place, Store, Tables};
+use seamgate_store::{Error, Place, Repaired, Store, Tables, Timestamp};
 
 use crate::pool::Pool;
 use crate::{Fault, FaultKind, Options};
@@ -91,6 +91,63 @@ impl SharedStore {
             Role::Own => self.with(deadline, |store| store.transact(deadline, keep, work)),
             _ => self.read(deadline, work),
         }
+    }
+
+    /// Like [`Self::transact`], for a person's change, which a full disk must not stop: it gets
+    /// the space that was set aside.
+    pub(crate) fn insist<T>(
+        &self,
+        deadline: Instant,
+        mut work: impl FnMut(&Tables) -> seamgate_store::Result<T>,
+    ) -> Result<T, Fault> {
+        if !self.place.is_embedded() {
+            return self.transact(deadline, true, work);
+        }
+        let slot = &mut lock(&self.open);
+        match self.attempt(slot, deadline, |store| store.transact(deadline, true, &mut work)) {
+            Err(error) if error.is_full() => {
+                self.release_reserve();
+                self.in_slot(slot, deadline, |store| {
+                    store.read(Instant::now()).empty_write_ahead_log()?;
+                    store.transact(deadline, true, work)
+                })
+            }
+            outcome => outcome.map_err(|error| self.fault(&error)),
+        }
+    }
+
+    pub(crate) fn release_reserve(&self) {
+        self.place.release_reserve();
+    }
+
+    /// Fails if a verdict could not be recorded, or if `thoroughly` any damage is found.
+    pub(crate) fn try_out(&self, patience: Duration, thoroughly: bool) -> Result<(), Fault> {
+        if !self.place.exists() {
+            return Ok(());
+        }
+        let deadline = || Instant::now() + patience;
+        self.with(deadline(), |store| {
+            if thoroughly {
+                store.examine(deadline())?;
+            }
+            store.probe(deadline())
+        })
+    }
+
+    /// Gives `None` if no damage is found.
+    pub(crate) fn repair(
+        &self,
+        now: Timestamp,
+        patience: Duration,
+    ) -> Result<Option<Repaired>, Fault> {
+        self.close();
+        let deadline = || Instant::now() + patience;
+        let examine = || self.place.open(deadline())?.examine(deadline());
+        match self.place.exists().then(examine) {
+            Some(Err(error)) if error.is_damage() => self.place.repair(now, deadline()).map(Some),
+            outcome => outcome.transpose().map(|_| None),
+        }
+        .map_err(|error| self.fault(&error))
     }
 
     /// Lends `work` a store on which everything joins one transaction, and then commits that. Gives
@@ -193,24 +250,46 @@ impl SharedStore {
         self.in_slot(&mut lease.store, deadline, work)
     }
 
-    /// A connection on which anything has failed is not put back.
     fn in_slot<T>(
         &self,
         slot: &mut Option<Store>,
         deadline: Instant,
         work: impl FnOnce(&mut Store) -> seamgate_store::Result<T>,
     ) -> Result<T, Fault> {
+        self.attempt(slot, deadline, work).map_err(|error| self.fault(&error))
+    }
+
+    /// A connection on which anything has failed is not put back.
+    fn attempt<T>(
+        &self,
+        slot: &mut Option<Store>,
+        deadline: Instant,
+        work: impl FnOnce(&mut Store) -> seamgate_store::Result<T>,
+    ) -> seamgate_store::Result<T> {
         let store = slot.take().map_or_else(|| self.place.open(deadline), Ok);
-        let outcome = store.and_then(|mut store| {
+        store.and_then(|mut store| {
             let outcome = work(&mut store)?;
             *slot = Some(store);
             Ok(outcome)
-        });
-        outcome.map_err(|error| self.fault(&error))
+        })
     }
 
     fn fault(&self, error: &Error) -> Fault {
         let kind = if error.is_busy() { FaultKind::Deadline } else { FaultKind::Store };
-        Fault::new(kind, format!("the store in {} cannot be used: {error}", self.place))
+        let place = &self.place;
+        let message = if error.is_damage() && place.is_embedded() {
+            format!(
+                "the store in {place} is damaged: {error}. A person must run `seamgate repair`, \
+                 which keeps the damaged files and saves what can be read in them"
+            )
+        } else if error.is_full() {
+            format!(
+                "the store in {place} cannot be written: {error}. A person must free space on its \
+                 disk, or run `seamgate log prune --older-than 30d`"
+            )
+        } else {
+            format!("the store in {place} cannot be used: {error}")
+        };
+        Fault::new(kind, message)
     }
 }

@@ -103,9 +103,7 @@ pub(crate) fn fault(fault: &Fault) -> String {
     let mend = match fault.kind {
         FaultKind::Policy => "A person must mend the policy; `seamgate test` checks it.",
         FaultKind::Input => "Send it again in a smaller or plainer form, or tell the user.",
-        FaultKind::Store => {
-            "A person must make the store reachable and writable, or free space on its disk."
-        }
+        FaultKind::Store => "Tell the user; `seamgate doctor` tries the store.",
         FaultKind::Server => {
             "Try again later. If it lasts, a person must start the server, or leave it with \
              `seamgate connect --off` or by unsetting SEAMGATE_SERVER."

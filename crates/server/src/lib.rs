@@ -14,6 +14,7 @@ mod keys;
 mod metrics;
 mod net;
 mod openapi;
+mod probe;
 mod problem;
 mod server;
 mod site;

@@ -13,6 +13,7 @@ use crate::api::Streams;
 use crate::judges::{Judges, Pool};
 use crate::keys::Keys;
 use crate::net::Watch;
+use crate::probe::Probe;
 use crate::problem::Kind;
 
 /// How many pages, decisions and the like are worked on at once.
@@ -104,6 +105,7 @@ pub(crate) struct Team {
     pub judges: Judges,
     pub operator: Arc<Operator>,
     pub keys: Keys,
+    pub probe: Probe,
     pub door: Door,
     pub streams: Streams,
     pub stopping: watch::Receiver<bool>,
@@ -122,6 +124,7 @@ impl Team {
     ) -> Result<Self, Error> {
         Ok(Self {
             keys: Keys::read(Operator::new(options.clone())).map_err(Error::from)?,
+            probe: Probe::new(Operator::new(options.clone())),
             operator: Arc::new(Operator::new(options)),
             streams: Streams::default(),
             policy_error: Mutex::default(),

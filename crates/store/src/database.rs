@@ -81,6 +81,11 @@ pub(crate) trait Database: Send {
 
     fn roll_back(&self);
 
+    /// Fails if any part of it is damaged.
+    fn examine(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether the next commit needs neither the network nor a flush to disk.
     fn commits_at_once(&self) -> bool {
         false

@@ -12,12 +12,15 @@ mod paging;
 mod place;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod probe;
 mod prune;
 mod records;
 mod runs;
 mod sqlite;
 mod tables;
 mod tickets;
+
+use rusqlite::ffi;
 
 pub use calls::{Call, CallStatus};
 pub use chain::{Head, PRUNING_EVENT, Verification};
@@ -29,6 +32,7 @@ pub use place::Place;
 pub use prune::{Pruned, Pruning};
 pub use records::{Filter, Record};
 pub use runs::{Refusal, Renewal, Run, RunState, Suspension, Usage};
+pub use sqlite::Repaired;
 pub use tables::{Store, Tables};
 pub use tickets::{
     Answer, Ticket, TicketAction, TicketCopy, TicketDecision, TicketFilter, TicketStatus,
@@ -46,6 +50,9 @@ pub enum Error {
     /// A row does not hold what it should.
     #[error("a row is damaged: {0}")]
     Damaged(#[from] serde_json::Error),
+    /// Some or all of what its files held is gone.
+    #[error("{0}")]
+    Lost(String),
     /// A later seamgate wrote it.
     #[error("it has format {0}, from a newer seamgate; upgrade this one")]
     Newer(i64),
@@ -72,12 +79,25 @@ pub enum Error {
 impl Error {
     /// Whether the time ran out, as when another writer holds the store for too long.
     pub fn is_busy(&self) -> bool {
-        match self {
-            Self::Database(own) => {
-                own.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy)
-            }
-            other => matches!(other, Self::Conflict | Self::Late),
-        }
+        self.has_code(&[ffi::SQLITE_BUSY]) || matches!(self, Self::Conflict | Self::Late)
+    }
+
+    /// Whether what is stored is spoilt, so that neither time nor space will help.
+    pub fn is_damage(&self) -> bool {
+        self.has_code(&[ffi::SQLITE_CORRUPT, ffi::SQLITE_NOTADB])
+            || matches!(self, Self::Lost(_))
+            || matches!(self, Self::Damaged(own) if !own.is_data())
+    }
+
+    /// Whether SQLite could not make a file grow. A quota shows as a failed write.
+    pub fn is_full(&self) -> bool {
+        self.has_code(&[ffi::SQLITE_FULL, ffi::SQLITE_IOERR_WRITE, ffi::SQLITE_IOERR_SHMSIZE])
+    }
+
+    fn has_code(&self, codes: &[i32]) -> bool {
+        let Self::Database(rusqlite::Error::SqliteFailure(own, _)) = self else { return false };
+        let code = own.extended_code.get();
+        codes.contains(&code) || codes.contains(&(code & 0xff))
     }
 
     /// Whether the transaction should be run again.

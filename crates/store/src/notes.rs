@@ -54,6 +54,8 @@ pub enum Topic {
     Answered = 23,
     /// All that a ticket's action would lose, where that is more than the ticket holds.
     Loss = 24,
+    /// What was last written to see whether the store takes writes.
+    Probe = 30,
 }
 
 const SELECT_ONE: &str = "SELECT body FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";

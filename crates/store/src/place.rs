@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use crate::sqlite::Sqlite;
-use crate::{Error, Result, Store};
+use crate::sqlite::{self, Sqlite};
+use crate::{Error, Repaired, Result, Store, Timestamp};
 
 /// Where a store is: in a folder, or on a PostgreSQL server. It never shows a password.
 #[derive(Clone)]
@@ -49,6 +49,21 @@ impl Place {
     /// Whether there can be anything in it.
     pub fn exists(&self) -> bool {
         if let Kind::Folder(folder) = &self.0 { Sqlite::exists(folder) } else { true }
+    }
+
+    /// Frees the space that a SQLite store has set aside for a full disk.
+    pub fn release_reserve(&self) {
+        if let Kind::Folder(folder) = &self.0 {
+            sqlite::reserve::release(folder);
+        }
+    }
+
+    /// Sets a SQLite store's files aside, and makes a new store of what can be read in them.
+    pub fn repair(&self, now: Timestamp, deadline: Instant) -> Result<Repaired> {
+        match &self.0 {
+            Kind::Folder(folder) => sqlite::repair(folder, now, deadline),
+            _ => Err(Error::Server("only SQLite can be repaired".into())),
+        }
     }
 
     /// A new connection. By its first use, the store is made if missing, and migrated if old.

@@ -142,14 +142,14 @@ impl Tables {
         self.durable.set(true);
     }
 
-    /// Empties SQLite's write-ahead log, if nobody is using it. Whoever writes much does this
-    /// between transactions, or the next hook would have to.
+    /// Empties SQLite's write-ahead log, if nobody is using it and there is room. Whoever writes
+    /// much does this between transactions, or the next hook would have to.
     pub fn empty_write_ahead_log(&self) -> Result<()> {
         if !self.database.is_embedded() {
             return Ok(());
         }
         match self.has_rows("PRAGMA wal_checkpoint(TRUNCATE)", &[]) {
-            Err(error) if !error.is_busy() => Err(error),
+            Err(error) if !error.is_busy() && !error.is_full() => Err(error),
             _ => Ok(()),
         }
     }

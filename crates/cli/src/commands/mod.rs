@@ -13,6 +13,7 @@ pub mod packs;
 pub mod pause;
 pub mod policy;
 pub mod reactions;
+pub mod repair;
 pub mod replay;
 pub mod report;
 pub mod review;

@@ -37,6 +37,13 @@ impl Pause {
             return Ok(ExitCode::SUCCESS);
         };
         output.item(&pause, |_, _| Ok(()))?;
+        if let Some(why) = pause.unrecorded.as_ref().filter(|_| self.lift || self.length.is_some())
+        {
+            eprintln!(
+                "seamgate: this is not in the log, and actions are faults until the store works: {}",
+                seamgate::visible(why)
+            );
+        }
         if self.lift {
             output.line("The pause is lifted, and your rules are enforced again.")?;
             return Ok(ExitCode::SUCCESS);

@@ -8,6 +8,7 @@ mod calibrate;
 mod checks;
 #[cfg(target_os = "linux")]
 mod contain;
+mod damage;
 mod generated;
 mod layers;
 mod log;

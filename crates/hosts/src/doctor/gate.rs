@@ -26,16 +26,24 @@ pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
         let error = tempfile::tempfile_in(folder).err()?;
         Some(format!("the store cannot be written in {}: {error}", folder.display()))
     });
-    let halts = || Operator::new(options).halts().map_err(|error| error.to_string());
-    match unwritable.map_or_else(halts, Err) {
+    if let Some(error) = unwritable {
+        let mend = Some("make it writable, or point SEAMGATE_HOME at another folder");
+        findings.push(finding(Status::Off, error, mend));
+        return findings;
+    }
+    let operator = Operator::new(options);
+    match operator.examine_store().and_then(|()| operator.halts()) {
         Ok(halts) => findings.extend(halts.iter().map(|halt| {
             let whose = halt.actor.as_deref().unwrap_or("every actor");
             let what = format!("{} has halted {whose}", halt.by);
             finding(Status::Warning, what, Some("run `seamgate halt --lift`"))
         })),
         Err(error) => {
-            let mend = Some("make it writable, or point SEAMGATE_HOME at another folder");
-            findings.push(finding(Status::Off, error, mend));
+            let error = error.to_string();
+            let (what, mend) = error
+                .split_once(". A person must ")
+                .unwrap_or((&error, "make the store reachable and writable"));
+            findings.push(finding(Status::Off, what.into(), Some(mend)));
         }
     }
     findings

@@ -43,7 +43,8 @@ impl Served {
         if !state.latest.is_current()
             && let Ok(mut latest) = InForce::find(options, project, Purpose::Enforce)
         {
-            // An editor empties a file before it writes it, and an empty policy loads.
+            // An editor empties a file before it writes it. Its last text is remembered only where
+            // the state folder can be written.
             let emptied = latest.blank.iter().find(|file| !state.good.blank.contains(file));
             let emptied =
                 emptied.map(|file| Fault::new(FaultKind::Policy, format!("{file} is empty")));

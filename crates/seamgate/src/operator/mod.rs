@@ -137,7 +137,7 @@ impl Operator {
     }
 
     /// What has no request of its own must not fall back on this machine's store unnoticed.
-    fn refuse_server(&self) -> Outcome<()> {
+    pub(crate) fn refuse_server(&self) -> Outcome<()> {
         let Some(remote) = &self.remote else { return Ok(()) };
         let address = &remote.server.address;
         Err(OperatorError::Forbidden(format!(
@@ -163,7 +163,7 @@ impl Operator {
         mut work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
     ) -> Outcome<T> {
         self.refuse_server()?;
-        self.store.transact(Instant::now() + PATIENCE, true, |tables| {
+        self.store.insist(Instant::now() + PATIENCE, |tables| {
             tables.make_durable();
             work(tables, (self.options.clock)())
         })?

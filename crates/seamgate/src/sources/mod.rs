@@ -1,6 +1,7 @@
 //! Finds the layers that are in force for a project, and keeps track of trust.
 
 mod cache;
+mod emptied;
 mod enclosing;
 mod files;
 mod memory;
@@ -13,6 +14,7 @@ use seamgate_policy::{BUILD, Layer, Level, Loaded, Policy, Problem, Protected, S
 use seamgate_world::Project;
 use serde::{Deserialize, Serialize};
 
+use self::emptied::is_blank;
 use self::files::Seen;
 pub(crate) use self::files::{read, replace};
 use self::memory::{Memory, Reader, Text};
@@ -28,7 +30,7 @@ pub(crate) struct InForce {
     pub digest: String,
     /// Why a layer is missing from it. The others still judge.
     pub fault: Option<Fault>,
-    /// For the person, at once: the project's file is not what is in force.
+    /// For the person, at once: a file is not what is in force.
     pub notice: Option<String>,
     /// For the person, when a run starts: some of the project's file waits for trust.
     pub reminder: Option<String>,
@@ -111,13 +113,13 @@ impl InForce {
         if server.is_some_and(Server::is_supervisor) {
             return load.finish(purpose);
         }
-        load.plain(&options.absolute(&options.managed_policy), Level::Managed);
+        load.guarded(&options.absolute(&options.managed_policy), Level::Managed, purpose);
         for file in &options.user_policies {
-            load.plain(&options.absolute(file), Level::User);
+            load.guarded(&options.absolute(file), Level::User, purpose);
         }
         match options.policy.as_ref().map(|file| options.absolute(file)) {
             _ if server.is_some() => {}
-            Some(file) if !load.plain(&file, Level::Project) => {
+            Some(file) if !load.guarded(&file, Level::Project, purpose) => {
                 load.fault = Some(Fault::new(
                     FaultKind::Policy,
                     format!("the policy {file} does not exist"),
@@ -178,6 +180,8 @@ struct Load<'a> {
     details: Details,
     fault: Option<Fault>,
     notice: Option<String>,
+    /// A notice for each file that has lost its text.
+    emptied: Vec<String>,
     reminder: Option<String>,
 }
 
@@ -195,6 +199,7 @@ impl<'a> Load<'a> {
             details: Details::default(),
             fault: None,
             notice: None,
+            emptied: Vec::new(),
             reminder: None,
         }
     }
@@ -237,7 +242,7 @@ impl<'a> Load<'a> {
         self.details
             .files
             .extend(text.files.keys().map(|file| path::join(&self.project.root, file)));
-        let blank = text.files.iter().filter(|(_, text)| text.trim().is_empty());
+        let blank = text.files.iter().filter(|(_, text)| is_blank(text));
         self.details.blank.extend(blank.map(|(file, _)| path::join(&self.project.root, file)));
         self.details.tests.extend(tests);
         self.details.warnings.extend(warnings);
@@ -288,7 +293,8 @@ impl<'a> Load<'a> {
                     (false, None) => Standing::Untrusted,
                 };
                 self.add(&text, loaded, standing, Some(&memory));
-                format!("{file} has changed")
+                let is_empty = self.details.blank.contains(&file);
+                format!("{file} {}", if is_empty { "is empty" } else { "has changed" })
             }
             Ok(None) => {
                 if self.seen.read(&path::join(root, "seamgate.yml")).is_ok_and(|own| own.is_some())
@@ -318,6 +324,8 @@ impl<'a> Load<'a> {
 
     fn finish(mut self, purpose: Purpose) -> Result<(InForce, Details), Fault> {
         self.unused.push(self.memory_file());
+        self.emptied.extend(self.notice.take());
+        self.notice = self.emptied.drain(..).reduce(|all, own| format!("{all} {own}"));
         let Self {
             options,
             seen,

@@ -20,7 +20,7 @@ enum Condition {
     Ok,
     /// The policy's files do not load, and the last good policy is in force.
     Degraded,
-    /// The store is lost, so every verdict is a fault.
+    /// The store is lost or takes no writes, so every verdict is a fault.
     Down,
 }
 
@@ -43,12 +43,13 @@ impl IntoResponse for Health {
 impl Described for Health {
     fn responses(schemas: &mut SchemaGenerator) -> Value {
         let mut response = |words| described(words, JSON, schemas.subschema_for::<Self>());
-        json!({"200": response("It can judge."), "503": response("Its store is lost.")})
+        json!({"200": response("It can judge."), "503": response("Its store is lost, or takes no writes.")})
     }
 }
 
 async fn examine(team: &Team) -> Health {
-    let store = team.keys.current().await.1.map_or(Condition::Ok, |_| Condition::Down);
+    let works = team.keys.current().await.1.is_none() && team.probe.can_record().await;
+    let store = if works { Condition::Ok } else { Condition::Down };
     let policy = lock(&team.policy_error).as_ref().map_or(Condition::Ok, |_| Condition::Degraded);
     Health { status: store.max(policy), store, policy }
 }
@@ -72,7 +73,7 @@ impl Described for Exposition {
 pub(super) async fn metrics(call: Call<Team, Scraper>) -> Answer<Exposition> {
     let (health, mut page) = (examine(&call.site).await, call.site.judges.metrics.exposition());
     let is_ok = |part| u8::from(part == Condition::Ok);
-    page.gauge("store_up", "Whether the store answers.", is_ok(health.store));
+    page.gauge("store_up", "Whether the store takes writes.", is_ok(health.store));
     page.gauge("policy_ok", "Whether the policy's files load.", is_ok(health.policy));
     page.gauge("streams", "Open streams of records.", call.site.streams.count());
     Ok(page)

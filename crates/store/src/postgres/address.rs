@@ -1,5 +1,6 @@
 //! A `postgres://` URL, read as libpq reads it. No error and no display holds its password.
 
+use std::net::IpAddr;
 use std::{env, fmt};
 
 use percent_encoding::percent_decode_str;
@@ -16,6 +17,8 @@ const SOCKET_FOLDER: &str = "/var/run/postgresql";
 pub(crate) struct Address {
     pub(super) config: Config,
     pub(super) tls: MakeRustlsConnect,
+    /// Whether it must prove who it is, though nobody asked for that.
+    is_checked_unasked: bool,
 }
 
 impl Address {
@@ -54,9 +57,41 @@ impl Address {
             config.application_name("seamgate");
         }
         tls.mode = tls.mode.or_else(|| variable("PGSSLMODE"));
+        let is_checked_unasked = tls.mode.is_none() && !is_on_this_machine(&config);
+        if is_checked_unasked {
+            tls.mode = Some("verify-full".into());
+        }
         let (mode, tls) = tls.build()?;
         config.ssl_mode(mode);
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls), is_checked_unasked })
+    }
+
+    /// Why there is no connection.
+    pub(super) fn explain(&self, error: &tokio_postgres::Error) -> String {
+        let cause = causes(error);
+        // The library tells the kinds of its errors only in words.
+        if !self.is_checked_unasked || !error.to_string().contains("TLS") {
+            return cause;
+        }
+        format!(
+            "{cause}. Beyond this machine the server must prove who it is: give the URL \
+             `sslrootcert=FILE` with its authority's certificate, or else choose an `sslmode`"
+        )
+    }
+}
+
+/// Whether no network lies between here and any of the hosts.
+fn is_on_this_machine(config: &Config) -> bool {
+    let is_loopback = |address: &IpAddr| address.to_canonical().is_loopback();
+    match config.get_hostaddrs() {
+        [] => config.get_hosts().iter().all(|host| match host {
+            Host::Unix(_) => true,
+            Host::Tcp(name) => {
+                name.eq_ignore_ascii_case("localhost")
+                    || name.parse().is_ok_and(|own| is_loopback(&own))
+            }
+        }),
+        addresses => addresses.iter().all(is_loopback),
     }
 }
 
@@ -91,4 +126,15 @@ fn a_password_is_never_shown() {
         Address::parse(" postgresql://ann:p%40ss?@db:5433/gate?connect_timeout=3\r\n").unwrap();
     assert_eq!(address.config.get_password(), Some(&b"p@ss?"[..]));
     assert_eq!(address.to_string(), "PostgreSQL at db:5433");
+}
+
+#[test]
+fn any_host_that_is_not_surely_this_machine_is_beyond_it() {
+    let is_here = |url: &str| is_on_this_machine(&format!("postgres://ann@{url}").parse().unwrap());
+    for url in ["localhost/a", "127.0.0.2/a", "[::1]/a", "/a?host=/run", "db/a?hostaddr=::1"] {
+        assert!(is_here(url), "{url}");
+    }
+    for url in ["db/a", "10.0.0.1/a", "localhost,db/a", "localhost/a?hostaddr=10.0.0.1"] {
+        assert!(!is_here(url), "{url}");
+    }
 }

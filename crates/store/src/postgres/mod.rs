@@ -142,13 +142,15 @@ impl Postgres {
     /// A connection may have broken while it lay idle. Steps that `can_repeat` then get a new one.
     fn exchange(&self, steps: &[Step], can_repeat: bool) -> Result<Vec<Answer>> {
         let (deadline, mut slot) = (self.patience.get().deadline(), self.session.borrow_mut());
+        let is_inside = self.transaction.borrow().is_some();
         if let Some(session) = slot.as_mut() {
-            match session.exchange(steps, deadline) {
+            match session.exchange(steps, is_inside, deadline) {
                 Err(Error::Unreachable(_)) if can_repeat => *slot = None,
                 outcome => return outcome,
             }
         }
-        slot.insert(Session::open(&self.server.address, deadline)?).exchange(steps, deadline)
+        let session = slot.insert(Session::open(&self.server.address, deadline)?);
+        session.exchange(steps, is_inside, deadline)
     }
 
     /// Closing the connection is the one sure way to end what it was waiting for.
@@ -176,7 +178,7 @@ impl Database for Postgres {
     }
 
     fn begin(&self) -> Result<bool> {
-        let queue = vec![step("BEGIN", &[])];
+        let queue = vec![step(schema::BEGIN, &[])];
         self.transaction.replace(Some(Transaction { queue, ..Transaction::default() }));
         self.take_locks(self.contested.take());
         Ok(false)
@@ -203,7 +205,7 @@ impl Database for Postgres {
         let deadline = self.patience.get().deadline().max(Instant::now() + ROLLBACK_TIME);
         let steps = [step("ROLLBACK", &[])];
         let mut session = self.session.borrow_mut();
-        session.take_if(|own| ended.has_begun && own.exchange(&steps, deadline).is_err());
+        session.take_if(|own| ended.has_begun && own.exchange(&steps, true, deadline).is_err());
         if ended.failure == Some(Failure::Conflict) {
             self.contested.set(ended.held.0);
         }

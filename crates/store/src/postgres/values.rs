@@ -21,6 +21,16 @@ pub(super) enum Value {
 }
 
 impl Value {
+    /// For a statement that is not prepared. The server works out what is unknown.
+    pub fn kind(&self) -> Type {
+        match self {
+            Self::Null | Self::Bytes(_) => Type::UNKNOWN,
+            Self::Int(_) => Type::INT8,
+            Self::Array(values) if matches!(values[..], [Self::Int(_), ..]) => Type::INT8_ARRAY,
+            Self::Array(_) => Type::BYTEA_ARRAY,
+        }
+    }
+
     fn key(key: &str) -> Self {
         Self::Bytes(match key.as_bytes().split_at_checked(MAX_KEY_BYTES) {
             Some((start, [_, ..])) => [start, &Sha256::digest(key)].concat(),

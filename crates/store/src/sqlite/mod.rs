@@ -1,11 +1,13 @@
 //! The SQLite connection, tuned for many short processes.
 
 mod checkpoint;
+mod files;
+mod repair;
+pub(crate) mod reserve;
 
 use std::cell::{Cell, RefCell};
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,10 +16,12 @@ use rusqlite::types::Assign;
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
 
 use self::checkpoint::Ahead;
+use self::files::{FILE, Identity, LOG};
+pub use self::repair::Repaired;
+pub(crate) use self::repair::repair;
 use crate::Result;
 use crate::database::{Database, Param, Patience, Row, Visitor};
 
-const FILE: &str = "seamgate.db";
 /// Each leads to the next format. One that has been released is never changed.
 const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 /// Every process that opens the store reads the whole write-ahead log, so it is kept short.
@@ -30,6 +34,8 @@ const MAX_UNMOVED_ROWS: u64 = 8 * ROWS_PER_CHECKPOINT;
 const POLL: Duration = Duration::from_micros(200);
 /// How long a connection goes without looking whether its file is still the store.
 const TRUST_TIME: Duration = Duration::from_millis(10);
+/// How often a durable commit is also moved into the database, to outlive the write-ahead log.
+const SECURING_INTERVAL: Duration = Duration::from_secs(5);
 
 thread_local! {
     /// Until when the statement that this thread runs may wait for another writer.
@@ -44,16 +50,12 @@ fn wait(_attempts: i32) -> bool {
     waits
 }
 
-fn identity(file: &Path) -> io::Result<(u64, u64)> {
-    fs::metadata(file).map(|about| (about.dev(), about.ino()))
-}
-
 /// The embedded database.
 pub(crate) struct Sqlite {
     connection: Connection,
     folder: PathBuf,
     /// The file that it has open, and when that was last found in its place.
-    file: ((u64, u64), Cell<Instant>),
+    file: (Identity, Cell<Instant>),
     patience: Cell<Patience>,
     commits: Cell<u64>,
     /// How many rows it had written at its last checkpoint.
@@ -62,44 +64,36 @@ pub(crate) struct Sqlite {
     /// Whether the next commit ends the checkpoint. It is settled a commit early, so that
     /// `commits_at_once` stays true to its word.
     is_checkpointing: Cell<bool>,
+    /// When a durable commit was last moved into the database.
+    secured: Cell<Option<Instant>>,
     /// SQLite's `data_version` when the last transaction began.
     version: Cell<Option<i64>>,
 }
 
 impl Sqlite {
     pub fn exists(folder: &Path) -> bool {
-        folder.join(FILE).exists()
+        files::exist(folder)
     }
 
     pub fn open(folder: &Path, deadline: Instant) -> Result<Self> {
         WAIT_UNTIL.set(Some(deadline));
-        let file = folder.join(FILE);
-        let found = identity(&file);
-        if found.is_err() {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            // Closing any descriptor of a file drops the process's locks on it, so only the
-            // creator opens it here, before SQLite has any.
-            match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&file) {
-                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-                    return Err(error.into());
-                }
-                _ => {}
-            }
-        }
+        let file = files::identity(folder)?.map_or_else(|| files::create(folder), Ok)?;
+        reserve::begin(folder);
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let mut connection = Connection::open_with_flags(&file, flags)?;
+        let mut connection = Connection::open_with_flags(folder.join(FILE), flags)?;
         connection.busy_handler(Some(wait))?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.set_prepared_statement_cache_capacity(48);
         let opened = Self {
             connection,
             folder: folder.to_owned(),
-            file: (found.or_else(|_| identity(&file))?, Cell::new(Instant::now())),
+            file: (file, Cell::new(Instant::now())),
             patience: Cell::new(Patience::Until(deadline)),
             commits: Cell::new(0),
             moved_rows: Cell::new(0),
             ahead: RefCell::default(),
             is_checkpointing: Cell::new(false),
+            secured: Cell::new(None),
             version: Cell::new(None),
         };
         // Switching to the write-ahead log does not call the busy handler.
@@ -132,7 +126,7 @@ impl Sqlite {
         let (opened, seen) = &self.file;
         // SQLite would go on writing to a file that is gone, where nobody finds the records.
         if self.connection.is_autocommit() && seen.get().elapsed() > TRUST_TIME {
-            if identity(&self.folder.join(FILE)).ok() != Some(*opened) {
+            if files::identity(&self.folder)? != Some(*opened) {
                 return Err(io::Error::other("its file was removed or replaced").into());
             }
             seen.set(Instant::now());
@@ -179,21 +173,27 @@ impl Database for Sqlite {
 
     fn commit(&self, durable: bool) -> Result<()> {
         self.execute("COMMIT", &[])?;
-        let log = || self.folder.join(format!("{FILE}-wal"));
+        let log = || self.folder.join(LOG);
         if durable {
             File::open(log())?.sync_data()?;
             File::open(&self.folder)?.sync_all()?;
         }
         self.commits.update(|commits| commits + 1);
         // The commit is safe in the log; if a checkpoint fails, a later one does its work.
-        if self.commits.get() == 1 {
+        if durable && self.secured.get().is_none_or(|at| at.elapsed() > SECURING_INTERVAL) {
+            // A log that is deleted or cut looks like one that was emptied, and lifts a halt unseen.
+            self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)");
+            self.secured.set(Some(Instant::now()));
+        } else if self.commits.get() == 1 {
             if fs::metadata(log()).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
                 self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)");
+                reserve::renew(&self.folder);
             }
         } else if self.is_checkpointing.take() {
             self.ahead.take();
             // A process that stays keeps the log's file, since writing over is cheaper than growing.
             self.checkpoint("PRAGMA wal_checkpoint(RESTART)");
+            reserve::renew(&self.folder);
         } else if self.unmoved_rows() >= ROWS_PER_CHECKPOINT {
             let mut ahead = self.ahead.borrow_mut();
             let ahead = ahead.get_or_insert_with(|| Ahead::start(self.folder.join(FILE)));
@@ -208,6 +208,11 @@ impl Database for Sqlite {
             // If even this fails, the next transaction cannot begin, and reports it.
             let _ = self.execute("ROLLBACK", &[]);
         }
+    }
+
+    fn examine(&self) -> Result<()> {
+        self.data_version()?;
+        repair::examine(&self.connection)
     }
 
     fn commits_at_once(&self) -> bool {

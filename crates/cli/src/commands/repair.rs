@@ -1,0 +1,46 @@
+//! `seamgate repair`.
+
+use std::process::ExitCode;
+
+use seamgate::{Operator, Options, local_user};
+
+use crate::output::{Outcome, Output, count};
+
+pub fn run(options: Options, output: &mut Output) -> Outcome {
+    let operator = Operator::new(Options { server: None, ..options });
+    let Some(repaired) = operator.repair(&local_user())? else {
+        output.line("The store is not damaged, and was left as it is.")?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    output.item(&repaired, |output, repaired| {
+        let (records, kept) = (count(repaired.records as usize, "record"), repaired.kept.display());
+        output.line(format!(
+            "The store works again, with {records}. The damaged files are in {kept}."
+        ))
+    })?;
+    for table in &repaired.incomplete {
+        output.line(format!("May be lost: {}.", held_by(table)))?;
+    }
+    if !repaired.incomplete.is_empty() {
+        output.line("To keep agents waiting while you look: seamgate halt")?;
+    }
+    for halt in operator.halts()? {
+        let whose = halt.actor.as_deref().unwrap_or("every actor");
+        output.line(format!("The halt of {whose}, by {}, still holds.", halt.by))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn held_by(table: &str) -> &str {
+    match table {
+        "records" => "records of the log; `seamgate log verify` names the first gap",
+        "runs" => "runs, with their labels and suspensions",
+        "calls" => "calls, so that an irreversible one could run again",
+        "tickets" => "tickets, with their approvals and rejections",
+        "charges" => "what limits have counted",
+        "notes" => {
+            "`once_per` keys, limits' sums, tokens, pins, checkpoints, and halts whose records are lost too"
+        }
+        other => other,
+    }
+}
