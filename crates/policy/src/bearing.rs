@@ -55,6 +55,22 @@ impl Rule {
         self.selector.when.as_ref().map(|when| when.text.as_str())
     }
 
+    /// Whether it may look at `part` of an action, such as `args.body`.
+    pub fn looks_at(&self, part: &str) -> bool {
+        self.selector.looks_at(part)
+    }
+
+    /// Whether its condition is about what the run has done or seen.
+    pub fn minds_the_run(&self) -> bool {
+        self.looks_at("run") || self.selector.when.iter().any(Expression::uses_vouched)
+    }
+
+    /// Whether it stops more of the argument `name` or allows less of it, as of an amount.
+    pub fn takes_for_amount(&self, name: &str) -> bool {
+        let (path, stops) = (format!("args.{name}"), self.list != List::Allow);
+        self.selector.when.iter().any(|when| when.has_threshold(&path, stops))
+    }
+
     /// Whether a match of its patterns is all that it takes.
     pub fn is_plain(&self) -> bool {
         self.selector.when.is_none() && self.selector.except.is_empty() && self.only_if.is_none()
@@ -94,6 +110,12 @@ impl Policy {
     /// The keys under which the rules that could match `action` are filed, in any policy.
     pub fn keys(&self, action: &Action<'_>, facts: &dyn Facts) -> Result<Vec<u32>, Fault> {
         Ok(Subject { action, facts, tier: self.tier(action.called())? }.keys().to_vec())
+    }
+
+    /// The `allow` rules that could cover an action with these keys.
+    pub fn allows(&self, keys: &[u32]) -> impl Iterator<Item = &Rule> {
+        let rules = self.layers.iter().flat_map(move |layer| layer.rules.find(keys).flatten());
+        rules.filter(|rule| rule.list == List::Allow)
     }
 
     /// The only tools whose results any rule, label or check can be about; `None` if it could be any.

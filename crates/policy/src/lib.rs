@@ -31,7 +31,7 @@ pub use layer::{Ceilings, Layer, Level, Limit, Rule, Standing, Then};
 pub use load::file::{Expectation, Test, json_schema};
 pub use load::problem::{Problem, closest};
 pub use load::scan::{ScanException, ScanSettings};
-pub use load::{Loaded, Sources};
+pub use load::{Amendment, Loaded, Sources};
 pub use outcome::{Code, Decision, Fault, FaultKind, Seam};
 pub use outside::{Check, Given, MAX_CHECK_TIMEOUT, Occasion, Program, Reaction, Receiver, Target};
 pub use packs::{Pack, PackRule, packs};

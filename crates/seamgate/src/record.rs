@@ -1,8 +1,8 @@
 //! One event and its verdict, as the log holds them.
 
+mod asked;
 mod basis;
 mod logged;
-mod remedy;
 
 use std::ops::Not;
 use std::time::Instant;
@@ -11,10 +11,10 @@ use seamgate_policy::BUILT_IN_TOOLS;
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use self::asked::Asked;
 pub use self::basis::Say;
 pub(crate) use self::basis::{Basis, Outline, Spent, Toll, Usage, ceilings_tag, project_tag};
 pub(crate) use self::logged::{Logged, parsed};
-pub(crate) use self::remedy::{Asked, Remedy};
 use crate::judge::{Judged, Moment};
 use crate::mask::{self, MASK, loggable, loggable_text};
 use crate::review::Why;

@@ -145,9 +145,6 @@ pub struct Ticket {
     pub concerns: Vec<String>,
     /// The digest of the action.
     pub digest: String,
-    /// What it would take for the policy to stop asking, for `report`.
-    #[serde(skip_serializing_if = "Value::is_null")]
-    pub remedy: Value,
     /// The digest of the scripts that it runs.
     pub scripts: Option<String>,
     /// The reactions that are to hear how it is decided: for each, the occasion and its lane.

@@ -41,10 +41,7 @@ fn show(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
     people(output, report)?;
     health(output, report)?;
     tools(output, report)?;
-    if report.truncated {
-        heading(output, "There are too many distinct rules or tools; the rarest are missing.")?;
-    }
-    Ok(())
+    report.bounds.iter().try_for_each(|bound| heading(output, bound))
 }
 
 fn rules(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
@@ -80,11 +77,16 @@ fn people(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
         heading(output, "Asks that are nearly always approved")?;
     }
     report.nearly_always_approved.iter().take(ROWS).try_for_each(|own| advice(output, own))?;
-    let seamgate::Approvals { opened, approved, at_prompt, rejected, wait_ms } = report.approvals;
-    if opened + approved + rejected > 0 {
+    let seamgate::Approvals { opened, approved, at_prompt, rejected, withdrawn, wait_ms } =
+        report.approvals;
+    if opened + approved + rejected + withdrawn > 0 {
+        let withdrawn = match withdrawn {
+            0 => String::new(),
+            some => format!("; {} taken back", count(some as usize, "approval")),
+        };
         heading(output, "Tickets")?;
         output.line(format!(
-            "  {opened} opened, {approved} approved ({at_prompt} at a host's prompt), {rejected} rejected"
+            "  {opened} opened, {approved} approved ({at_prompt} at a host's prompt), {rejected} rejected{withdrawn}"
         ))?;
         if let Some(wait) = wait_ms {
             output.line(format!("  Time to approval or rejection: {}", spread(wait, 1e-3)))?;
@@ -105,8 +107,11 @@ fn people(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
 
 fn advice(output: &mut Output, advice: &Advice) -> io::Result<()> {
     let Advice { rule, tool, asked, approved, ends, changes, note, .. } = advice;
-    let spared =
-        if changes.is_empty() { String::new() } else { format!(" To end {ends} of them:") };
+    let spared = match ends {
+        0 => String::new(),
+        _ if ends < approved => format!(" To end at least {ends} of them:"),
+        _ => format!(" To end {ends} of them:"),
+    };
     output.line(format!("  {rule}, on {tool}: {approved} of {asked} approved.{spared}"))?;
     for change in changes {
         output.line(format!("    # {}", change.place))?;
@@ -219,5 +224,5 @@ fn spread(Spread { median, p90, p99, max, .. }: Spread, unit: f64) -> String {
             seconds if seconds < 7200.0 => format!("{:.0} min", seconds / 60.0),
             seconds => format!("{:.1} h", seconds / 3600.0),
         });
-    format!("median {median}, p90 {p90}, p99 {p99}, longest {max}")
+    format!("median {median}, p90 {p90}, p99 {p99}, longest {max} (percentiles are up to 3% low)")
 }

@@ -190,6 +190,23 @@ impl Expression {
         looks
     }
 
+    /// Whether it tests the number at `path` for being above a threshold, or else below one.
+    pub(crate) fn has_threshold(&self, path: &str, is_above: bool) -> bool {
+        let mut found = false;
+        self.root.visit(&mut |node| {
+            let Node::Call(function, sides) = node else { return true };
+            let (higher, lower) = match (function, sides.as_slice()) {
+                (Function::Greater | Function::AtLeast, [left, right]) => (left, right),
+                (Function::Less | Function::AtMost, [left, right]) => (right, left),
+                _ => return true,
+            };
+            let (value, threshold) = if is_above { (higher, lower) } else { (lower, higher) };
+            found |= value.path().as_deref() == Some(path) && matches!(threshold, Node::Number(_));
+            true
+        });
+        found
+    }
+
     fn has(&self, is_sought: fn(&Node) -> bool) -> bool {
         let mut found = false;
         self.root.visit(&mut |node| {

@@ -1,6 +1,7 @@
 //! From the text of a file and its includes to a [`Layer`].
 
 mod absolute;
+mod amend;
 mod any_case;
 mod compile;
 mod contain;
@@ -18,6 +19,7 @@ mod yaml;
 
 use seamgate_effects::{path, text};
 
+pub use self::amend::Amendment;
 use self::file::{Include, PolicyFile, Test};
 use self::problem::Problem;
 use self::syntax::{Either, Position};
@@ -93,10 +95,23 @@ impl Layer {
         level: Level,
         sources: &mut dyn Sources,
     ) -> Result<Option<Loaded>, Problem> {
+        Self::load_amended(path, level, sources, &[])
+    }
+
+    /// Like [`Self::load`], as if the `amendments` for this level had been pasted in.
+    pub fn load_amended(
+        path: &str,
+        level: Level,
+        sources: &mut dyn Sources,
+        amendments: &[Amendment<'_>],
+    ) -> Result<Option<Loaded>, Problem> {
+        let mut amendments = amendments.iter().filter(|own| own.level == level).peekable();
         let text = sources.read(path).map_err(|cause| Problem::new(path, "", (1, 1), cause))?;
-        let Some(text) = text else { return Ok(None) };
+        let made = || amendments.peek().map(|_| String::new());
+        let Some(text) = text.or_else(made) else { return Ok(None) };
         let mut documents = Documents::default();
         documents.add(path, &text, true, sources)?;
+        amendments.try_for_each(|own| documents.amend(path, own))?;
         let project = path::parent(path).filter(|_| level == Level::Project);
         let project = project.map(|folder| folder.trim_end_matches("/.claude"));
         compile::layer(&documents, level, &absolute::Machine { sources, project }).map(Some)

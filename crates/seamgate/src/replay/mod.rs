@@ -9,11 +9,12 @@ mod summary;
 
 use std::ops::ControlFlow;
 
+use seamgate_world::Project;
 use serde::Serialize;
 use serde_json::Value;
 
 use self::course::{Course, Outcome as Would, Step};
-use self::rejudge::Judge;
+pub(crate) use self::rejudge::{Files, Judge};
 pub use self::summary::Replayed;
 use crate::operator::Outcome;
 use crate::record::{Logged, Outline, Say, Usage, parsed, project_tag};
@@ -107,10 +108,7 @@ impl Operator {
             let why = "the server's policy is not on this machine; name a file with --policy";
             return Err(Fault::new(FaultKind::Policy, why).into());
         }
-        let beside = options.policy.as_ref().and_then(|file| file.parent()?.to_str());
-        let beside = beside.map(|folder| options.project(folder));
-        let projects: Vec<_> =
-            beside.iter().chain([&project]).map(|own| project_tag(&own.identity)).collect();
+        let projects = own_projects(&options, &project);
 
         let judge = Judge::new(&in_force.policy);
         let ReplayScope { since, until, run, .. } = scope.clone();
@@ -153,6 +151,13 @@ impl Operator {
             replayed => Ok(replayed),
         }
     }
+}
+
+/// Tell the projects whose events the policy that `options` names is about.
+pub(crate) fn own_projects(options: &Options, project: &Project) -> Vec<u32> {
+    let beside = options.policy.as_ref().and_then(|file| file.parent()?.to_str());
+    let beside = beside.map(|folder| options.project(folder));
+    beside.iter().chain([project]).map(|own| project_tag(&own.identity)).collect()
 }
 
 fn entry<'p>(

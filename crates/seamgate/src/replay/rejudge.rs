@@ -15,7 +15,7 @@ use super::facts::Recorded;
 use super::recent::Recent;
 use crate::history::Past;
 use crate::judge::{Judged, Mode, Moment};
-use crate::record::{Basis, Logged, Outline, Say, Toll, parsed};
+use crate::record::{Basis, Logged, Outline, Say, Toll, Usage, parsed};
 use crate::remote::wire::Testimony;
 use crate::{
     Client, Code, Contract, Decision, Event, Fault, FaultKind, Host, Seam, checks, lock, tools,
@@ -36,6 +36,14 @@ const VARYING: [(&str, &str); 7] = [
 ];
 /// A busy machine must not turn a replayed verdict into a fault.
 const PATIENCE: Duration = Duration::from_secs(3600);
+
+/// Who answers questions about files.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Files {
+    Recorded,
+    /// This machine, as it is now.
+    Present,
+}
 
 /// What the policy says by itself.
 #[derive(Debug, Clone, PartialEq)]
@@ -67,7 +75,7 @@ impl Rejudged<'_> {
 
 type Key = [u8; 16];
 
-pub(super) struct Judge<'p> {
+pub(crate) struct Judge<'p> {
     pub policy: &'p Policy,
     heeded_results: Option<BTreeSet<&'p str>>,
     /// Those of [`VARYING`] that nothing looks at.
@@ -87,7 +95,7 @@ fn key<'a>(parts: impl IntoIterator<Item = Option<&'a str>>) -> Key {
 }
 
 impl<'p> Judge<'p> {
-    pub(super) fn new(policy: &'p Policy) -> Self {
+    pub(crate) fn new(policy: &'p Policy) -> Self {
         let is_idle =
             |(tool, name): &(&str, &str)| !policy.ever_looks_at(tool, &format!("args.{name}"));
         let (heeded_results, idle) =
@@ -112,13 +120,35 @@ impl<'p> Judge<'p> {
         if let Some(known) = lock(&self.findings).get(key) {
             return Arc::clone(known);
         }
-        let judged = catch_unwind(AssertUnwindSafe(|| self.judge_anew(seam, logged, &run())));
+        let anew = || self.judge_anew(seam, logged, &run(), Files::Recorded, &mut |_, _| ());
+        let judged = catch_unwind(AssertUnwindSafe(anew));
         let judged = judged.unwrap_or_else(|_| Rejudged::unknown("a verdict: judging it panicked"));
         let judged = Arc::new(judged);
         if !judged.needs_past {
             lock(&self.findings).insert(key, Arc::clone(&judged));
         }
         judged
+    }
+
+    /// What the policy says by itself of a proposed action, and what `look` makes of its grounds.
+    /// `None` if the record lacks something that the policy needs.
+    pub(crate) fn study<T>(
+        &self,
+        logged: &Logged<'_>,
+        files: Files,
+        look: impl Fn(&Moment<'_>, &Judged<'_>) -> T,
+    ) -> Option<(Say, T)> {
+        let usage: Usage = parsed(logged.usage).unwrap_or_default();
+        let (run, mut seen) = (usage.as_run(&logged.run, usage.labels.clone()), None);
+        let anew = || {
+            self.judge_anew(Seam::BeforeAction, logged, &run, files, &mut |moment, judged| {
+                seen = Some(look(moment, judged));
+            })
+        };
+        match catch_unwind(AssertUnwindSafe(anew)).ok()?.finding {
+            Finding::Says(say) => Some((say, seen?)),
+            Finding::SameRules | Finding::Unknown(_) => None,
+        }
     }
 
     /// Whether anything in the policy looks at more of the event than its tool's name.
@@ -156,7 +186,14 @@ impl<'p> Judge<'p> {
         key(setting.into_iter().chain([logged.actor.as_deref()]).chain(parts).chain(fields))
     }
 
-    fn judge_anew(&self, seam: Seam, logged: &Logged<'_>, run: &Run) -> Rejudged<'p> {
+    fn judge_anew(
+        &self,
+        seam: Seam,
+        logged: &Logged<'_>,
+        run: &Run,
+        files: Files,
+        look: &mut dyn FnMut(&Moment<'_>, &Judged<'_>),
+    ) -> Rejudged<'p> {
         let Some(basis) = parsed::<Basis>(logged.basis) else {
             return Rejudged::unknown("its setting: an earlier seamgate wrote the record");
         };
@@ -176,7 +213,7 @@ impl<'p> Judge<'p> {
             policy,
             mode: Mode::Replay { skips_schemas: cannot_validate },
             deadline: Instant::now() + PATIENCE,
-            machine: Some(&facts),
+            machine: (files == Files::Recorded).then_some(&facts),
         };
         let (mut past, is_paused) = (Past::imagined(run, &vouching), || logged.paused);
         past.pause = Some(&is_paused);
@@ -194,6 +231,7 @@ impl<'p> Judge<'p> {
             policy.add_fault(&mut judged.judgement, event.called(), fault);
         }
         let has_answers = checks::recall(&moment, &mut judged, &logged.checks);
+        look(&moment, &judged);
 
         let is_unvalidated = cannot_validate && schemas.map(|own| own.0) != basis.fitted;
         let hidden = hidden_part(&moment, &judged, &basis);

@@ -1,32 +1,29 @@
 //! `report` and `stats`: the tallies, put into shape for a person.
 
 mod advice;
+mod approved;
+mod draft;
+mod scope;
 pub(crate) mod shape;
-
-use std::collections::BTreeMap;
+mod sum;
+mod trial;
 
 use seamgate_policy::Decimal;
 
 use self::shape::{
-    Approvals, Cost, Costs, FaultReport, Leaning, PeriodCounts, Report, RuleReport, ShadowReport,
-    Stats, Step, ToolReport,
+    Approvals, Cost, Costs, FaultReport, Leaning, Report, RuleReport, ShadowReport, Stats,
+    ToolReport,
 };
 use crate::operator::Outcome;
 use crate::sources::{InForce, Purpose};
-use crate::tally::{DAY_MS, HOUR_MS, Index, Merge, Tally, Top, start_of};
+use crate::tally::{Bounded, DAY_MS, HOUR_MS, Merge, Tally, Top, Weigh, start_of};
 use crate::{Fault, Operator, Timestamp};
 
-/// A longer span is counted in days.
-const MAX_HOURLY_MS: i64 = 3 * DAY_MS + HOUR_MS;
-/// Of a longer span only the latest periods are listed, though all are counted.
-const MAX_PERIODS: i64 = 1100;
-const CHARTED_RULES: usize = 8;
-/// The charted rules are looked for among this many of each period's.
-const RULES_PER_PERIOD: usize = 256;
 const NEW_FOR_MS: i64 = 7 * DAY_MS;
 /// A run that was refused this often is leaning on a boundary.
 const LEANING_DENIALS: u64 = 3;
 const LISTED_RUNS: usize = 20;
+const RULES_PER_RUN: usize = 4;
 const LISTED_COSTS: usize = 10;
 
 impl Operator {
@@ -51,9 +48,17 @@ impl Operator {
             Ok(rules) => (rules, None),
             Err(fault) => (Vec::new(), Some(fault.message)),
         };
+        let mut bounds = stats.bounds;
+        let nearly_always_approved = self.advice(&index, &tally, stats.since, &mut bounds)?;
         let Tally { rules, tools, answers, .. } = tally;
         never_fired.retain(|id| !rules.is_cut() && !rules.entries().contains_key(id));
-        let truncated = rules.is_cut() || tools.is_cut();
+        if rules.is_cut() {
+            bounds
+                .push("There are too many rules to list all, or to tell which never fired.".into());
+        }
+        if tools.is_cut() {
+            bounds.push("There are too many tools to list all, so the rarest are missing.".into());
+        }
         let rules = rules.ranked();
         let enforced = rules.iter().filter(|(_, own)| own.counts != <_>::default());
         let shadow = rules.iter().filter(|(_, own)| own.shadow != <_>::default());
@@ -72,12 +77,20 @@ impl Operator {
             let (calls, undeclared) = (own.calls, own.undeclared.1);
             ToolReport { tool, calls, first_seen: at(first), new: first >= new_from, undeclared }
         });
-        let leaning = tally.runs.ranked().into_iter().filter(|own| own.1.count >= LEANING_DENIALS);
-        let leaning = leaning.take(LISTED_RUNS).map(|(run, own)| Leaning {
+        let least = LEANING_DENIALS as f64;
+        let leaning =
+            heaviest(tally.runs, LISTED_RUNS, least, "runs were refused most", &mut bounds);
+        let leaning = leaning.into_iter().map(|(run, own)| Leaning {
             run,
             actor: own.actor.1,
             denied: own.count,
-            rules: own.rules.ranked().into_iter().map(|(rule, _)| rule).collect(),
+            rules: own
+                .rules
+                .ranked()
+                .into_iter()
+                .take(RULES_PER_RUN)
+                .map(|(rule, _)| rule)
+                .collect(),
             last: at(own.actor.0),
         });
         let faults = tally.faults.ranked().into_iter().map(|(kind, own)| FaultReport {
@@ -86,6 +99,16 @@ impl Operator {
             last: at(own.message.0),
             message: own.message.1,
         });
+        let mut dearest = |costs: Top<Decimal, _>, which: &str| {
+            let costs = heaviest(costs, LISTED_COSTS, 0.0, which, &mut bounds).into_iter();
+            costs.map(|(name, cost)| Cost { name, cost: number(cost) }).collect()
+        };
+        let cost = Costs {
+            total: number(tally.cost),
+            actors: dearest(tally.cost_by_actor, "actors cost most"),
+            tools: dearest(tally.cost_by_tool, "tools cost most"),
+            runs: dearest(tally.cost_by_run, "runs cost most"),
+        };
         Ok(Report {
             since,
             records: tally.records,
@@ -98,31 +121,23 @@ impl Operator {
                 .collect(),
             never_fired,
             policy_error,
-            nearly_always_approved: tally
-                .asks
-                .ranked()
-                .into_iter()
-                .filter_map(advice::of)
-                .collect(),
+            nearly_always_approved,
             approvals: Approvals {
                 opened: answers.opened,
                 approved: answers.approved,
                 at_prompt: tally.at_prompt,
                 rejected: answers.rejected,
+                withdrawn: tally.withdrawn,
                 wait_ms: tally.waits_ms.spread(),
             },
             leaning: leaning.collect(),
             faults: faults.collect(),
-            cost: Costs {
-                total: number(tally.cost),
-                actors: dearest(tally.cost_by_actor),
-                tools: dearest(tally.cost_by_tool),
-                runs: dearest(tally.cost_by_run),
-            },
+            cost,
             latency_us: tally.latency_us.spread(),
             tools: tools.collect(),
             reviews: index.queue.open(),
-            truncated,
+            truncated: !bounds.is_empty(),
+            bounds,
         })
     }
 
@@ -133,68 +148,30 @@ impl Operator {
         in_force.fault.map_or(Ok(()), Err)?;
         Ok(in_force.policy.written_ids()?.into_iter().map(str::to_owned).collect())
     }
-
-    fn summed(&self, index: &Index, since: Option<i64>) -> Outcome<(Stats, Tally)> {
-        let now = (self.options.clock)().as_millisecond();
-        let (earliest, latest) = index.times.unwrap_or((now, now));
-        // Another server's clock may be ahead, but one that was wild must not push today off the chart.
-        let until = latest.clamp(now, now + HOUR_MS);
-        let since = since.unwrap_or(start_of(earliest, HOUR_MS));
-        let (step, length) = match until - since <= MAX_HOURLY_MS {
-            true => (Step::Hour, HOUR_MS),
-            false => (Step::Day, DAY_MS),
-        };
-        let first = start_of(since.max(until - (MAX_PERIODS - 1) * length), length);
-        let empty = |start| (start, PeriodCounts { start: at(start), ..PeriodCounts::default() });
-        let mut periods: BTreeMap<_, _> =
-            (first..=until).step_by(length as usize).map(empty).collect();
-        let mut total = Tally::default();
-        let mut close = |(start, tally): (i64, Tally)| {
-            if let Some(period) = periods.get_mut(&start) {
-                *period = counts(start..start + length, &tally, index);
-            }
-            total.merge(tally);
-        };
-        // A day that `since` cuts comes as several tallies.
-        let mut open: Option<(i64, Tally)> = None;
-        self.tallies(index, since, length, |start, tally| match &mut open {
-            Some((own, sum)) if *own == start => sum.merge(tally),
-            _ => open.replace((start, tally)).into_iter().for_each(&mut close),
-        })?;
-        open.into_iter().for_each(close);
-        let rules: Vec<String> = stoppers(&total, CHARTED_RULES).map(|(id, _)| id).collect();
-        let mut periods: Vec<_> = periods.into_values().collect();
-        periods.iter_mut().for_each(|period| period.rules.retain(|id, _| rules.contains(id)));
-        Ok((Stats { since: at(since), step, verdicts: total.verdicts, rules, periods }, total))
-    }
 }
 
-fn counts(period: std::ops::Range<i64>, tally: &Tally, index: &Index) -> PeriodCounts {
-    let tools = tally.tools.entries();
-    let is_new = |tool: &&String| index.tools.get(*tool).is_none_or(|own| period.contains(own));
-    PeriodCounts {
-        start: at(period.start),
-        verdicts: tally.verdicts,
-        faults: tally.faults.entries().values().map(|own| own.count).sum(),
-        cost: number(tally.cost),
-        tools: tools.len() as u64,
-        new_tools: tools.keys().filter(is_new).count() as u64,
-        undeclared_tools: tools.values().filter(|own| own.undeclared.1).count() as u64,
-        rules: stoppers(tally, RULES_PER_PERIOD).collect(),
-    }
-}
-
-/// The rules that stopped most, most first.
-fn stoppers(tally: &Tally, count: usize) -> impl Iterator<Item = (String, u64)> {
-    let stops = tally.rules.entries().iter().map(|(id, own)| (id, own.counts.stops()));
-    let mut stops: Vec<_> = stops.filter(|(_, stops)| *stops > 0).collect();
-    stops.sort_by_key(|(_, stops)| std::cmp::Reverse(*stops));
-    stops.into_iter().take(count).map(|(id, stops)| (id.clone(), stops))
-}
-
-fn dearest<const N: usize>(costs: Top<Decimal, N>) -> Vec<Cost> {
-    let costs = costs.ranked().into_iter().take(LISTED_COSTS);
-    costs.map(|(name, cost)| Cost { name, cost: number(cost) }).collect()
+/// Up to `count` entries that weigh at least `least`. `which` ends the sentence for `bounds`.
+fn heaviest<T: Merge + Weigh, const N: usize>(
+    top: Top<T, N>,
+    count: usize,
+    least: f64,
+    which: &str,
+    bounds: &mut Vec<String>,
+) -> Vec<(String, T)> {
+    let lost = top.lost();
+    let mut listed = top.ranked();
+    listed.truncate(count);
+    listed.retain(|(_, own)| own.weight() >= least);
+    let could_be_listed =
+        |lost: &f64| listed.get(count - 1).map_or(*lost >= least, |last| *lost > last.1.weight());
+    bounds.extend(lost.filter(could_be_listed).map(|lost| {
+        format!(
+            "There are too many to be sure which {which}. Those listed are exact, \
+            and one that is missing comes to at most {}.",
+            (lost * 1e4).ceil() / 1e4
+        )
+    }));
+    listed
 }
 
 fn at(millisecond: i64) -> Timestamp {

@@ -22,6 +22,9 @@ pub struct Stats {
     pub rules: Vec<String>,
     /// Oldest first, with no gaps.
     pub periods: Vec<PeriodCounts>,
+    /// Each says which figures are only bounds, or which list may lack a name. All else is exact.
+    #[serde(default)]
+    pub bounds: Vec<String>,
 }
 
 /// The length of a period. Days are those of UTC.
@@ -109,8 +112,12 @@ pub struct Report {
     pub tools: Vec<ToolReport>,
     /// How many reviews are open, whatever their age.
     pub reviews: u64,
-    /// There were too many distinct rules or tools to count, so the rarest are missing.
+    /// There are `bounds`.
     pub truncated: bool,
+    /// Each says which figures are only bounds, or which list may lack a name. All else is exact,
+    /// but for percentiles.
+    #[serde(default)]
+    pub bounds: Vec<String>,
 }
 
 /// What one rule did.
@@ -133,7 +140,7 @@ pub struct RuleCounts {
     pub denied: u64,
     /// It asked, anew or again.
     pub asked: u64,
-    /// A person said yes to its ticket.
+    /// A person said yes to its ticket, and nobody took that back.
     pub approved: u64,
     /// A person said no.
     pub rejected: u64,
@@ -182,17 +189,17 @@ pub struct Advice {
     pub rule: String,
     /// The tool.
     pub tool: String,
-    /// How many tickets were opened.
+    /// How many tickets were opened or answered.
     pub asked: u64,
     /// How many were approved, by a command or at a host's prompt.
     pub approved: u64,
     /// How many were rejected. A host does not report a no.
     pub rejected: u64,
-    /// How many of the approved the changes would have spared.
+    /// At least this many of the approved would have been spared by the changes.
     pub ends: u64,
-    /// All of these together end them.
+    /// All of these together end them. They were tried by replay, under today's policy.
     pub changes: Vec<PolicyChange>,
-    /// What the changes leave open, or why there are none.
+    /// Why some asks are not ended, and what to know about the changes.
     pub note: Option<String>,
 }
 
@@ -214,13 +221,16 @@ pub struct PolicyChange {
 pub struct Approvals {
     /// How many were opened.
     pub opened: u64,
-    /// How many were approved.
+    /// How many were approved, less the approvals that were taken back.
     pub approved: u64,
     /// How many of those at a host's prompt.
     pub at_prompt: u64,
     /// How many were rejected.
     pub rejected: u64,
-    /// The time to a person's answer, in milliseconds. Hosts do not report that of a prompt.
+    /// How many approvals were taken back.
+    #[serde(default)]
+    pub withdrawn: u64,
+    /// The time to a person's first answer, in milliseconds. Hosts do not report that of a prompt.
     pub wait_ms: Option<Spread>,
 }
 

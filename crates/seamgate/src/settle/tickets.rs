@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Settlement;
 use crate::judge::Mode;
-use crate::record::{Asked, Remedy};
+use crate::record::Asked;
 use crate::text::clipped;
 use crate::wording::{self, Objection, plain, sentence};
 use crate::{Code, Decision, Seam, Verdict, digest, local_user};
@@ -243,7 +243,6 @@ impl Settlement<'_> {
             return Ok(Asking::Stopped(leading.verdict(None)));
         } else if ticket.id.is_empty() {
             ticket.id = digest::fresh_id("t_", 8)?;
-            ticket.remedy = json!(Remedy::of(self.moment, self.judged, leading.code));
             self.remarks.asked = Some(Asked::of(&ticket));
             self.announce(&mut ticket)?;
             self.tables.open_ticket(&mut ticket)?;

@@ -10,7 +10,9 @@ mod programs;
 use std::env;
 
 use seamgate_effects::path;
-use seamgate_policy::{BUILD, Layer, Level, Loaded, Policy, Problem, Protected, Standing, Test};
+use seamgate_policy::{
+    Amendment, BUILD, Layer, Level, Loaded, Policy, Problem, Protected, Standing, Test,
+};
 use seamgate_world::Project;
 use serde::{Deserialize, Serialize};
 
@@ -107,7 +109,17 @@ impl InForce {
         project: &Project,
         purpose: Purpose,
     ) -> Result<(Self, Details), Fault> {
-        let mut load = Load::new(options, project);
+        Self::load_amended(options, project, purpose, &[])
+    }
+
+    /// The policy as it would be with `amendments` pasted into its files.
+    pub(crate) fn load_amended(
+        options: &Options,
+        project: &Project,
+        purpose: Purpose,
+        amendments: &[Amendment<'_>],
+    ) -> Result<(Self, Details), Fault> {
+        let mut load = Load { amendments, ..Load::new(options, project) };
         // A server's policy stands in the project's place, and a supervisor holds every layer.
         let server = options.server.as_ref().filter(|_| purpose != Purpose::Test);
         if server.is_some_and(Server::is_supervisor) {
@@ -168,6 +180,7 @@ pub(crate) fn trust(options: &Options, project: &Project) -> Result<Trusted, Fau
 struct Load<'a> {
     options: &'a Options,
     project: &'a Project,
+    amendments: &'a [Amendment<'a>],
     home: String,
     seen: Seen,
     /// The files that were looked at, and are no part of the policy.
@@ -190,6 +203,7 @@ impl<'a> Load<'a> {
         Self {
             options,
             project,
+            amendments: &[],
             home: options.real(&options.home),
             seen: Seen::default(),
             unused: Vec::new(),
@@ -217,7 +231,7 @@ impl<'a> Load<'a> {
     fn present(&mut self, file: &str, level: Level) -> (Text, Result<Option<Loaded>, Problem>) {
         let text = Text { root: self.project.root.clone(), ..Text::default() };
         let mut reader = Reader { text, disk: Some(&mut self.seen), home: &self.home };
-        let loaded = Layer::load(file, level, &mut reader);
+        let loaded = Layer::load_amended(file, level, &mut reader, self.amendments);
         (reader.text, loaded)
     }
 

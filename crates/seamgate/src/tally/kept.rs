@@ -6,6 +6,8 @@ use std::ops::ControlFlow;
 use seamgate_store::{Result, Tables, Topic};
 use serde::{Deserialize, Serialize};
 
+use super::refused::Refused;
+use super::tickets::{Step, Tickets};
 use super::{MAX_TOOLS, Merge, Tally};
 use crate::operator::Outcome;
 use crate::record::Logged;
@@ -16,10 +18,13 @@ use crate::{Filter, Operator, Record, Timestamp};
 pub(crate) const HOUR_MS: i64 = 3_600_000;
 pub(crate) const DAY_MS: i64 = 24 * HOUR_MS;
 /// Tallies of another format are made again from the log.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// How much one transaction takes in. Verdicts wait for it.
 const HOURS_PER_COMMIT: usize = 24;
 const RECORDS_PER_COMMIT: i64 = 100_000;
+/// A tally with more names than this is set aside, so that adding to its hour stays quick.
+const NAMES_PER_PART: usize = 8192;
+const MAX_FIRST_CALLS: usize = 4 * MAX_TOOLS;
 
 /// What has been tallied.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -36,6 +41,8 @@ pub(crate) struct Index {
     /// When each tool was first proposed.
     pub tools: BTreeMap<String, i64>,
     pub queue: Queue,
+    /// The notes that hold the tickets which people refused.
+    pub(super) refused: BTreeSet<i64>,
 }
 
 /// An hour's or a day's tally, with the first and last position of its records.
@@ -43,6 +50,8 @@ pub(crate) struct Index {
 struct Bucket {
     positions: Option<(i64, i64)>,
     tally: Tally,
+    /// How many more tallies of it were set aside.
+    parts: u32,
 }
 
 impl Merge for Bucket {
@@ -63,6 +72,9 @@ struct Addition {
     times: Option<(i64, i64)>,
     tools: BTreeMap<String, i64>,
     reviews: QueueChanges,
+    /// What the records do to tickets, until that is counted.
+    steps: Vec<Step>,
+    refused: Refused,
 }
 
 pub(crate) fn start_of(time: i64, length: i64) -> i64 {
@@ -73,9 +85,13 @@ fn key(start: i64, length: i64) -> String {
     format!("{length} {start}")
 }
 
+fn part_key(key: &str, part: u32) -> String {
+    format!("{key} {part}")
+}
+
 fn add_tools(known: &mut BTreeMap<String, i64>, more: impl IntoIterator<Item = (String, i64)>) {
     for (tool, time) in more {
-        if known.len() < 4 * MAX_TOOLS {
+        if known.len() < MAX_FIRST_CALLS {
             known.entry(tool).or_insert(time);
         }
     }
@@ -93,21 +109,33 @@ impl Addition {
             self.tools.insert(logged.tool().to_owned(), time);
         }
         self.reviews.add(record.seq, &logged);
+        self.steps.extend(Step::of(&record, &logged));
     }
 
-    fn extend(&mut self, later: Self) {
+    fn extend(&mut self, later: Self, tickets: &mut Tickets<'_>) -> Outcome<()> {
         for (hour, bucket) in later.hours {
             self.hours.entry(hour).or_default().merge(bucket);
         }
         self.times = widened(self.times, later.times);
         add_tools(&mut self.tools, later.tools);
         self.reviews.extend(later.reviews);
+        later.steps.into_iter().try_for_each(|step| {
+            let hour = start_of(step.time, HOUR_MS);
+            let tally = &mut self.hours.entry(hour).or_default().tally;
+            tickets.count(step, hour, tally, &mut self.refused)
+        })
     }
 
     fn write(&self, tables: &Tables, index: &mut Index) -> Result<()> {
         let add = |key: String, more: Bucket| {
             let mut bucket: Bucket = tables.note("", Topic::Tally, &key)?.unwrap_or_default();
             bucket.merge(more);
+            let names: usize = bucket.tally.lists().iter().map(|list| list.names()).sum();
+            if names > NAMES_PER_PART {
+                let full = std::mem::take(&mut bucket.tally);
+                tables.put_note("", Topic::Tally, &part_key(&key, bucket.parts), &full)?;
+                bucket.parts += 1;
+            }
             tables.put_note("", Topic::Tally, &key, &bucket)
         };
         let mut days = BTreeMap::<i64, Bucket>::new();
@@ -119,6 +147,7 @@ impl Addition {
         days.into_iter().try_for_each(|(day, bucket)| add(key(day, DAY_MS), bucket))?;
         index.times = widened(index.times, self.times);
         add_tools(&mut index.tools, self.tools.clone());
+        self.refused.write(tables, index)?;
         index.queue.apply(tables, &self.reviews)
     }
 }
@@ -131,6 +160,11 @@ impl Index {
 
     pub(crate) fn write(&self, tables: &Tables) -> Result<()> {
         tables.put_note("", Topic::Tally, "", self)
+    }
+
+    /// Whether some tool's first call may have gone unnoted.
+    pub(crate) fn lacks_tools(&self) -> bool {
+        self.tools.len() >= MAX_FIRST_CALLS
     }
 
     fn mark(&self) -> (u32, i64, i64) {
@@ -162,11 +196,13 @@ impl Operator {
                 self.add_records(&index, Stretch { after: index.through, ..log }, progress)?;
             } else {
                 wanted = None;
+                let refused = self.refused_through(log.after)?;
                 self.amend(index.mark(), |tables, index| {
                     let (after, through) = (log.after, log.after);
                     *index = Index { format: FORMAT, after, through, ..Index::default() };
                     tables.clear_notes("", Topic::Tally)?;
-                    tables.clear_notes("", Topic::Review)
+                    tables.clear_notes("", Topic::Review)?;
+                    refused.write(tables, index)
                 })?;
             }
         }
@@ -175,13 +211,14 @@ impl Operator {
     /// Stops as soon as another process is found to have got further.
     fn add_records(&self, index: &Index, new: Stretch, progress: Progress<'_>) -> Outcome<()> {
         let (mut mark, mut addition) = (index.mark(), Addition::default());
+        let mut tickets = Tickets::new(self);
         self.in_pages(
             new,
             &Filter::default(),
             || Addition::add,
             progress,
             |page, end| {
-                addition.extend(page);
+                addition.extend(page, &mut tickets)?;
                 if end < new.through
                     && end - mark.2 < RECORDS_PER_COMMIT
                     && addition.hours.len() < HOURS_PER_COMMIT
@@ -228,37 +265,55 @@ impl Operator {
             let length = if day < since { HOUR_MS } else { step };
             let starts = (day..day + DAY_MS).step_by(length as usize);
             for start in starts.filter(|start| start + length > since) {
-                let kept =
-                    self.read(|tables| tables.note("", Topic::Tally, &key(start, length)))?;
-                let Some(Bucket { positions: Some((first, last)), tally }) = kept else { continue };
-                let stretch = Stretch { after: first - 1, through: last };
-                let tally = match start < since {
-                    true => self.tally_between(stretch, since, start + length)?,
-                    false => tally,
+                let key = key(start, length);
+                let kept = self.read(|tables| tables.note("", Topic::Tally, &key))?;
+                let Some(Bucket { positions: Some((first, last)), tally, parts }) = kept else {
+                    continue;
                 };
-                visit(start_of(start, step), tally);
+                let mut visit = |tally| visit(start_of(start, step), tally);
+                if start < since {
+                    let stretch = Stretch { after: first - 1, through: last };
+                    self.tallies_between(stretch, since, start + length, visit)?;
+                    continue;
+                }
+                for part in 0..parts {
+                    let key = part_key(&key, part);
+                    let full = self.read(|tables| tables.note("", Topic::Tally, &key))?;
+                    visit(full.unwrap_or_default());
+                }
+                visit(tally);
             }
         }
         Ok(())
     }
 
     /// Part of an hour has no tally of its own.
-    fn tally_between(&self, stretch: Stretch, since: i64, until: i64) -> Outcome<Tally> {
-        let [since, until] = [since, until].map(|time| Timestamp::from_millisecond(time).ok());
-        let add = |tally: &mut Tally, record: Record| {
-            tally.add(&record, &Logged::read(&record).unwrap_or_default());
+    fn tallies_between(
+        &self,
+        stretch: Stretch,
+        from: i64,
+        until: i64,
+        mut visit: impl FnMut(Tally),
+    ) -> Outcome<()> {
+        let [since, until] = [from, until].map(|time| Timestamp::from_millisecond(time).ok());
+        let add = |(tally, steps): &mut (Tally, Vec<Step>), record: Record| {
+            let logged = Logged::read(&record).unwrap_or_default();
+            tally.add(&record, &logged);
+            steps.extend(Step::of(&record, &logged));
         };
-        let (mut tally, filter) = (Tally::default(), Filter { since, until, ..<_>::default() });
+        let (mut tickets, filter) = (Tickets::new(self), Filter { since, until, ..<_>::default() });
         self.in_pages(
             stretch,
             &filter,
             || add,
             &|_, _| (),
-            |page, _| {
-                tally.merge(page);
+            |(mut tally, steps), _| {
+                for step in steps {
+                    tickets.count(step, from, &mut tally, &mut Refused::default())?;
+                }
+                visit(tally);
                 Ok(ControlFlow::Continue(()))
             },
-        )?;
-        Ok(tally)
+        )
     }
 }

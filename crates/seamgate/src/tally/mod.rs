@@ -1,27 +1,26 @@
 //! What a stretch of the log adds up to. Two tallies add up to that of both stretches, so each
 //! record is read once, and no verdict pays for it.
 
-mod envelope;
 mod kept;
+mod refused;
+mod tickets;
 mod top;
 
 use seamgate_policy::Decimal;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::envelope::Envelope;
 pub(crate) use self::kept::{DAY_MS, HOUR_MS, Index, start_of};
-pub(crate) use self::top::{Bins, Latest, Merge, Top, Weigh, merge_fields};
-use crate::record::{Asked, Logged, Remedy};
+use self::tickets::Undone;
+pub(crate) use self::tickets::{Answers, Asks, Call, CallName, subject};
+pub(crate) use self::top::{Bins, Bounded, Latest, Merge, Top, Weigh, merge_fields};
+use crate::record::Logged;
 use crate::text::clipped;
 use crate::{Code, Decision, Record, Role, RuleCounts, Seam, ShadowCounts, Verdicts};
 
+/// How many names a sum of tallies holds. The stored tallies hold all.
 const MAX_RULES: usize = 8192;
 pub(crate) const MAX_TOOLS: usize = 4096;
-const MAX_RUNS: usize = 256;
-const MAX_SPENDERS: usize = 64;
-/// How many pairs of a rule and a tool have their asks counted, and how many actions of each.
-const MAX_ASKERS: usize = 128;
-const MAX_ACTIONS: usize = 32;
+const MAX_NAMES: usize = 32_768;
 const MESSAGE_BYTES: usize = 300;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -31,21 +30,25 @@ pub(crate) struct Tally {
     pub rules: Top<Rule, MAX_RULES>,
     pub tools: Top<Tool, MAX_TOOLS>,
     /// By kind.
-    pub faults: Top<Faults, 16>,
-    pub runs: Top<Denials, MAX_RUNS>,
+    pub faults: Top<Faults>,
+    pub runs: Top<Denials, MAX_NAMES>,
     /// By the tool's name, a line break and the rule's id.
-    pub asks: Top<Asks, MAX_ASKERS>,
+    pub asks: Top<Asks, MAX_NAMES>,
+    /// By their [`CallName`].
+    pub calls: Top<Call, MAX_NAMES>,
     pub answers: Answers,
     pub at_prompt: u64,
+    pub withdrawn: u64,
+    undone: Vec<Undone>,
     pub waits_ms: Bins,
     pub latency_us: Bins,
     pub cost: Decimal,
-    pub cost_by_actor: Top<Decimal, MAX_SPENDERS>,
-    pub cost_by_tool: Top<Decimal, MAX_SPENDERS>,
-    pub cost_by_run: Top<Decimal, MAX_SPENDERS>,
+    pub cost_by_actor: Top<Decimal, MAX_NAMES>,
+    pub cost_by_tool: Top<Decimal, MAX_NAMES>,
+    pub cost_by_run: Top<Decimal, MAX_NAMES>,
 }
-merge_fields!(Tally: records, verdicts, rules, tools, faults, runs, asks, answers, at_prompt,
-    waits_ms, latency_us, cost, cost_by_actor, cost_by_tool, cost_by_run);
+merge_fields!(Tally: records, verdicts, rules, tools, faults, runs, asks, calls, answers, at_prompt,
+    withdrawn, undone, waits_ms, latency_us, cost, cost_by_actor, cost_by_tool, cost_by_run);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Rule {
@@ -72,42 +75,17 @@ merge_fields!(Faults: count, message);
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Denials {
     pub count: u64,
-    pub rules: Top<u64, 4>,
+    pub rules: Top<u64>,
     pub actor: Latest<Option<String>>,
 }
 merge_fields!(Denials: count, rules, actor);
 
-/// Tickets that were opened, and what people said.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Answers {
-    pub opened: u64,
-    pub approved: u64,
-    pub rejected: u64,
-}
-merge_fields!(Answers: opened, approved, rejected);
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Asks {
-    pub answers: Answers,
-    /// By the remedy as JSON, less its values.
-    pub actions: Top<AskedAction, MAX_ACTIONS>,
-}
-merge_fields!(Asks: answers, actions);
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct AskedAction {
-    pub answers: Answers,
-    pub approved: Envelope,
-    pub rejected: Envelope,
-}
-merge_fields!(AskedAction: answers, approved, rejected);
-
 macro_rules! weigh {
     ($($name:ty: |$own:ident| $weight:expr;)*) => {$(
         impl Weigh for $name {
-            fn weight(&self) -> u64 {
+            fn weight(&self) -> f64 {
                 let $own = self;
-                $weight
+                ($weight) as f64
             }
         }
     )*};
@@ -118,24 +96,32 @@ weigh! {
     Tool: |own| own.calls;
     Faults: |own| own.count;
     Denials: |own| own.count;
-    Asks: |own| own.answers.asked();
-    AskedAction: |own| own.answers.asked();
-}
-
-impl Answers {
-    /// A ticket may be answered in a stretch of the log that does not hold its opening.
-    pub(crate) fn asked(self) -> u64 {
-        self.opened.max(self.approved + self.rejected)
-    }
+    Asks: |own| own.answers.approved;
+    Call: |own| own.answers.approved;
 }
 
 impl Tally {
+    pub(crate) fn lists(&mut self) -> [&mut dyn Bounded; 8] {
+        let Self {
+            rules, tools, runs, asks, calls, cost_by_actor, cost_by_tool, cost_by_run, ..
+        } = self;
+        [rules, tools, runs, asks, calls, cost_by_actor, cost_by_tool, cost_by_run]
+    }
+
+    /// An empty tally that will count the names that this one has kept, and no others.
+    pub(crate) fn again(mut self) -> Self {
+        self.lists().into_iter().for_each(|list| list.start_over());
+        let Self {
+            rules, tools, runs, asks, calls, cost_by_actor, cost_by_tool, cost_by_run, ..
+        } = self;
+        let empty = Self::default();
+        Self { rules, tools, runs, asks, calls, cost_by_actor, cost_by_tool, cost_by_run, ..empty }
+    }
+
+    /// Counts all but what the record does to a ticket, which depends on those before it.
     pub(crate) fn add(&mut self, record: &Record, logged: &Logged<'_>) {
         let time = record.time.as_millisecond();
         self.records += 1;
-        if let Some(asked) = &logged.asked {
-            self.add_ask(time, logged, asked);
-        }
         let Some(seam) = logged.seam() else { return };
         self.add_rules(time, logged);
         if seam == Seam::BeforeAction {
@@ -203,35 +189,5 @@ impl Tally {
                 });
             }
         }
-    }
-
-    fn add_ask(&mut self, time: i64, logged: &Logged<'_>, asked: &Asked) {
-        let mut answers = Answers::default();
-        *match &*logged.event {
-            "ticket_rejected" => &mut answers.rejected,
-            "ticket_approved" | "after_action" => &mut answers.approved,
-            _ => &mut answers.opened,
-        } = 1;
-        self.answers.merge(answers);
-        if answers.opened == 0 {
-            let Answers { approved, rejected, .. } = answers;
-            let counts = RuleCounts { approved, rejected, ..RuleCounts::default() };
-            self.count(time, &asked.rule, |rule| rule.counts = counts);
-            // A host reports a yes only once the action has run, so its wait is not known.
-            match logged.seam() {
-                Some(_) => self.at_prompt += 1,
-                None => self.waits_ms.add(time.abs_diff(asked.opened.as_millisecond())),
-            }
-        }
-        let mut asks = Asks { answers, ..Asks::default() };
-        if let Ok(mut remedy) = Remedy::deserialize(&asked.remedy) {
-            let values = std::mem::take(&mut remedy.values);
-            let of = |count| if count == 0 { Envelope::default() } else { Envelope::of(&values) };
-            let (approved, rejected) = (of(answers.approved), of(answers.rejected));
-            let name = serde_json::to_string(&remedy).unwrap_or_default();
-            asks.actions.add(name, AskedAction { answers, approved, rejected });
-        }
-        let tool = logged.tool.as_deref().unwrap_or(&logged.event);
-        self.asks.add(format!("{}\n{}", crate::visible(tool), asked.rule), asks);
     }
 }

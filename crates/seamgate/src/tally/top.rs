@@ -11,7 +11,7 @@ pub(crate) trait Merge {
 
 /// How much an entry matters, when there is no room for all.
 pub(crate) trait Weigh {
-    fn weight(&self) -> u64;
+    fn weight(&self) -> f64;
 }
 
 impl Merge for u64 {
@@ -21,8 +21,8 @@ impl Merge for u64 {
 }
 
 impl Weigh for u64 {
-    fn weight(&self) -> u64 {
-        *self
+    fn weight(&self) -> f64 {
+        *self as f64
     }
 }
 
@@ -33,9 +33,8 @@ impl Merge for seamgate_policy::Decimal {
 }
 
 impl Weigh for seamgate_policy::Decimal {
-    /// Costs are mostly fractions, and never negative.
-    fn weight(&self) -> u64 {
-        f64::try_from(*self).unwrap_or_default().to_bits()
+    fn weight(&self) -> f64 {
+        f64::try_from(*self).unwrap_or_default()
     }
 }
 
@@ -64,54 +63,106 @@ impl<T> Merge for Latest<T> {
     }
 }
 
-/// Counts by name. Up to `N` names they are exact; past that, the lightest make room.
+/// Counts by name. They are exact, unless a sum of them is trimmed to its `N` heaviest names.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Top<T, const N: usize>(BTreeMap<String, T>, bool);
+#[serde(transparent)]
+pub(crate) struct Top<T, const N: usize = { usize::MAX }> {
+    counts: BTreeMap<String, T>,
+    /// If it was trimmed: the most that a name can weigh, and be missing.
+    #[serde(skip)]
+    lost: Option<f64>,
+    /// It takes no new name.
+    #[serde(skip)]
+    is_closed: bool,
+}
 
 impl<T, const N: usize> Default for Top<T, N> {
     fn default() -> Self {
-        Self(BTreeMap::new(), false)
+        Self { counts: BTreeMap::new(), lost: None, is_closed: false }
     }
 }
 
 impl<T: Merge + Weigh, const N: usize> Top<T, N> {
     pub(crate) fn of(name: &str, count: T) -> Self {
-        Self([(name.to_owned(), count)].into(), false)
+        Self { counts: [(name.to_owned(), count)].into(), ..Self::default() }
     }
 
     pub(crate) fn add(&mut self, name: impl AsRef<str> + Into<String>, count: T) {
-        if let Some(known) = self.0.get_mut(name.as_ref()) {
-            return known.merge(count);
+        if let Some(known) = self.counts.get_mut(name.as_ref()) {
+            known.merge(count);
+        } else if !self.is_closed {
+            self.counts.insert(name.into(), count);
         }
-        if self.0.len() >= N {
-            let mut kept = std::mem::take(self).ranked();
-            kept.truncate(N / 2);
-            *self = Self(kept.into_iter().collect(), true);
-        }
-        self.0.insert(name.into(), count);
     }
 
     /// The heaviest first.
     pub(crate) fn ranked(self) -> Vec<(String, T)> {
-        let mut entries: Vec<_> = self.0.into_iter().collect();
-        entries.sort_by_cached_key(|(_, count)| std::cmp::Reverse(count.weight()));
+        let mut entries: Vec<_> = self.counts.into_iter().collect();
+        entries.sort_by(|a, b| b.1.weight().total_cmp(&a.1.weight()));
         entries
     }
 
     pub(crate) fn entries(&self) -> &BTreeMap<String, T> {
-        &self.0
+        &self.counts
     }
 
-    /// Whether any name has had to make room.
-    pub(crate) fn is_cut(&self) -> bool {
-        self.1
+    pub(crate) fn get_mut(&mut self, name: &str) -> Option<&mut T> {
+        self.counts.get_mut(name)
+    }
+
+    pub(crate) fn lost(&self) -> Option<f64> {
+        self.lost
+    }
+}
+
+/// What keeps a [`Top`] of any sort in bounded memory.
+pub(crate) trait Bounded {
+    fn names(&self) -> usize;
+
+    /// Drops the lightest names, if there are too many.
+    fn trim(&mut self);
+
+    /// Whether any name was dropped. One that came back has lost its earlier count.
+    fn is_cut(&self) -> bool;
+
+    /// Sets the counts to zero and takes no new name, so that adding all again makes them exact.
+    fn start_over(&mut self);
+}
+
+impl<T: Merge + Weigh + Default, const N: usize> Bounded for Top<T, N> {
+    fn names(&self) -> usize {
+        self.counts.len()
+    }
+
+    fn trim(&mut self) {
+        if self.counts.len() > N {
+            let (lost, mut kept) = (self.lost.unwrap_or_default(), std::mem::take(self).ranked());
+            // One name may be dropped every time.
+            self.lost = Some(lost + kept[N / 2].1.weight());
+            kept.truncate(N / 2);
+            self.counts = kept.into_iter().collect();
+        }
+    }
+
+    fn is_cut(&self) -> bool {
+        self.lost.is_some()
+    }
+
+    fn start_over(&mut self) {
+        self.counts.values_mut().for_each(|count| *count = T::default());
+        self.is_closed = true;
     }
 }
 
 impl<T: Merge + Weigh, const N: usize> Merge for Top<T, N> {
     fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(name, count)| self.add(name, count));
-        self.1 |= other.1;
+        other.counts.into_iter().for_each(|(name, count)| self.add(name, count));
+    }
+}
+
+impl<T> Merge for Vec<T> {
+    fn merge(&mut self, other: Self) {
+        self.extend(other);
     }
 }
 
@@ -155,11 +206,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_heavy_name_outlasts_any_number_of_light_ones() {
-        let mut top = Top::<u64, 8>::of("heavy", 2);
-        (0..10_000).for_each(|number| top.add(number.to_string(), 1));
-        assert!(top.is_cut() && top.entries().len() <= 8);
-        assert_eq!(top.ranked()[0], ("heavy".to_owned(), 2));
+    fn a_second_count_is_exact_and_no_name_above_the_bound_is_missing() {
+        for seed in 0..50 {
+            let mut chance = fastrand::Rng::with_seed(seed);
+            let mut name = || chance.u32(..40).min(chance.u32(..40)).to_string();
+            let names: Vec<String> = (0..300).map(|_| name()).collect();
+            let mut top = Top::<u64, 24>::default();
+            let count = |top: &mut Top<u64, 24>| {
+                for name in &names {
+                    top.add(name.as_str(), 1);
+                    top.trim();
+                }
+            };
+            count(&mut top);
+            top.start_over();
+            count(&mut top);
+            assert!(top.is_cut() && top.names() <= 24);
+            for name in &names {
+                let truth = names.iter().filter(|own| *own == name).count() as u64;
+                match top.entries().get(name) {
+                    Some(count) => assert_eq!(*count, truth),
+                    None => assert!(top.lost() >= Some(truth as f64)),
+                }
+            }
+        }
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! What the log adds up to.
 
-use seamgate::{Host, Operator, Report, Step, Timestamp};
+use std::time::{Duration, Instant};
+
+use seamgate::{Host, Operator, Options, Report, Step, Timestamp};
+use seamgate_store::{Store, Tables, Topic};
 use serde_json::{Value, json};
 
 use crate::bed::{
@@ -169,4 +172,159 @@ fn ever_new_names_do_not_grow_a_report() {
     assert_eq!((report.verdicts.deny, &*report.tools[0].tool), (6010, "t"));
     assert_eq!((&*report.leaning[0].run, report.leaning[0].denied), ("pushy", 10));
     assert_eq!(report.never_fired, ["idle"]);
+}
+
+/// Writes to the bed's own SQLite store, and gives an operator on that.
+fn written(bed: &Bed, write: impl Fn(&Tables) -> seamgate_store::Result<()>) -> Operator {
+    let deadline = Instant::now() + Duration::from_secs(600);
+    Store::open(&bed.options.state, deadline).unwrap().transact(deadline, true, write).unwrap();
+    Operator::new(Options { store: None, ..bed.options.clone() })
+}
+
+/// Appends each record so many seconds after the start.
+fn logged(bed: &Bed, records: &[(i64, Value)]) -> Operator {
+    written(bed, |tables| {
+        records.iter().try_for_each(|(seconds, body)| {
+            tables.append(
+                after(*seconds).unwrap(),
+                body["run"].as_str().unwrap(),
+                &body.to_string(),
+            )
+        })
+    })
+}
+
+#[test]
+fn a_name_that_gathers_slowly_among_many_is_counted_exactly() {
+    let bed = Bed::new("default: deny\nruns: {max_retries: 9999}");
+    let spend = |name: &str, cost: f64| {
+        let refused = json!({"run": name, "actor": name, "tool": name, "args": {}});
+        [refused.clone(), with(&done(&refused, json!(1)), json!({ "cost": cost }))]
+            .map(|own| bed.event(&own))
+    };
+    for round in 0..20 {
+        let others = (0..40).map(|n| spend(&format!("other {round} {n}"), 1.0));
+        bed.gate.handle_all(&others.chain([spend("slow", 0.3)]).flatten().collect::<Vec<_>>());
+        bed.advance(25 * MINUTE);
+    }
+    for (since, rounds, cost) in [(None, 20, 6.0), (after(MINUTE), 19, 5.7)] {
+        let report = bed.operator.report(since).unwrap();
+        for costs in [&report.cost.runs, &report.cost.actors, &report.cost.tools] {
+            assert_eq!((&*costs[0].name, costs[0].cost), ("slow", cost));
+        }
+        assert_eq!((&*report.leaning[0].run, report.leaning[0].denied), ("slow", rounds));
+        assert!(!report.truncated, "{:?}", report.bounds);
+    }
+}
+
+#[test]
+fn past_the_names_that_a_sum_holds_figures_stay_exact_and_a_doubtful_list_says_so() {
+    let spend = |run: String, cost: f64| json!({"event": "step_end", "run": run, "cost": cost});
+    let mut records = Vec::new();
+    for n in 0..36_000 {
+        records.push((n / 9000 * HOUR, spend(format!("r{n}"), 1.0)));
+        if n % 9000 == 0 {
+            records.push((n / 9000 * HOUR, spend("slow".into(), 0.5)));
+        }
+    }
+    records.push((4 * HOUR, spend("slow".into(), 4.0)));
+    records.push((4 * HOUR, spend("r9999".into(), 2.0)));
+    let bed = Bed::new("");
+    bed.advance(5 * HOUR);
+    let report = logged(&bed, &records).report(None).unwrap();
+    let costs: Vec<_> = report.cost.runs.iter().map(|own| own.cost).collect();
+    assert_eq!((&costs[..3], report.cost.total), (&[6.0, 3.0, 1.0][..], 36_008.0));
+    assert_eq!(report.bounds, [""; 0]);
+
+    let more: Vec<_> = (0..18_000).map(|n| (4 * HOUR, spend(format!("s{n}"), 1.0))).collect();
+    let report = logged(&bed, &more).report(None).unwrap();
+    assert_eq!((report.cost.runs[0].cost, report.truncated), (6.0, true));
+    assert!(report.bounds[0].contains("which runs cost most"), "{:?}", report.bounds);
+}
+
+#[test]
+fn a_charted_rule_is_counted_in_a_period_where_many_stopped_more() {
+    let deny = |rule: String| json!({"event": "before_action", "run": "r", "decision": "deny", "code": "rule", "rule": rule});
+    let crowd = (0..600).map(|n| (0, deny(format!("rule {}", n / 2))));
+    let steady = (0..10).map(|n| (HOUR * n.min(1), deny("steady".into())));
+    let bed = Bed::new("");
+    bed.advance(HOUR);
+    let stats = logged(&bed, &crowd.chain(steady).collect::<Vec<_>>()).stats(None).unwrap();
+    let charted: Vec<_> =
+        stats.periods.iter().map(|own| own.rules.get("steady").copied()).collect();
+    assert_eq!(charted, [Some(1), Some(9)]);
+}
+
+#[test]
+fn the_tallies_of_the_first_format_are_made_again() {
+    let bed = Bed::new("");
+    logged(&bed, &[(0, json!({"event": "step_end", "run": "r", "cost": 6}))]);
+    let day = 1_800_000_000_000_i64 / 86_400_000 * 86_400_000;
+    let operator = written(&bed, |tables| {
+        let index = json!({"format": 1, "after": 0, "through": 1, "days": [day]});
+        let hour = json!({"positions": [1, 1], "tally": {"cost_by_run": [{"r": "2.7"}, true]}});
+        tables.put_note("", Topic::Tally, "3600000 1800000000000", &hour)?;
+        tables.put_note("", Topic::Tally, "", &index)
+    });
+    assert_eq!(operator.report(None).unwrap().cost.runs[0].cost, 6.0);
+}
+
+#[test]
+fn a_rejection_that_overturned_an_approval_counts_as_the_only_answer() {
+    let record = |event: &str| {
+        let asked = json!({"rule": "big", "opened": after(0), "remedy": {"layers": ["project"]}});
+        (0, json!({"event": event, "run": "r", "tool": "pay", "ticket": "t_1", "asked": asked}))
+    };
+    let records = ["before_action", "ticket_approved", "ticket_rejected"].map(record);
+    let report = logged(&Bed::new(""), &records).report(None).unwrap();
+    let seamgate::Approvals { opened, approved, rejected, withdrawn, wait_ms, .. } =
+        report.approvals;
+    assert_eq!([opened, approved, rejected, withdrawn, wait_ms.unwrap().count], [1, 0, 1, 1, 1]);
+    assert_eq!((report.rules[0].counts.approved, report.rules[0].counts.rejected), (0, 1));
+}
+
+#[test]
+fn tickets_that_were_opened_before_the_span_count_among_its_asks() {
+    let bed = Bed::refunds(BIG_REFUNDS_ASK);
+    let tickets: Vec<_> = (0..10).map(|n| bed.open_ticket(&refund(600 + n))).collect();
+    bed.advance(10 * MINUTE);
+    tickets[..5].iter().for_each(|ticket| bed.approve(ticket));
+    bed.advance(HOUR);
+    tickets[5..].iter().for_each(|ticket| bed.approve(ticket));
+    bed.open_ticket(&refund(900));
+    let advice = bed.operator.report(after(MINUTE)).unwrap().nearly_always_approved;
+    assert_eq!((advice[0].approved, advice[0].asked), (10, 11));
+}
+
+#[test]
+fn a_ticket_counts_as_it_stands_after_a_withdrawal() {
+    // The tallies may be brought up to date at any point between a ticket's records.
+    for is_tallied_between in [false, true] {
+        let bed = Bed::refunds(BIG_REFUNDS_ASK);
+        let wait = || {
+            bed.advance(2 * HOUR);
+            is_tallied_between.then(|| report(&bed));
+        };
+        let tickets = [600, 700, 800].map(|amount| bed.open_ticket(&refund(amount)));
+        wait();
+        tickets.iter().for_each(|ticket| bed.approve(ticket));
+        wait();
+        tickets.iter().for_each(|own| drop(bed.operator.withdraw(own, "lee", None).unwrap()));
+        wait();
+        bed.approve(&tickets[0]);
+        bed.operator.reject(&tickets[1], "lee", "No.").unwrap();
+        for (since, expected) in [
+            (None, [3, 1, 1, 3, 3]),
+            (after(2 * HOUR), [0, 1, 1, 3, 3]),
+            (after(4 * HOUR - 1), [0, 1, 1, 3, 0]),
+            (after(5 * HOUR), [0, 1, 1, 0, 0]),
+        ] {
+            let Report { approvals: own, rules, .. } = bed.operator.report(since).unwrap();
+            let waits = own.wait_ms.map_or(0, |own| own.count);
+            assert_eq!([own.opened, own.approved, own.rejected, own.withdrawn, waits], expected);
+            let counts =
+                ["asked", "approved", "rejected"].map(|own| find(&rules, "big")[own].clone());
+            assert_eq!(counts, expected[..3]);
+        }
+    }
 }

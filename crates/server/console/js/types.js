@@ -130,7 +130,14 @@
  * @property {Record<string, number>} rules
  */
 
-/** @typedef {{ step: "hour" | "day", periods: Period[], verdicts: Verdicts }} History */
+/**
+ * @typedef {object} History
+ * @property {"hour" | "day"} step
+ * @property {Period[]} periods
+ * @property {Verdicts} verdicts
+ * @property {string[]} bounds
+ */
+
 /** @typedef {History & { rules: string[] }} Stats */
 /** @typedef {{ count: number, median: number, p90: number, p99: number, max: number }} Spread */
 /** @typedef {{ name: string, cost: number }} Cost */
@@ -160,11 +167,10 @@
  * @property {{ total: number, actors: Cost[], tools: Cost[], runs: Cost[] }} cost
  * @property {Spread | null} latency_us
  * @property {ToolUse[]} tools
- * @property {boolean} truncated
  */
 
 /** @typedef {"denied" | "asked" | "approved" | "rejected" | "allowed" | "flagged"} RuleCount */
-/** @typedef {"opened" | "approved" | "at_prompt" | "rejected"} ApprovalCount */
+/** @typedef {"opened" | "approved" | "at_prompt" | "rejected" | "withdrawn"} ApprovalCount */
 /**
  * @typedef {object} ToolUse
  * @property {string} tool

@@ -5,7 +5,7 @@ import { number } from "../format.js";
 import { ruleLink } from "../links.js";
 import { bars, figureTable, labelsOf, peak, stackedChart, sum, timeAxis } from "../parts/chart.js";
 import { card } from "../parts/layout.js";
-import { periodPage, tiles } from "../parts/period.js";
+import { boundNotes, periodPage, tiles } from "../parts/period.js";
 
 /** @import { Series } from "../parts/chart.js" */
 /** @import { Stats, Verdicts, Visit } from "../types.js" */
@@ -20,7 +20,7 @@ const VERDICTS = [
 
 /** @param {Visit} visit */
 export function chartsPage(visit) {
-  const [totals, rules] = [h("div"), h("div", "rule-bars")];
+  const [totals, rules] = [h("div", "stack"), h("div", "rule-bars")];
   const verdicts = stackedChart("Verdicts over time");
   const ruleFigures = figureTable("Stops by rule");
 
@@ -28,14 +28,15 @@ export function chartsPage(visit) {
   function update(stats) {
     const { periods } = stats;
     const faults = sum(periods.map((period) => period.faults));
-    redraw(totals, [stats.verdicts, faults], () => {
+    redraw(totals, [stats.verdicts, faults, stats.bounds], () => {
       const { allow, defer, ask, deny } = stats.verdicts;
-      return tiles([
+      const figures = tiles([
         ["Actions", allow + defer + ask + deny],
         ["Asked", ask],
         ["Denied", deny],
         ["Faults", faults],
       ]);
+      return [figures, boundNotes(stats.bounds)];
     });
     verdicts.update(
       stats,

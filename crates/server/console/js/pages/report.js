@@ -5,7 +5,7 @@ import { age, count, number, span, words } from "../format.js";
 import { logAddress, ruleLink, runLink } from "../links.js";
 import { stackedChart } from "../parts/chart.js";
 import { card, facts, table } from "../parts/layout.js";
-import { periodPage, tiles } from "../parts/period.js";
+import { boundNotes, periodPage, tiles } from "../parts/period.js";
 import { textBlock } from "../parts/value.js";
 
 /** @import { Child } from "../dom.js" */
@@ -15,6 +15,8 @@ import { textBlock } from "../parts/value.js";
 const RULE_COUNTS = ["denied", "asked", "approved", "rejected", "allowed", "flagged"];
 /** `seamgate report --json` has the rest. */
 const MAX_ROWS = 200;
+/** A call can cost a millionth, which must not read as nothing. */
+const amounts = new Intl.NumberFormat("en", { maximumSignificantDigits: 15 });
 
 /** @param {Visit} visit */
 export function reportPage(visit) {
@@ -116,16 +118,16 @@ function listing(items, columns, row) {
 }
 
 /** @param {Report} report */
-function summary({ verdicts: { allow, defer, ask, deny }, approvals, truncated }) {
+function summary({ verdicts: { allow, defer, ask, deny }, approvals, bounds }) {
   const wait = approvals.wait_ms;
   return [
     tiles([
       ["Actions", allow + defer + ask + deny],
       ["Asked", ask],
       ["Denied", deny],
-      ["Median wait", wait ? span(wait.median / 1000) : "–"],
+      ["Median wait", wait ? `≈ ${span(wait.median / 1000)}` : "–"],
     ]),
-    truncated && h("p", "note warn", "A list grew too long, so its rarest entries are missing."),
+    boundNotes(bounds),
   ];
 }
 
@@ -134,7 +136,8 @@ function habits(all) {
   if (!all.length) return remark("None in this period.");
   return all.map(({ rule, tool, asked, approved, ends, changes, note }) => {
     const record = ` asked ${count(asked, "time")} about `;
-    const gain = ends > 0 && ` This would have ended ${number(ends)} of those asks.`;
+    const ended = `${ends < approved ? "at least " : ""}${number(ends)}`;
+    const gain = ends > 0 && ` This would have ended ${ended} of those asks.`;
     return h(
       "div",
       "stack habit",
@@ -185,10 +188,12 @@ function faults(all) {
 }
 
 /** @param {Report["approvals"]} figures */
-function approvals({ opened, approved, at_prompt, rejected, wait_ms }) {
+function approvals({ opened, approved, at_prompt, rejected, withdrawn, wait_ms }) {
   const prompted = at_prompt ? ` (${number(at_prompt)} at a host's prompt)` : "";
   const decided = `${number(approved)} approved${prompted}, ${number(rejected)} rejected`;
-  return [h("p", {}, `${count(opened, "ticket")}: ${decided}.`), wait_ms && spread(wait_ms, 1e3)];
+  const undone = withdrawn ? `; ${count(withdrawn, "approval")} taken back` : "";
+  const sentence = `${count(opened, "ticket")}: ${decided}${undone}.`;
+  return [h("p", {}, sentence), wait_ms && spread(wait_ms, 1e3)];
 }
 
 /** @param {Spread | null} figures */
@@ -202,12 +207,13 @@ function latency(figures) {
  * @param {number} perSecond
  */
 function spread({ median, p90, p99, max }, perSecond) {
-  return facts([
+  const figures = facts([
     ["Median", span(median / perSecond)],
     ["90% within", span(p90 / perSecond)],
     ["99% within", span(p99 / perSecond)],
     ["Longest", span(max / perSecond)],
   ]);
+  return [figures, remark("Percentiles are up to 3% low.")];
 }
 
 /** @param {ToolUse[]} all */
@@ -231,9 +237,9 @@ function cost({ total, actors, tools, runs }) {
    * @param {(name: string) => Child} draw
    */
   const by = (kind, all, draw) => {
-    const row = (/** @type {Cost} */ own) => [draw(own.name), number(own.cost)];
+    const row = (/** @type {Cost} */ own) => [draw(own.name), amounts.format(own.cost)];
     return all.length > 0 && h("div", {}, listing(all, [kind, "Cost"], row));
   };
   const lists = [by("Actor", actors, String), by("Tool", tools, String), by("Run", runs, runLink)];
-  return [h("p", {}, `${number(total)} in all.`), h("div", "costs", lists)];
+  return [h("p", {}, `${amounts.format(total)} in all.`), h("div", "costs", lists)];
 }

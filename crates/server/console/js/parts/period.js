@@ -52,3 +52,8 @@ export function tiles(figures) {
   });
   return h("dl", "tiles", shown);
 }
+
+/** @param {string[]} bounds each says which figures are not exact */
+export function boundNotes(bounds) {
+  return bounds.map((bound) => h("p", "note warn", bound));
+}
