@@ -43,12 +43,14 @@ pub struct Proposal {
     pub call: Option<String>,
     /// Whatever the tool's tier, a resumed run gets this call's result and does not repeat it.
     pub durable: bool,
+    /// The user chose its id, which therefore stands for no other action.
+    pub is_step: bool,
 }
 
 impl Proposal {
     /// A call without an id.
     pub fn new(tool: Tool, args: Value) -> Self {
-        Self { tool, args, call: None, durable: false }
+        Self { tool, args, call: None, durable: false, is_step: false }
     }
 }
 
@@ -226,6 +228,7 @@ impl Gate {
     }
 
     pub(crate) fn attempt(&self, run: &Run, proposal: Proposal) -> (Event, Option<Place>) {
+        self.turns.note_action(&run.id);
         let is_unnamed = proposal.call.is_none();
         let place = is_unnamed.then(|| run.place(&proposal.tool.name, &proposal.args)).flatten();
         let mut event = self.action(run, proposal);
@@ -238,7 +241,17 @@ impl Gate {
     }
 
     pub(crate) fn action_of(proposal: Proposal) -> Event {
-        let Proposal { tool: Tool { name, version, contract }, args, call, durable } = proposal;
-        Event { tool: Some(name), version, contract, args, call, durable, ..Event::default() }
+        let Proposal { tool: Tool { name, version, contract }, args, call, durable, is_step } =
+            proposal;
+        Event {
+            tool: Some(name),
+            version,
+            contract,
+            args,
+            call,
+            durable,
+            names_one_action: is_step,
+            ..Event::default()
+        }
     }
 }

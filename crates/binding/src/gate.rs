@@ -1,12 +1,14 @@
 //! The agent's handle.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use seamgate::{Event, Options, Seam, Server, Ticket, Verdict};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::turn::Turns;
 use crate::{Error, Run};
 
 /// What a user gives to open a [`Gate`] or an [`Operator`](crate::Operator).
@@ -50,6 +52,9 @@ pub struct Gate {
     actor: Option<String>,
     environment: Option<String>,
     opened_in: PathBuf,
+    pub(crate) turns: Turns,
+    /// What [`Self::judged_seams`] last gave.
+    pub(crate) seams: Mutex<Option<Vec<Seam>>>,
 }
 
 impl Gate {
@@ -60,7 +65,10 @@ impl Gate {
         let core = seamgate::Gate::new(options);
         match core.check(&Event { event: Seam::Notification, ..Event::default() }).fault {
             Some(fault) if fault.kind == seamgate::FaultKind::Policy => Err(fault.into()),
-            _ => Ok(Self { core, actor, environment, opened_in }),
+            fault => {
+                let seams = Mutex::new(fault.is_none().then(|| core.judged_seams()).flatten());
+                Ok(Self { core, actor, environment, opened_in, turns: Turns::default(), seams })
+            }
         }
     }
 
@@ -68,7 +76,7 @@ impl Gate {
     /// leaves out comes from `run` and from the gate. A malformed one gets a fault's verdict.
     pub fn send(&self, run: &Run, event: Value) -> Verdict {
         match Event::from_value(event) {
-            Ok(event) => self.core.handle(&self.place_in(run, event)),
+            Ok(event) => self.hear(self.place_in(run, event)),
             Err(fault) => self.core.handle_fault(&self.place_in(run, Event::default()), fault),
         }
     }

@@ -10,6 +10,7 @@ mod error;
 mod gate;
 mod operator;
 mod run;
+mod turn;
 
 pub use at_once::Unrecorded;
 pub use call::{Admission, Call, Outcome, Proposal, Tool};
@@ -18,3 +19,4 @@ pub use gate::{Gate, Settings};
 pub use operator::{Command, Operator};
 pub use run::Run;
 pub use seamgate::{Code, Decision, Fault, FaultKind, Ticket, TicketStatus, Verdict, json, lock};
+pub use turn::Report;

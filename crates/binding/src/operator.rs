@@ -21,6 +21,8 @@ pub enum Command {
     Approve { id: String, note: Option<String> },
     /// Gives the rejected ticket.
     Reject { id: String, note: Option<String> },
+    /// Gives the ticket, which is open again.
+    Withdraw { id: String, note: Option<String> },
     /// Gives the runs, or the `latest` so many.
     Runs { latest: Option<usize> },
     /// Gives a run, with its `checkpoint` and `refusals`.
@@ -54,6 +56,7 @@ impl Operator {
             Command::Ticket { id } => told(own.ticket(&id)),
             Command::Approve { id, note } => told(own.approve(&id, by, note.as_deref())),
             Command::Reject { id, note } => told(own.reject(&id, by, &note.unwrap_or_default())),
+            Command::Withdraw { id, note } => told(own.withdraw(&id, by, note.as_deref())),
             Command::Runs { latest } => told(own.runs(latest.unwrap_or(u32::MAX as usize))),
             Command::Run { id } => told(own.run(&id)),
             Command::Resume { id, note } => told(own.resume(&id, by, note.as_deref())),

@@ -116,3 +116,28 @@ fn a_durable_step_is_repeated_until_it_succeeds() {
     assert_eq!(pass(Outcome::Returned(json!(1))), "ran");
     assert_eq!(pass(Outcome::Returned(json!(2))), 1);
 }
+
+#[test]
+fn a_block_records_each_reply_once_and_leaves_a_paused_run_open() {
+    let (_folder, gate, operator) = open(POLICY);
+    let run = Run::new("chat");
+    let leave = || gate.report(&run, Report::Leave { error: None, finished: false });
+    let log = || {
+        let log = operator.execute(Command::Log { run: None, latest: None }, None).unwrap();
+        let told = |own: &Value| own["text"].as_str().or(own["event"].as_str()).map(str::to_owned);
+        log.as_array().unwrap().iter().filter_map(told).collect::<Vec<_>>()
+    };
+    assert!(gate.send(&run, json!({"event": "run_start"})).passes());
+    for (prompt, reply) in [("one?", "One."), ("two?", "Two.")] {
+        assert!(gate.report(&run, Report::Prompt { text: prompt.into() }).unwrap().passes());
+        assert_eq!(gate.report(&run, Report::Reply { text: reply.into() }), None);
+    }
+    assert!(leave().unwrap().passes());
+    assert_eq!(log(), ["run_start", "one?", "One.", "two?", "Two."]);
+
+    assert!(gate.send(&run, json!({"event": "run_start"})).passes());
+    assert_eq!(make(&gate, &run, refund(600), Outcome::Returned(json!(1))), json!("tier"));
+    gate.report(&run, Report::Pause);
+    assert_eq!(leave().unwrap().refusals.len(), 1);
+    assert_eq!(log()[5..], ["run_start", "before_action"]);
+}

@@ -79,6 +79,10 @@ pub struct Event {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schemars(skip)]
     pub has_no_own_ids: bool,
+    /// A program chose the `call` id for one step of its own, so other arguments make no new call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub names_one_action: bool,
     /// The hook through which a host sent it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]

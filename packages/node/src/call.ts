@@ -18,6 +18,8 @@ export interface Proposal {
   /** Without one, the run names the call after its tool and arguments. */
   readonly id?: string | undefined;
   readonly durable?: boolean;
+  /** The id is from `run.step`, and stands for no other action. */
+  readonly isStep?: boolean;
 }
 
 /** What a call that has finished before returned. */
@@ -75,9 +77,9 @@ export function admit(proposal: Proposal, args: string): Soon<Call | Replay> {
 }
 
 function propose(proposal: Proposal, tool: NativeTool, args: string): NativeCall {
-  const { link, scope, declared, id } = proposal;
+  const { link, scope, declared, id, isStep = false } = proposal;
   const durable = Boolean(proposal.durable) || scope.durable || Boolean(declared.options.durable);
-  return new native.Call(link.native, scope.run, tool, args, id, durable);
+  return new native.Call(link.native, scope.run, tool, args, id, durable, isStep);
 }
 
 /** A call that was let through, until its outcome is reported. */
@@ -128,6 +130,7 @@ export class Call {
 /** Few tools make gated calls of their own, so the run for them is made when it is asked for. */
 class InnerScope implements Scope {
   readonly durable: boolean;
+  readonly isInTool = true;
   readonly #call: NativeCall;
   #run: NativeRun | undefined;
 

@@ -52,6 +52,12 @@ export function stopped(verdict: Verdict): NeedsApproval | Denied {
   return decision === "ask" && ticket ? new NeedsApproval(verdict, ticket) : new Denied(verdict);
 }
 
+/** Whether `error` says that the gate could not evaluate, for a cause outside the event. */
+export function isOutage(error: unknown): error is Denied {
+  const kind = error instanceof Denied ? error.verdict.fault?.kind : undefined;
+  return kind !== undefined && kind !== "input" && kind !== "condition";
+}
+
 /** `verdict`, if it passes. A fault that stopped nothing becomes a warning, so that it is seen. */
 export function passing(verdict: Verdict): Verdict {
   if (verdict.decision !== "allow" && verdict.decision !== "defer") throw stopped(verdict);

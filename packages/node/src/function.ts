@@ -36,7 +36,8 @@ export class GatedFunction {
 
   async call(scope: Scope, given: unknown, step?: string): Promise<unknown> {
     const [link, declared, execute] = [this.link, this.#declared, this.#execute];
-    const proposal: Proposal = { link, scope, declared, id: step, durable: step !== undefined };
+    const isStep = step !== undefined;
+    const proposal: Proposal = { link, scope, declared, id: step, durable: isStep, isStep };
     const accepting = accepted(proposal, given);
     const { copy, text } = accepting instanceof Promise ? await accepting : accepting;
     if (takesUp(scope, declared.name, text)) return execute(copy);

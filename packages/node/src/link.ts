@@ -23,6 +23,8 @@ type Checker = (args?: string) => Verdict | undefined;
 export interface Scope {
   readonly run: NativeRun;
   readonly durable: boolean;
+  /** An agent that works here answers a model, and not the user. */
+  readonly isInTool?: true;
   /** The call that an adapter has just let through, until a gated function has taken it up. */
   admitted?: { readonly tool: string; readonly args: string } | undefined;
   checkers?: WeakMap<NativeTool, Checker> | undefined;
@@ -61,15 +63,13 @@ export class Link {
       : this.#checkPrepared(scope, tool, prepared as Prepared);
   }
 
-  async send(run: NativeRun, event: object): Promise<Verdict> {
-    let text: string;
-    try {
-      text = snapshot(event, "event").text;
-    } catch (error) {
-      if (error instanceof Flaw) return refusal(error.message);
-      throw error;
-    }
-    return this.line.queue(() => this.native.send(run, text));
+  send(run: NativeRun, event: object): Promise<Verdict> {
+    return this.#tell<Verdict>(event, (text) => this.native.send(run, text));
+  }
+
+  /** The verdict on what an adapter has seen, unless that is left to the program. */
+  report(run: NativeRun, report: object): Promise<Verdict | null> {
+    return this.#tell<Verdict | null>(report, (text) => this.native.report(run, text));
   }
 
   ticket(id: string): Promise<Ticket> {
@@ -85,6 +85,17 @@ export class Link {
       if (ticket.status !== "open" || !(left > 0)) return ticket;
       await sleep(Math.min(left, POLL_MS));
     }
+  }
+
+  async #tell<T>(event: object, work: (text: string) => Promise<string>): Promise<T | Verdict> {
+    let text: string;
+    try {
+      text = snapshot(event, "event").text;
+    } catch (error) {
+      if (error instanceof Flaw) return refusal(error.message);
+      throw error;
+    }
+    return this.line.queue<T>(() => work(text));
   }
 
   async #checkValidated(scope: Scope, declared: Declared, validating: Promise<Prepared>) {

@@ -24,6 +24,8 @@ export interface NativeGate {
   ): (args?: string) => string | true | null;
   refuse(run: NativeRun, tool: NativeTool, flaw: string): Promise<string>;
   send(run: NativeRun, event: string): Promise<string>;
+  report(run: NativeRun, report: string): Promise<string>;
+  judgedSeams(): Promise<string>;
   lastCheckpoint(run: NativeRun): Promise<string>;
   ticket(id: string): Promise<string>;
   judgesResults(): boolean;
@@ -58,6 +60,7 @@ interface NativeModule {
     args: string,
     id: string | undefined,
     durable: boolean,
+    isStep: boolean,
   ) => NativeCall;
   Operator: new (settings: string) => NativeOperator;
   refusal(flaw: string): string;

@@ -44,9 +44,14 @@ export class Operator {
     return this.#do("approve", { ...remarks, id });
   }
 
-  /** Refuses the ticket's action. The agent will read `note`. */
+  /** Refuses an open ticket's action. The agent will read `note`. */
   reject(id: string, note: string, remarks: Pick<Remarks, "by"> = {}): Promise<Ticket> {
     return this.#do("reject", { ...remarks, id, note });
+  }
+
+  /** Takes back an approval that is not yet spent. The ticket is then open again. */
+  withdraw(id: string, remarks: Remarks = {}): Promise<Ticket> {
+    return this.#do("withdraw", { ...remarks, id });
   }
 
   /** The runs, oldest first. */

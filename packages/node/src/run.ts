@@ -54,12 +54,11 @@ export class Run {
     try {
       result = await this.#link.storage.run(this.#scope, work, this);
     } catch (error) {
-      if (!this.verdict && !(error instanceof NeedsApproval)) {
-        await this.#end({ error: wordError(error) });
-      }
+      await this.#leave(error instanceof NeedsApproval, wordError(error));
       throw error;
     }
-    if (!this.verdict) await this.finish();
+    const verdict = await this.#leave(false);
+    if (verdict) passing(verdict);
     return result;
   }
 
@@ -102,7 +101,9 @@ export class Run {
 
   /** Ends the run with its final reply, which may be shown only if this does not throw. */
   async finish(reply?: string): Promise<Verdict> {
-    return passing(await this.#end({ text: reply }));
+    const event = this.#options.parent === undefined ? "run_end" : "subagent_end";
+    this.#verdict = await this.#link.send(this.#scope.run, { event, text: reply });
+    return passing(this.#verdict);
   }
 
   /** A run of its own for a sub-agent, which shares this one's labels and limits. */
@@ -110,9 +111,12 @@ export class Run {
     return new Run(this.#link, id, { ...this.#options, ...options, parent: this.id });
   }
 
-  async #end(fields: object): Promise<Verdict> {
-    const event = this.#options.parent === undefined ? "run_end" : "subagent_end";
-    return (this.#verdict = await this.#link.send(this.#scope.run, { event, ...fields }));
+  /** Ends the run, unless it has ended or `waits` for a person. */
+  async #leave(waits: boolean, error?: string): Promise<Verdict | null> {
+    const leaving = { report: "leave", error, finished: waits || this.#verdict !== undefined };
+    const verdict = await this.#link.report(this.#scope.run, leaving);
+    this.#verdict = verdict ?? this.#verdict;
+    return verdict;
   }
 
   async #send(event: object): Promise<void> {

@@ -75,15 +75,31 @@ export interface Ticket {
   readonly rule: string;
   readonly input: string | null;
   readonly reason: string;
-  /** What the action would destroy. */
+  /** What the action would destroy. In a list of tickets, only the first twenty things. */
   readonly loss: readonly string[];
+  /** How many things that is. */
+  readonly loss_count: number;
+  /** Whether there is more, which could not be listed. */
+  readonly has_unlisted_loss: boolean;
   readonly approvers: readonly string[];
   readonly status: "open" | "approved" | "rejected" | "spent" | "expired" | "closed";
+  /** The host at whose own prompt it is asked. It can be decided nowhere else. */
+  readonly prompt: string | null;
+  /** Every decision, oldest first. */
+  readonly decisions: readonly TicketDecision[];
   readonly decided_by: string | null;
   readonly decided_at: string | null;
   readonly note: string | null;
   readonly opened_at: string;
   readonly expires_at: string;
+}
+
+/** One person's answer to a ticket. */
+export interface TicketDecision {
+  readonly decision: "approved" | "rejected" | "withdrawn";
+  readonly by: string;
+  readonly at: string;
+  readonly note: string | null;
 }
 
 /** A run, as the store has it. */
@@ -120,4 +136,5 @@ export interface LogRecord extends Partial<Verdict> {
   readonly tool?: string;
   readonly args?: Json;
   readonly error?: Json;
+  readonly text?: string;
 }

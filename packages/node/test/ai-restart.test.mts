@@ -44,7 +44,7 @@ test("a pause survives a restart, and a second resume gets the recorded result",
   const { saved, turn, ledger } = await approved("chat-1");
   assert.match((await turn(saved)).text, /"refunded":600/);
   assert.match((await turn(saved)).text, /"refunded":600/);
-  assert.match((await turn(withAmount(saved, 400))).text, /execution-denied.*already used/);
+  assert.match((await turn(withAmount(saved, 700))).text, /execution-denied.*need finance/);
   assert.equal(ledger(), "600\n");
 });
 

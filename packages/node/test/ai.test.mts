@@ -121,7 +121,7 @@ test("a gated function as `execute` is judged once, and lends its contract", asy
   const refund = gate.tool("issue_refund", { tier: "reversible" }, (args: object) => args);
   const tools = { issue_refund: tool({ inputSchema, execute: (input) => refund(input) }) };
   assert.match((await turn(gated(gate, tools), [20])).told, /"amount":20/);
-  assert.equal((await operator.log()).length, 2);
+  assert.equal((await operator.log()).filter(({ call }) => call).length, 2);
   const contracts = { issue_refund: { tier: "outbound" } } as const;
   assert.equal((await turn(gated(gate, tools, { contracts, run: "r" }), [20])).requests.length, 1);
 });

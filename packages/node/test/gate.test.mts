@@ -149,3 +149,24 @@ test("a store that cannot be written refuses the call", async () => {
   const look = new Gate(policy, { home: join(policy, "state") }).tool("look", () => assert.fail());
   assert.equal((await failure(Denied, look())).verdict.fault?.kind, "store");
 });
+
+test("an approval can be withdrawn until it is spent", async () => {
+  const { refund, paid, operator } = open();
+  const { ticket: id } = await failure(NeedsApproval, refund({ amount: 600 }));
+  await operator.approve(id);
+  await assert.rejects(operator.reject(id, "Too late."), /dana/);
+  const ticket = await operator.withdraw(id, { note: "Wrong order." });
+  assert.deepEqual([ticket.status, ticket.prompt, ticket.loss_count], ["open", null, 0]);
+  assert.deepEqual(
+    ticket.decisions.map(({ decision, by, note }) => [decision, by, note]),
+    [
+      ["approved", "dana", null],
+      ["withdrawn", "dana", "Wrong order."],
+    ],
+  );
+  await failure(NeedsApproval, refund({ amount: 600 }));
+  await operator.approve(id);
+  await refund({ amount: 600 });
+  const { kind } = await failure(GateError, operator.withdraw(id));
+  assert.deepEqual([kind, paid], ["settled", [600]]);
+});

@@ -12,13 +12,15 @@ type Prompt = MockLanguageModelV4["doGenerateCalls"][number]["prompt"];
 /** Answers the user with these calls, and their results with the JSON of what it was told. */
 export function scripted(...calls: [tool: string, input: object][]): MockLanguageModelV4 {
   const answer = (prompt: Prompt) => {
-    const last = prompt.at(-1);
+    const fresh = prompt.slice(prompt.findLastIndex(({ role }) => role === "assistant") + 1);
     const told =
-      last?.role === "tool" &&
-      last.content.flatMap((part) => (part.type === "tool-result" ? [part.output] : []));
+      fresh[0]?.role === "tool" &&
+      fresh
+        .flatMap((message) => (message.role === "system" ? [] : [...message.content]))
+        .map((part) => (part.type === "tool-result" ? part.output : part));
     const toolCalls = calls.map(([toolName, input], at) => ({
       type: "tool-call" as const,
-      toolCallId: `call-${at}`,
+      toolCallId: `call-${at + prompt.length - 1}`,
       toolName,
       input: JSON.stringify(input),
     }));

@@ -113,10 +113,11 @@ impl Gate {
         args: &Object<'py>,
         call: Option<String>,
         durable: bool,
+        is_step: bool,
     ) -> PyResult<Object<'py>> {
         let py = tool.py();
         let proposal = match exact(args, "args")? {
-            Ok(args) => Proposal { call, durable, ..Proposal::new(tool_of(tool)?, args) },
+            Ok(args) => Proposal { call, durable, is_step, ..Proposal::new(tool_of(tool)?, args) },
             Err(flaw) => return self.refuse(run, tool, &flaw)?.into_bound_py_any(py),
         };
         match detached(py, || self.0.before(&run.0, proposal)) {
@@ -166,6 +167,20 @@ impl Gate {
     fn send(&self, run: &Run, event: &Object<'_>) -> PyResult<Verdict> {
         let send = |own| Verdict(detached(event.py(), || self.0.send(&run.0, own)));
         Ok(exact(event, "event")?.map_or_else(refusal, send))
+    }
+
+    /// The verdict on a [`binding::Report`], if it takes one.
+    fn report(&self, run: &Run, report: &Object<'_>) -> PyResult<Option<Verdict>> {
+        let py = report.py();
+        let report = match described(report, "report")? {
+            Ok(report) => serde_json::from_value(report).map_err(raised)?,
+            Err(flaw) => return Ok(Some(refusal(flaw))),
+        };
+        Ok(detached(py, || self.0.report(&run.0, report)).map(Verdict))
+    }
+
+    fn judged_seams<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        python(py, &detached(py, || self.0.judged_seams()))
     }
 
     fn last_checkpoint<'py>(&self, py: Python<'py>, run: &Run) -> PyResult<Object<'py>> {

@@ -1,10 +1,11 @@
+import importlib
 import os
 from pathlib import Path
 
 import pytest
 
 from seamgate import Gate, Operator
-from support import REFUNDS
+from support import REFUNDS, Server
 
 os.environ.update(
     LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OPENAI_AGENTS_DISABLE_TRACING="1"
@@ -19,9 +20,14 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SEAMGATE_HOME", str(tmp_path / "state"))
-    for name in ("SEAMGATE_POLICY", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+    for name in ("SEAMGATE_POLICY", "SEAMGATE_SERVER", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.delenv(name, raising=False)
     Path("seamgate.yaml").write_text(REFUNDS)
+
+
+@pytest.fixture(params=["langchain", "openai", "pydantic", "claude"])
+def agent(request):
+    return importlib.import_module(f"frameworks.{request.param}_agent")
 
 
 @pytest.fixture
@@ -32,6 +38,27 @@ def gate(scratch):
 @pytest.fixture
 def dana(scratch):
     return Operator("dana")
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Starts a server on a policy, and has every gate use it."""
+    servers = []
+
+    def start(policy=REFUNDS):
+        Path("seamgate.yaml").write_text(f"timeout: 20s\n{policy}")
+        servers.append(server := Server(tmp_path / "server"))
+        # A client's patience is set in its user's layer.
+        layer = tmp_path / "home/.config/seamgate/policy.yaml"
+        layer.parent.mkdir(parents=True)
+        layer.write_text("timeout: 20s")
+        monkeypatch.setenv("SEAMGATE_SERVER", server.url)
+        monkeypatch.setenv("SEAMGATE_TOKEN", server.token)
+        return server
+
+    yield start
+    for server in servers:
+        server.stop()
 
 
 @pytest.fixture

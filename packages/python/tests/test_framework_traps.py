@@ -21,7 +21,7 @@ from frameworks import PAUSED, claude_agent, langchain_agent, openai_agent, pyda
 from seamgate import UngatedToolWarning
 from seamgate.langchain import GateMiddleware
 from seamgate.openai_agents import guard
-from support import gate_on, in_new_process, payments
+from support import REFUNDS, actions, gate_on, in_new_process, payments
 
 SMALL = {"order_id": "A-1", "amount": 5}
 HUGE = {"order_id": "A-1", "amount": 20000}
@@ -65,7 +65,7 @@ def test_a_decorated_tool_is_judged_once_under_its_own_contract(run, dana):
     gate = gate_on("")
     run(gate, gate.tool(tier="reversible")(langchain_agent.issue_refund))
     assert payments() == [5]
-    assert [record["event"] for record in dana.log()] == ["before_action", "after_action"]
+    assert [record["event"] for record in actions(dana)] == ["before_action", "after_action"]
 
 
 def test_a_decorated_tool_is_judged_again_on_other_arguments(gate, refund, paid):
@@ -134,7 +134,7 @@ def test_openai_mcp_tools_are_gated(gate, dana):
                 assert read in (await agents.Runner.run(guard(gate, agent), "Go.")).final_output
 
     asyncio.run(main())
-    assert {record["tool"] for record in dana.log()} == {"mcp__shop__issue_refund"}
+    assert {record["tool"] for record in actions(dana)} == {"mcp__shop__issue_refund"}
 
 
 def test_an_openai_tool_keeps_its_own_approval(gate):
@@ -148,7 +148,7 @@ def test_an_openai_tool_may_omit_an_optional_argument(gate, dana):
         return "receipt-77"
 
     assert run_openai(gate, issue_refund).final_output == "receipt-77"
-    assert dana.log()[0]["args"] == {**SMALL, "reason": None}
+    assert actions(dana)[0]["args"] == {**SMALL, "reason": None}
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def start_beside_a_rewriting_hook():
 
 def test_another_claude_hooks_rewrite_is_reported(dana):
     assert "not what was judged" in in_new_process(start_beside_a_rewriting_hook)
-    assert dana.log()[-1]["code"] == "mismatch"
+    assert actions(dana)[-1]["code"] == "mismatch"
 
 
 def test_claudes_own_tools_are_judged_by_effect():
@@ -218,3 +218,42 @@ def test_claudes_own_tools_are_judged_by_effect():
     read = in_new_process(claude_agent.start, {"command": "echo x > kept.txt"}, "Bash")
     assert "Edit(kept.txt)" in read
     assert not Path("kept.txt").exists()
+
+
+@pytest.mark.parametrize("amounts", [(600, 5), (5, 600), (600, 700)])
+def test_a_deferred_claude_call_beside_another_does_not_run(amounts, dana):
+    first, second = ({**SMALL, "amount": amount} for amount in amounts)
+    tool = claude_agent.TOOL
+    assert in_new_process(claude_agent.start, first, tool, [(tool, second)]) == PAUSED
+    assert payments() == [amount for amount in amounts if amount <= 500]
+    asked = [ticket["action"]["args"]["amount"] for ticket in dana.tickets()]
+    assert asked == [amount for amount in amounts if amount > 500]
+    dana.approve(dana.tickets()[0]["id"])
+    in_new_process(claude_agent.resume)
+    assert sorted(payments()) == [amount for amount in sorted(amounts) if amount != 700]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_deferred_claude_read_beside_another_does_not_run(order, dana):
+    """Claude Code runs reads at once, and side by side."""
+    Path("seamgate.yaml").write_text("{default: allow, ask: [Read(payroll)]}")
+    for name in ("payroll", "menu"):
+        Path(name).write_text(f"the text of {name}")
+    first, second = [{"file_path": str(Path(own).resolve())} for own in ("payroll", "menu")][
+        ::order
+    ]
+    assert in_new_process(claude_agent.start, first, "Read", [("Read", second)]) == PAUSED
+    (transcript,) = Path("saved").glob("*/*.jsonl")
+    assert "the text of menu" in transcript.read_text()
+    assert "the text of payroll" not in transcript.read_text()
+    assert len(dana.tickets()) == 1
+
+
+def test_a_claude_sub_agents_call_that_waits_does_not_run(dana):
+    policy = REFUNDS.replace("allow:", "allow:\n  - Agent")
+    Path("seamgate.yaml").write_text(policy)
+    task = {"description": "Refund", "prompt": claude_agent.DELEGATED, "run_in_background": False}
+    read = in_new_process(claude_agent.start, task, "Agent")
+    (ticket,) = dana.tickets()
+    assert (payments(), f"Ticket {ticket['id']} is open" in read) == ([], True)
+    assert [own["text"] for own in dana.log() if own["event"] == "prompt"] == ["Refund it."]

@@ -1,19 +1,15 @@
 """What must hold under every framework. Each turn of an agent is a process of its own."""
 
-import importlib
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
-from frameworks import PAUSED
+from frameworks import PAUSED, openai_agent
+from seamgate import Denied
 from support import in_new_process, payments
 
 BIG = {"order_id": "A-1", "amount": 600}
-
-
-@pytest.fixture(params=["langchain", "openai", "pydantic", "claude"])
-def agent(request):
-    return importlib.import_module(f"frameworks.{request.param}_agent")
 
 
 def paused(agent, dana):
@@ -66,3 +62,52 @@ def test_a_failure_is_not_recorded_as_a_success(agent, dana):
         in_new_process(agent.start, {"order_id": "broken", "amount": 5})
     (effect,) = [record for record in dana.log() if record["event"] == "after_action"]
     assert "the bank is down" in str(effect["error"])
+
+
+@contextmanager
+def store_away():
+    store = Path("../state")
+    kept = store.rename("../kept")
+    store.touch()
+    yield
+    store.unlink()
+    kept.rename(store)
+
+
+@contextmanager
+def server_away(server):
+    server.stop()
+    yield
+    server.start()
+
+
+@pytest.mark.parametrize("away", ["server", "store"])
+def test_an_approved_run_stays_paused_while_the_gate_is_away(agent, dana, serve, away):
+    server = serve() if away == "server" else None
+    dana = server.dana if server else dana
+    dana.approve(paused(agent, dana))
+    with server_away(server) if server else store_away():
+        for _ in range(2):
+            if agent is openai_agent:
+                with pytest.raises(Denied, match="could not evaluate"):
+                    in_new_process(agent.resume)
+            else:
+                assert in_new_process(agent.resume) == PAUSED
+    assert payments() == []
+    assert "receipt-77" in in_new_process(agent.resume)
+    assert payments() == [600]
+
+
+def test_a_first_call_is_refused_while_the_server_is_away(agent, serve):
+    serve().stop()
+    with suppress(Denied):  # So is the reply, since the policy might have withheld it.
+        assert "could not evaluate" in in_new_process(agent.start, BIG)
+    assert payments() == []
+
+
+def test_the_model_hears_that_a_call_ran_though_the_server_has_gone(agent, serve):
+    serve()
+    read = in_new_process(agent.start, {"order_id": "outage", "amount": 5})
+    assert "The call ran, so do not repeat it." in read
+    assert "Try again" not in read
+    assert payments() == [5]

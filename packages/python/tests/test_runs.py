@@ -5,7 +5,7 @@ from concurrent.futures.process import BrokenProcessPool
 
 import pytest
 
-from seamgate import Denied, Gate, NeedsApproval
+from seamgate import Denied, Gate, GateError, NeedsApproval
 from support import gate_on, in_new_process, pay, payments
 
 
@@ -129,3 +129,23 @@ def test_a_final_reply_is_judged():
         with pytest.raises(Denied):
             run.finish("Her IBAN is...")
         assert run.finish("Done.")
+
+
+def test_an_approval_can_be_withdrawn_until_it_is_spent(refund, paid, dana):
+    with pytest.raises(NeedsApproval) as need:
+        refund("A-1", 600)
+    id = need.value.ticket
+    dana.approve(id)
+    with pytest.raises(GateError, match="dana"):
+        dana.reject(id, "Too late.")
+    ticket = dana.withdraw(id, note="Wrong order.")
+    assert (ticket["status"], ticket["prompt"], ticket["loss_count"]) == ("open", None, 0)
+    decisions = [(own["decision"], own["by"], own["note"]) for own in ticket["decisions"]]
+    assert decisions == [("approved", "dana", None), ("withdrawn", "dana", "Wrong order.")]
+    with pytest.raises(NeedsApproval):
+        refund("A-1", 600)
+    dana.approve(id)
+    refund("A-1", 600)
+    with pytest.raises(GateError) as late:
+        dana.withdraw(id)
+    assert (late.value.kind, paid) == ("settled", [600])

@@ -193,6 +193,19 @@ impl Gate {
         surroundings.map_or(true, |own| own.in_force.policy.speaks_at(Seam::AfterAction))
     }
 
+    /// The seams between actions at which a rule or check speaks. They are unknown if the policy
+    /// or the server cannot be had.
+    pub fn judged_seams(&self) -> Option<Vec<Seam>> {
+        let told = match &self.remote {
+            Some(remote) => remote.judged_seams(Instant::now() + self.timeout())?,
+            None => Vec::new(),
+        };
+        let in_force = &self.surroundings(&Event::default(), None, Mode::Check).ok()?.in_force;
+        let seams = [Seam::Prompt, Seam::StepEnd, Seam::SubagentEnd, Seam::RunEnd].into_iter();
+        let judged = seams.filter(|seam| told.contains(seam) || in_force.policy.speaks_at(*seam));
+        in_force.fault.is_none().then(|| judged.collect())
+    }
+
     /// Whether the policy for the working folder lets only reads through. One that cannot be found
     /// is taken to.
     pub fn is_dry_run(&self) -> bool {

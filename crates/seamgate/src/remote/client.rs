@@ -121,6 +121,7 @@ impl Gate {
         let changed = self.pin_for(actor, defined.collect())?;
         let mut standing = Standing {
             changed: changed.into_iter().map(str::to_owned).collect(),
+            judged_seams: self.judged_seams(),
             ..Standing::default()
         };
         let client = Arc::new(Client { actor: actor.map(str::to_owned), ..Client::default() });

@@ -159,6 +159,10 @@ impl Remote {
         Ok(names.filter(|name| changed.iter().any(|own| own == name)).collect())
     }
 
+    pub(crate) fn judged_seams(&self, deadline: Instant) -> Option<Vec<crate::Seam>> {
+        self.offer(&Offer { actor: None, tools: Vec::new() }, deadline).ok()?.judged_seams
+    }
+
     fn offer(&self, offer: &Offer, deadline: Instant) -> Result<Standing, Fault> {
         Ok(self.request("POST", "/v1/tools", &serde_json::json!(offer).to_string(), deadline)?)
     }

@@ -185,4 +185,6 @@ pub struct Standing {
     pub changed: Vec<String>,
     /// Those of which every call would be refused.
     pub always_denied: Vec<String>,
+    /// The seams between actions at which the policy has a say.
+    pub judged_seams: Option<Vec<crate::Seam>>,
 }

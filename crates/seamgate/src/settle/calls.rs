@@ -82,7 +82,7 @@ impl Settlement<'_> {
             call.tool == self.event.tool() && call.arguments == self.argument_digests()
         };
         let (id, earlier) = match self.tables.call(&self.run.id, id)? {
-            Some(other) if !is_same(&other) => {
+            Some(other) if !is_same(&other) && !self.event.names_one_action => {
                 let second = second_id(self.event, id);
                 let earlier = self.tables.call(&self.run.id, &second)?;
                 let is_needed = other.is_final || other.is_open() || other.is_undoable;

@@ -60,6 +60,13 @@ impl Settlement<'_> {
         let outcome = call.outcome.clone().filter(|_| !is_foreign);
         let is_same = call.arguments == self.argument_digests();
         let doubt = match call.status {
+            _ if likeness == Likeness::Id && !(is_same && call.tool == tool) => {
+                let why = "This call's id was already used for another action.".into();
+                let refusal = objection(Decision::Deny, Code::Duplicate, why);
+                let next = "Give each action an id of its own.";
+                earlier.is_seen = false;
+                return Ok(Repeat::Refused(refusal.verdict(Some(next.into())), earlier));
+            }
             CallStatus::Done if matches!(likeness, Likeness::OutdatedKey(_)) && !is_same => {
                 let why = format!(
                     "{what} has already run. This one runs only if a person approves that."

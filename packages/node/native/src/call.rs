@@ -54,8 +54,10 @@ impl Call {
         args: String,
         call: Option<String>,
         durable: bool,
+        is_step: bool,
     ) -> Result<Self> {
-        let proposal = Proposal { tool: tool.inner.clone(), args: value(&args)?, call, durable };
+        let proposal =
+            Proposal { tool: tool.inner.clone(), args: value(&args)?, call, durable, is_step };
         let (gate, run) = (Arc::clone(&gate.inner), run.inner.clone());
         Ok(Self { shared: Arc::new(Shared { gate, run, stage: Stage::Proposed(proposal).into() }) })
     }

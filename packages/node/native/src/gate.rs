@@ -112,6 +112,19 @@ impl Gate {
         self.later(move |gate| Ok(gate.send(&run, value(&event)?)))
     }
 
+    /// The verdict on a [`binding::Report`], if it takes one.
+    #[napi]
+    pub fn report(&self, run: &Run, report: String) -> Later {
+        let run = run.inner.clone();
+        self.later(move |gate| Ok(gate.report(&run, read(&report)?)))
+    }
+
+    /// The seams between actions at which the policy has a say, if they are known.
+    #[napi]
+    pub fn judged_seams(&self) -> Later {
+        self.later(|gate| Ok(gate.judged_seams()))
+    }
+
     /// The state that the run last saved.
     #[napi]
     pub fn last_checkpoint(&self, run: &Run) -> Later {

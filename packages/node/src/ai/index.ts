@@ -6,18 +6,27 @@
  * @module
  */
 
-import type { ToolApprovalConfiguration, ToolApprovalStatus, ToolSet } from "ai" with {
+import type {
+  LanguageModel,
+  PrepareStepFunction,
+  ToolApprovalConfiguration,
+  ToolApprovalStatus,
+  ToolSet,
+} from "ai" with {
   "resolution-mode": "import",
 };
 
-import { GateError, NeedsApproval, Stopped } from "../errors.js";
+import { GateError, isOutage, NeedsApproval, Stopped } from "../errors.js";
 import type { Gate } from "../gate.js";
 import { links, scopes } from "../link.js";
 import type { Contract } from "../options.js";
 import type { Run } from "../run.js";
 import { ownApproval, type ApprovalQuestion } from "./approval.js";
+import { watch } from "./ends.js";
 import { isResumed, reasonWithTicket } from "./pause.js";
+import { Steps } from "./steps.js";
 import { GatedTool, isExecutable } from "./tool.js";
+import { Turn } from "./turn.js";
 
 export { afterApprovals, ticketOf } from "./pause.js";
 
@@ -28,6 +37,8 @@ export interface GatedOptions<Tools extends ToolSet> {
   readonly contracts?: { readonly [Name in keyof Tools]?: Contract };
   /** Your own `toolApproval`. It is heard after the gate, and cannot overrule it. */
   readonly toolApproval?: ToolApprovalConfiguration<Tools, unknown>;
+  /** Your own `prepareStep`. It is heard after the gate has judged the prompt or the last step. */
+  readonly prepareStep?: PrepareStepFunction<Tools>;
   /** What to do at set-up about tools that run out of the gate's reach. The default warns. */
   readonly unreachable?: "warn" | "throw" | "ignore";
 }
@@ -36,6 +47,7 @@ export interface GatedOptions<Tools extends ToolSet> {
 export interface GatedSettings<Tools extends ToolSet> {
   readonly tools: Tools;
   readonly toolApproval: (question: ApprovalQuestion) => Promise<ToolApprovalStatus>;
+  readonly prepareStep: (step: object) => Promise<{ readonly model: LanguageModel }>;
 }
 
 /** A server sets its tools up for each request, and need hear of them only once. */
@@ -44,6 +56,7 @@ const warned = new Set<string>();
 /**
  * Puts `tools` behind the gate. A refusal reaches the model with its reason, and an ask becomes
  * the SDK's approval request. Approving that request only wakes the run: the ticket decides.
+ * The prompt, each step and the reply are judged too.
  */
 export function gated<Tools extends ToolSet>(
   gate: Gate,
@@ -65,9 +78,11 @@ export function gated<Tools extends ToolSet>(
   // A stream may be read from outside the run in which it was set up.
   const setUpIn = link.scope;
   const scope = () => chosen ?? link.storage.getStore() ?? setUpIn;
+  const theirs = options.prepareStep as PrepareStepFunction<ToolSet> | undefined;
+  const steps = new Steps(() => new Turn(link, scope()), theirs);
   const each = new Map<string, GatedTool>();
   for (const [name, tool] of Object.entries(tools)) {
-    each.set(name, new GatedTool(link, scope, name, tool, contracts.get(name)));
+    each.set(name, new GatedTool(link, scope, steps, name, tool, contracts.get(name)));
   }
 
   async function toolApproval(question: ApprovalQuestion): Promise<ToolApprovalStatus> {
@@ -83,7 +98,10 @@ export function gated<Tools extends ToolSet>(
       await tool.foresee(input, { toolCallId, messages: question.messages });
     } catch (stop) {
       if (!(stop instanceof Stopped)) throw stop;
-      const pauses = stop instanceof NeedsApproval && !isResumed(toolCallId, question.messages);
+      const isWoken = isResumed(toolCallId, question.messages);
+      // A denial would use the pause up. This leaves the messages as they are, to resume again.
+      if (isWoken && isOutage(stop)) throw stop;
+      const pauses = stop instanceof NeedsApproval && !isWoken;
       // On resuming, anything but a denial would have the SDK go on to `execute`.
       if (!pauses) return { type: "denied", reason: stop.message };
       const theirs = await own();
@@ -95,7 +113,9 @@ export function gated<Tools extends ToolSet>(
   }
 
   const wrapped = [...each].map(([name, tool]) => [name, tool.wrapper] as const);
-  return { tools: Object.fromEntries(wrapped) as Tools, toolApproval };
+  const offered = Object.fromEntries(wrapped) as Tools;
+  watch(offered, steps);
+  return { tools: offered, toolApproval, prepareStep: steps.prepare };
 }
 
 function nameUnreachable(tools: ToolSet, treatment: "warn" | "throw" | "ignore"): void {

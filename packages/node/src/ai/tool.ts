@@ -6,10 +6,11 @@ import type { ModelMessage, ToolSet } from "ai" with { "resolution-mode": "impor
 
 import { accepted, admit, foresee, type Call, type Proposal } from "../call.js";
 import { Declared } from "../declared.js";
-import { NotExecuted } from "../errors.js";
+import { isOutage, NotExecuted } from "../errors.js";
 import type { Link, Scope } from "../link.js";
 import type { Contract } from "../options.js";
 import { isResumed } from "./pause.js";
+import type { Steps } from "./steps.js";
 
 type Tool = ToolSet[string];
 
@@ -36,10 +37,18 @@ export class GatedTool {
   readonly wrapper: Tool;
   readonly #link: Link;
   readonly #scope: () => Scope;
+  readonly #steps: Steps;
   readonly #declare: () => Promise<Declared>;
   readonly #executes = new WeakSet<object>();
 
-  constructor(link: Link, scope: () => Scope, name: string, tool: Tool, contract?: Contract) {
+  constructor(
+    link: Link,
+    scope: () => Scope,
+    steps: Steps,
+    name: string,
+    tool: Tool,
+    contract?: Contract,
+  ) {
     // A gated function of that name lends its contract. It is the SDK that waits for people.
     const options = () => ({ ...link.declared.get(name)?.options, ...contract, waitMs: 0 });
     // A mistake in the contract shows at set-up, though the schema may come only later.
@@ -49,6 +58,7 @@ export class GatedTool {
       (declared ??= uncheckedSchema(tool).then((schema) => new Declared(name, options(), schema)));
     this.#link = link;
     this.#scope = scope;
+    this.#steps = steps;
     this.wrapper = this.#wrap(tool);
   }
 
@@ -92,7 +102,14 @@ export class GatedTool {
   /** The tool's outputs, of which the last is its result. */
   async *#stream(execute: Execute, input: unknown, execution: Execution): AsyncGenerator {
     const { proposal, args } = await this.#propose(input, execution);
-    const call = await admit(proposal, args.text);
+    let call;
+    try {
+      call = await admit(proposal, args.text);
+    } catch (stop) {
+      const { toolCallId, messages } = execution;
+      if (isOutage(stop) && isResumed(toolCallId, messages)) this.#steps.hold(messages, stop);
+      throw stop;
+    }
     if ("replayed" in call) {
       yield call.replayed;
       return;

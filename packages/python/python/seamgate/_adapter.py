@@ -1,9 +1,12 @@
 """What the framework adapters share."""
 
+import inspect
 import json
+import traceback
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
 from . import _native
@@ -11,6 +14,7 @@ from ._calls import Proposal, Scope
 from ._errors import UngatedToolWarning
 from ._gate import Gate
 from ._schema import Schema, with_defaults
+from ._turn import Turn
 
 # Providers choose tools' names, so the contracts kept for them are bounded.
 MAX_TOOLS = 10_000
@@ -39,9 +43,7 @@ class Adapter:
         `schema` is for arguments that the framework has yet to validate. Held to it strictly, and
         given its defaults, they leave the framework nothing to coerce, drop or fill in unseen.
         """
-        scope = self.link.scope.get()
-        if run and not scope.run.id:
-            scope = Scope(_native.Run({"id": str(run)}))
+        scope = self._scope(run)
         function = self._functions.get(name)
         if function and function.durable:
             scope = scope._replace(durable=True)
@@ -49,6 +51,17 @@ class Adapter:
             args = with_defaults(schema, args, schema)
         entry = {"schema": schema, **(function.stated if function else {})}
         return Proposal(self.link, scope, self._tool(name, entry), args, call or None, admits=name)
+
+    def turn(self, run: object = None, cwd: str | None = None) -> Turn:
+        """The agent's turn in the run that its calls are in."""
+        scope = self._scope(run)
+        return Turn(self.link, scope.run.in_folder(cwd) if cwd else scope.run, scope.is_in_tool)
+
+    def _scope(self, run: object) -> Scope:
+        scope = self.link.scope.get()
+        if run and not scope.run.id:
+            return Scope(_native.Run({"id": str(run)}), is_in_tool=scope.is_in_tool)
+        return scope
 
     def _tool(self, name: str, entry: dict[str, Any]) -> _native.Tool:
         kept = self._tools.get(name)
@@ -64,6 +77,12 @@ class Adapter:
             message = f"seamgate cannot gate these tools, which {why}: {', '.join(fresh)}"
             warnings.warn(message, UngatedToolWarning, stacklevel=3)
             self._warned.update(fresh)
+
+
+def caller(function: str) -> FrameType | None:
+    """The running call of `function`, for what a framework tells its hooks in no other way."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return next((frame for frame in frames if frame.f_code.co_name == function), None)
 
 
 def structured(output: object) -> object:

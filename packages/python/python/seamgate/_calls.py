@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from . import _native
-from ._errors import NeedsApproval, NotExecuted, passing, stopped
+from ._errors import NeedsApproval, NotExecuted, is_outage, passing, stopped
 from ._types import Ending, Ticket
 
 T = TypeVar("T")
@@ -26,6 +26,8 @@ class Scope(NamedTuple):
     durable: bool = False
     # The tool and arguments that an adapter has just let through, until a decorator claims them.
     admitted: dict[str, object] | None = None
+    # An agent that works here answers a model, and not the user.
+    is_in_tool: bool = False
 
 
 class Link:
@@ -90,11 +92,16 @@ class Proposal:
     revive: Callable[[Any], Any] = _same
     # The name under which a decorator inside need not judge the call again.
     admits: str | None = None
+    # It was last refused because the gate could not answer, so its approval is still to be spent.
+    met_outage: bool = False
 
     def admit(self) -> _native.Call | tuple[Any]:
         """The call, let through, or else its recorded result. Raises `Stopped`."""
-        run, durable, _ = self.scope
-        answer = self.link.native.before(run, self.tool, self.args, self.id, durable)
+        run, durable, *_ = self.scope
+        # An id that no adapter gave is from `run.step`.
+        is_step = self.id is not None and self.admits is None
+        answer = self.link.native.before(run, self.tool, self.args, self.id, durable, is_step)
+        self.met_outage = isinstance(answer, _native.Verdict) and is_outage(answer)
         if isinstance(answer, _native.Verdict):
             raise stopped(answer)
         return answer
@@ -186,4 +193,4 @@ class Proposal:
 
     def _inside(self, call: _native.Call) -> Scope:
         admitted = {self.admits: self.args} if self.admits else None
-        return Scope(call.inner_run, self.scope.durable, admitted)
+        return Scope(call.inner_run, self.scope.durable, admitted, is_in_tool=True)

@@ -55,6 +55,11 @@ def stopped(verdict: Verdict) -> Stopped:
     return NeedsApproval(verdict) if waits else Denied(verdict)
 
 
+def is_outage(verdict: Verdict) -> bool:
+    """Whether the gate could not evaluate, for a cause that does not lie in the event."""
+    return verdict.fault is not None and verdict.fault["kind"] not in ("input", "condition")
+
+
 def passing(verdict: Verdict) -> Verdict:
     if not verdict.passes:
         raise stopped(verdict) from None

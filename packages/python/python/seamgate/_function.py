@@ -136,7 +136,7 @@ class GatedFunction:
         if unfit.named is not None:
             asked = scope.run, self.tool, unfit.named
             if native.check(*asked).code == "contract":
-                answer = native.before(*asked, None, False)
+                answer = native.before(*asked, None, False, False)
                 if isinstance(answer, _native.Verdict):
                     raise Denied(answer)
                 if isinstance(answer, _native.Call):

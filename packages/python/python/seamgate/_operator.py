@@ -41,8 +41,12 @@ class Operator:
         return cast(Ticket, self._do("approve", by, id=id, note=note))
 
     def reject(self, id: str, note: str, *, by: str | None = None) -> Ticket:
-        """Refuses the ticket's action. The agent will read `note`."""
+        """Refuses an open ticket's action. The agent will read `note`."""
         return cast(Ticket, self._do("reject", by, id=id, note=note))
+
+    def withdraw(self, id: str, *, note: str | None = None, by: str | None = None) -> Ticket:
+        """Takes back an approval that is not yet spent. The ticket is then open again."""
+        return cast(Ticket, self._do("withdraw", by, id=id, note=note))
 
     def runs(self, *, latest: int | None = None) -> list[Json]:
         """The runs, oldest first."""

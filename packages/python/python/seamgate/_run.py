@@ -124,13 +124,13 @@ class Run:
 
     def _end(self, error: BaseException | None) -> None:
         # A run that waits for a person is not over.
-        if self.verdict is not None or isinstance(error, NeedsApproval):
-            return
-        if error is None:
-            self.finish()
-        else:
-            event = {"event": self._ending, "error": ending_of(error)[1]}
-            self.verdict = self._link.native.send(self._scope.run, event)
+        finished = self.verdict is not None or isinstance(error, NeedsApproval)
+        cause = None if error is None else ending_of(error)[1]
+        leaving = {"report": "leave", "error": cause, "finished": finished}
+        if (verdict := self._link.native.report(self._scope.run, leaving)) is not None:
+            self.verdict = verdict
+            if error is None:
+                passing(verdict)
 
     def _send(self, **event: object) -> None:
         passing(self._link.native.send(self._scope.run, event))

@@ -33,6 +33,15 @@ class Action(TypedDict):
     environment: str | None
 
 
+class TicketDecision(TypedDict):
+    """One person's answer to a ticket."""
+
+    decision: Literal["approved", "rejected", "withdrawn"]
+    by: str
+    at: str
+    note: str | None
+
+
 class Ticket(TypedDict):
     """An action that waits for a person, or that a person has decided."""
 
@@ -44,8 +53,12 @@ class Ticket(TypedDict):
     input: str | None
     reason: str
     loss: list[str]
+    loss_count: int
+    has_unlisted_loss: bool
     approvers: list[str]
     status: Literal["open", "approved", "rejected", "spent", "expired", "closed"]
+    prompt: str | None
+    decisions: list[TicketDecision]
     decided_by: str | None
     decided_at: str | None
     note: str | None

@@ -6,7 +6,7 @@ query(prompt=prompt, options=guard(gate, ClaudeAgentOptions()))
 import asyncio
 import dataclasses
 import json
-from typing import Any
+from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 from claude_agent_sdk.types import HookEvent
@@ -16,29 +16,44 @@ from ._adapter import Adapter, as_text
 from ._calls import Proposal
 from ._errors import NeedsApproval, Stopped
 from ._gate import Gate
+from ._turn import OWN_WORDS, Turn, unenforceable
 from ._types import Ending
 
 __all__ = ["guard"]
 
 # A call that the user's own permissions refuse is never reported, so the oldest are forgotten.
 MAX_OPEN_CALLS = 1000
+# Claude Code submits this itself after a deferred call, where it would otherwise end the batch.
+GO_ON = "Continue from where you left off."
 
 
 def guard(gate: Gate, options: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
-    """A copy of `options` whose hooks put every tool call before the gate.
+    """A copy of `options` whose hooks have the gate judge each prompt, call, step and reply.
 
     An ask ends the query with `stop_reason` `tool_deferred`. Resume the session without a prompt.
     That only wakes it: the tool runs once a person has approved its ticket.
     """
     options = options or ClaudeAgentOptions()
     own = _Hooks(gate)
-    callbacks: dict[HookEvent, Any] = {
+    for name in ("include_partial_messages", "output_format"):
+        if getattr(options, name) and own.adapter.turn().judges("run_end"):
+            why = f"`{name}` gives out the reply before they can judge it"
+            raise unenforceable(["run_end"], why, "Leave that option out.")
+    # Claude Code has more events than the SDK's types name.
+    callbacks: dict[str, Any] = {
+        "UserPromptSubmit": own.prompt,
         "PreToolUse": own.before,
         "PostToolUse": own.after,
         "PostToolUseFailure": own.after,
+        "PostToolBatch": own.step_end,
+        "MessageDisplay": own.display,
+        "SubagentStop": own.reply,
+        "Stop": own.reply,
+        "StopFailure": own.fail,
     }
     hooks = dict(options.hooks or {})
-    for event, callback in callbacks.items():
+    for name, callback in callbacks.items():
+        event = cast(HookEvent, name)
         # Without `block`, a hook that raises lets the tool run.
         hooks[event] = [*hooks.get(event, ()), HookMatcher(hooks=[callback], on_failure="block")]
     return dataclasses.replace(options, hooks=hooks)
@@ -48,13 +63,35 @@ class _Hooks:
     def __init__(self, gate: Gate) -> None:
         self.adapter = Adapter(gate)
         self.open: dict[tuple[str, str], tuple[_native.Call, dict[str, Any]]] = {}
+        # The sessions whose model is at work. In any other, a call is one that was deferred.
+        self.working: set[str] = set()
+
+    async def prompt(self, payload: dict[str, Any], *_: object) -> dict[str, Any]:
+        turn, note = self.turn(payload), None
+        try:
+            if payload["prompt"] == GO_ON and payload["session_id"] not in self.working:
+                note = await asyncio.to_thread(turn.step_end, payload.get("prompt_id"))
+            else:
+                await asyncio.to_thread(turn.prompt, [payload["prompt"]])
+        except Stopped as stop:
+            return {"decision": "block", "reason": str(stop)}
+        self.working.add(payload["session_id"])
+        return _output("UserPromptSubmit", additionalContext=note) if note else {}
 
     async def before(self, payload: dict[str, Any], *_: object) -> dict[str, Any]:
         event = _native.claude_event(payload)
+        proposal = self.propose(event)
         try:
-            call = await self.propose(event).admit_async()
+            call = await proposal.admit_async()
         except Stopped as stop:
-            return _permission("defer" if isinstance(stop, NeedsApproval) else "deny", str(stop))
+            is_woken = payload["session_id"] not in self.working
+            waits = isinstance(stop, NeedsApproval) or (proposal.met_outage and is_woken)
+            # A sub-agent cannot be resumed. Deferring would end it, with nobody told why.
+            if not waits or "agent_id" in payload:
+                return _permission("deny", str(stop))
+            self.working.discard(payload["session_id"])
+            self.turn(payload).pause()
+            return _permission("defer", str(stop))
         if isinstance(call, tuple):
             # A hook cannot answer in the tool's place.
             return _permission("deny", f"This call has already run, and gave: {as_text(call[0])}")
@@ -77,6 +114,42 @@ class _Hooks:
         answer: dict[str, Any] = json.loads(_native.claude_reply(payload, verdict) or "{}")
         return answer
 
+    async def step_end(self, payload: dict[str, Any], *_: object) -> dict[str, Any]:
+        self.working.add(payload["session_id"])
+        calls = " ".join(call["tool_use_id"] for call in payload["tool_calls"])
+        try:
+            note = await asyncio.to_thread(self.turn(payload).step_end, calls)
+        except NeedsApproval as need:
+            return {"continue_": False, "stopReason": str(need)}
+        return _output("PostToolBatch", additionalContext=note) if note else {}
+
+    async def display(self, payload: dict[str, Any], *_: object) -> dict[str, Any]:
+        """A message goes out before `Stop` tells that it was the reply."""
+        reason = await asyncio.to_thread(self.turn(payload).objection, payload["delta"])
+        return _output("MessageDisplay", displayContent=reason) if reason else {}
+
+    async def reply(self, payload: dict[str, Any], *_: object) -> dict[str, Any]:
+        turn = self.turn(payload)
+        try:
+            await asyncio.to_thread(turn.reply, payload.get("last_assistant_message"))
+        except Stopped as stop:
+            # A sub-agent is sent back, once. The user has seen the reason in the reply's place.
+            if turn.is_in_tool and not payload["stop_hook_active"]:
+                return {"decision": "block", "reason": OWN_WORDS + str(stop)}
+        if not turn.is_in_tool:
+            self.working.discard(payload["session_id"])
+        return {}
+
+    async def fail(self, payload: dict[str, Any], *_: object) -> dict[str, Any]:
+        self.working.discard(payload["session_id"])
+        cause = payload.get("last_assistant_message") or payload.get("error")
+        await asyncio.to_thread(self.turn(payload).fail, RuntimeError(cause))
+        return {}
+
+    def turn(self, payload: dict[str, Any]) -> Turn:
+        turn = self.adapter.turn(payload["session_id"], payload["cwd"])
+        return dataclasses.replace(turn, is_in_tool=True) if "agent_id" in payload else turn
+
     def propose(self, event: dict[str, Any]) -> Proposal:
         tool, args = event["tool"], event["args"]
         proposal = self.adapter.propose(tool, args, call=event["call"], run=event["run"])
@@ -95,5 +168,8 @@ def _ending(payload: dict[str, Any], event: dict[str, Any]) -> tuple[Ending, obj
 
 
 def _permission(decision: str, reason: str) -> dict[str, Any]:
-    fields = {"permissionDecision": decision, "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}}
+    return _output("PreToolUse", permissionDecision=decision, permissionDecisionReason=reason)
+
+
+def _output(event: str, **fields: str) -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}

@@ -10,41 +10,64 @@ from pathlib import Path
 
 import claude_agent_sdk as sdk
 
-from frameworks import PAUSED, open_gate
+from frameworks import PAUSED, SMALL, open_gate
 from seamgate.claude_agent_sdk import guard
 from support import pay
 
 TOOL = "mcp__shop__issue_refund"
+# As a sub-agent's prompt, this has it ask for a big refund.
+DELEGATED = "Refund 600 for me."
 
 
 class Model(BaseHTTPRequestHandler):
-    """Makes the server's call, then repeats what it read."""
+    """Makes the server's calls, all in one message, then repeats what it read."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        blocks = [b for m in request["messages"] for b in m["content"] if isinstance(b, dict)]
-        read = [block["content"] for block in blocks if block["type"] == "tool_result"]
-        if read or not request.get("tools"):
-            block, stop = {"type": "text", "text": ""}, "end_turn"
-            delta = {"type": "text_delta", "text": str(read)}
+        messages = request["messages"]
+        spoke = max((at for at, m in enumerate(messages) if m["role"] == "assistant"), default=0)
+        fresh = json.dumps([m["content"] for m in messages[spoke + 1 :]])
+        if "tool_result" in fresh or not request.get("tools"):
+            stop = "end_turn"
+            blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": fresh})]
         else:
-            name, args = self.server.call
-            block = {"type": "tool_use", "id": "toolu_1", "name": name, "input": {}}
-            delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(args)}, "tool_use"
+            stop, calls = "tool_use", self.server.calls
+            if DELEGATED in json.dumps(messages[0]):
+                calls = [(TOOL, {"order_id": "A-1", "amount": 600})]
+            blocks = [
+                (
+                    {
+                        "type": "tool_use",
+                        "id": f"toolu_{name}_{spoke}_{at}",
+                        "name": name,
+                        "input": {},
+                    },
+                    {"type": "input_json_delta", "partial_json": json.dumps(args)},
+                )
+                for at, (name, args) in enumerate(calls)
+            ]
         usage = {"input_tokens": 1, "output_tokens": 1}
-        message = {"id": f"m{len(read)}", "role": "assistant", "content": [], "usage": usage}
-        events = {
-            "message_start": {"message": {**message, "type": "message", "model": request["model"]}},
-            "content_block_start": {"index": 0, "content_block": block},
-            "content_block_delta": {"index": 0, "delta": delta},
-            "content_block_stop": {"index": 0},
-            "message_delta": {"delta": {"stop_reason": stop}, "usage": usage},
-            "message_stop": {},
-        }
+        message = {"id": f"m{len(messages)}", "role": "assistant", "content": [], "usage": usage}
+        events = [
+            (
+                "message_start",
+                {"message": {**message, "type": "message", "model": request["model"]}},
+            )
+        ]
+        for index, (block, delta) in enumerate(blocks):
+            events += [
+                ("content_block_start", {"index": index, "content_block": block}),
+                ("content_block_delta", {"index": index, "delta": delta}),
+                ("content_block_stop", {"index": index}),
+            ]
+        events += [
+            ("message_delta", {"delta": {"stop_reason": stop}, "usage": usage}),
+            ("message_stop", {}),
+        ]
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for kind, fields in events.items():
+        for kind, fields in events:
             self.wfile.write(
                 f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
             )
@@ -58,12 +81,12 @@ async def issue_refund(args):
     return {"content": [{"type": "text", "text": pay(args["order_id"], args["amount"])}]}
 
 
-def turn(call, **more):
+def scripted(calls, **more):
     """Needs a process of its own, since Claude Code must inherit none of the environment."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
-    server.call = call
+    server.calls = calls
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    kept = {name: os.environ[name] for name in ("HOME", "SEAMGATE_HOME")}
+    kept = {name: own for name, own in os.environ.items() if name.startswith(("HOME", "SEAMGATE"))}
     os.environ.clear()
     os.environ.update(
         kept,
@@ -75,7 +98,7 @@ def turn(call, **more):
         CLAUDE_CODE_MAX_RETRIES="0",
         DISABLE_TELEMETRY="1",
     )
-    options = sdk.ClaudeAgentOptions(
+    return sdk.ClaudeAgentOptions(
         cli_path=Path(sdk.__file__).parent / "_bundled/claude",
         setting_sources=[],
         mcp_servers={"shop": sdk.create_sdk_mcp_server("shop", tools=[issue_refund])},
@@ -83,10 +106,14 @@ def turn(call, **more):
         **more,
     )
 
+
+def turn(calls, **more):
+    options = scripted(calls, **more)
+
     async def last_result():
         async with sdk.ClaudeSDKClient(guard(open_gate(), options)) as client:
             # A session with a deferred call goes on by itself.
-            if call:
+            if calls:
                 await client.query("Refund it.")
             return [message async for message in client.receive_response()][-1]
 
@@ -94,8 +121,8 @@ def turn(call, **more):
     return PAUSED if result.stop_reason == "tool_deferred" else result.result
 
 
-def start(args, tool=TOOL, **options):
-    told = turn((tool, args), **options)
+def start(args, tool=TOOL, beside=(), **options):
+    told = turn([(tool, args), *beside], **options)
     shutil.copytree(Path.home() / ".claude/projects", "saved")
     return told
 
@@ -108,4 +135,20 @@ def resume(amount=None, fork=False):
         text = transcript.read_text()
         assert '"amount":600' in text
         transcript.write_text(text.replace('"amount":600', f'"amount":{amount}'))
-    return turn(None, resume=transcript.stem, fork_session=fork)
+    return turn([], resume=transcript.stem, fork_session=fork)
+
+
+def chat(gate, prompts, show, streams=False):
+    options = scripted([(TOOL, SMALL)], include_partial_messages=streams)
+
+    async def talk():
+        async with sdk.ClaudeSDKClient(guard(gate, options)) as client:
+            for prompt in prompts:
+                await client.query(prompt)
+                async for message in client.receive_response():
+                    if isinstance(message, sdk.AssistantMessage):
+                        show("".join(getattr(block, "text", "") for block in message.content))
+                    elif isinstance(message, sdk.ResultMessage):
+                        show(message.result or "")
+
+    asyncio.run(asyncio.wait_for(talk(), 90))

@@ -1,10 +1,10 @@
 import asyncio
 from pathlib import Path
 
-from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
+from agents import Agent, Runner, RunState, SQLiteSession, function_tool, set_tracing_disabled
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
-from frameworks import PAUSED, open_gate
+from frameworks import PAUSED, SMALL, open_gate
 from seamgate.openai_agents import guard
 from support import pay
 
@@ -54,3 +54,31 @@ def resume(amount=None):
 
     gate = open_gate()
     return asyncio.run(wake(gate, agent(gate)))
+
+
+def chat(gate, prompts, show, streams=False):
+    def answer(call):
+        kinds = [item.get("type") for item in call.input]
+        if "function_call_output" not in kinds[-2:] or call.input[-2].get("role") == "assistant":
+            return [function_call("issue_refund", SMALL, call_id=f"c{len(kinds)}")]
+        read = call.input[len(kinds) - kinds[::-1].index("function_call") :]
+        return [assistant_message(" ".join(own.get("output") or own["content"] for own in read))]
+
+    async def talk():
+        model = ScriptedModel([ModelStep.respond(answer)] * 2 * len(prompts))
+        agent = guard(gate, Agent(name="a", model=model, tools=[function_tool(issue_refund)]))
+        session = SQLiteSession("chat")
+        for prompt in prompts:
+            if streams:
+                async for event in Runner.run_streamed(
+                    agent, prompt, session=session
+                ).stream_events():
+                    if (
+                        event.type == "raw_response_event"
+                        and "output_text.delta" in event.data.type
+                    ):
+                        show(event.data.delta)
+            else:
+                show((await Runner.run(agent, prompt, session=session)).final_output)
+
+    asyncio.run(talk())

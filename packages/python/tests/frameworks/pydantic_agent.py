@@ -1,10 +1,12 @@
+import asyncio
+import json
 from pathlib import Path
 
 from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ToolApproved, models
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
-from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
-from frameworks import PAUSED, open_gate
+from frameworks import PAUSED, SMALL, open_gate
 from seamgate.pydantic_ai import GateCapability
 from support import pay
 
@@ -46,3 +48,38 @@ def resume(amount=None):
     results = DeferredToolResults(approvals={"c1": approval})
     woken = agent(open_gate(), {})
     return told(woken.run_sync(message_history=history, deferred_tool_results=results))
+
+
+def chat(gate, prompts, show, streams=False):
+    def answer(messages, _):
+        spoke = max((at for at, own in enumerate(messages) if own.kind == "response"), default=0)
+        if not getattr(messages[spoke], "tool_calls", None):
+            return ModelResponse([ToolCallPart("issue_refund", SMALL, f"c{len(messages)}")])
+        read = [part.content for own in messages[spoke + 1 :] for part in own.parts]
+        return ModelResponse([TextPart(" ".join(read))])
+
+    async def stream(messages, info):
+        (part,) = answer(messages, info).parts
+        if isinstance(part, TextPart):
+            yield part.content[:3]
+            yield part.content[3:]
+        else:
+            yield {
+                0: DeltaToolCall(part.tool_name, json.dumps(SMALL), tool_call_id=part.tool_call_id)
+            }
+
+    async def talk():
+        model = FunctionModel(answer, stream_function=stream)
+        agent = Agent(model, tools=[issue_refund], capabilities=[GateCapability(gate)])
+        history = []
+        for prompt in prompts:
+            if streams:
+                async with agent.run_stream(prompt, message_history=history) as result:
+                    async for text in result.stream_text(delta=True, debounce_by=None):
+                        show(text)
+            else:
+                result = await agent.run(prompt, message_history=history)
+                show(result.output)
+            history = result.all_messages()
+
+    asyncio.run(talk())
