@@ -109,12 +109,12 @@ impl Gate {
                 verdict
             }
             Report::StepEnd { id } => Some(self.end_step(run, id)),
-            Report::Preview { text } => Some(unquoted(self.preview(run, text))),
-            Report::Draft { text } => self.draft(run, text).map(unquoted),
-            Report::Reply { text } => self.reply(run, text).map(unquoted),
+            Report::Preview { text } => Some(self.preview(run, text)),
+            Report::Draft { text } => self.draft(run, text),
+            Report::Reply { text } => self.reply(run, text),
             Report::InnerReply { text } => {
                 let verdict = self.core.handle(&self.moment(run, Seam::SubagentEnd, text));
-                Some(unquoted(self.unless_needless(Seam::SubagentEnd, verdict)))
+                Some(self.unless_needless(Seam::SubagentEnd, verdict))
             }
             Report::Failure { error } => self.fail(run, error),
             Report::Pause => {
@@ -292,14 +292,6 @@ impl Gate {
             self.place_in(run, Event { text, error: error.map(Into::into), ..Event::default() });
         Event { event: ending(&event), ..event }
     }
-}
-
-/// The reason is shown in a reply's place, so it must not quote the reply.
-fn unquoted(mut verdict: Verdict) -> Verdict {
-    if let (Some(reason), Some(input)) = (&mut verdict.reason, &verdict.input) {
-        *reason = reason.replace(&format!(", on: {input}"), "");
-    }
-    verdict
 }
 
 fn ending(event: &Event) -> Seam {

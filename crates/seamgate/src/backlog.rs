@@ -74,9 +74,11 @@ impl Backlog {
             let event = Event::from_client(text, None).map(|own| Event { client: None, ..own });
             event.map_or(true, |event| !is_undelivered(&send(&event)))
         };
-        let mut unwritten = lock(&self.unwritten);
-        let done = unwritten.iter().take_while(|text| is_done(text.as_bytes())).count();
-        unwritten.drain(..done);
+        // No lock is held meanwhile, since a child that is forked then would never see it freed.
+        let unwritten = std::mem::take(&mut *lock(&self.unwritten));
+        let left: Vec<_> =
+            unwritten.into_iter().skip_while(|text| is_done(text.as_bytes())).collect();
+        lock(&self.unwritten).splice(..0, left);
         let Ok(folder) = File::open(&self.folder) else { return };
         while folder.try_lock().is_err() {
             if Instant::now() > until {

@@ -92,7 +92,8 @@ impl Agent<'_> {
     /// Runs `tool` on `args` if the gate lets it, and reports what happened.
     ///
     /// `id` names the call within the run. If an irreversible or outbound call with that id has
-    /// finished, its recorded result is returned and `execute` is not called.
+    /// finished, its recorded result is returned and `execute` is not called; with other arguments,
+    /// it is refused.
     pub fn call<E: Display>(
         &self,
         id: &str,
@@ -101,7 +102,8 @@ impl Agent<'_> {
         execute: impl FnOnce(&Value) -> Result<Value, E>,
     ) -> Result<Value, Stopped<E>> {
         let (call, tool) = (Some(id.to_owned()), Some(tool.to_owned()));
-        let mut event = Event { call, tool, args, ..self.event(Seam::BeforeAction) };
+        let mut event =
+            Event { call, tool, args, names_one_action: true, ..self.event(Seam::BeforeAction) };
         match self.gate.handle(&event) {
             Verdict { code: Code::Duplicate, result: Some(result), replayed: true, .. } => {
                 return Ok(result);

@@ -20,6 +20,8 @@ pub(crate) struct Objection {
     pub input: Option<String>,
     pub why: String,
     pub instead: Option<String>,
+    /// The input is part of a result that the agent is not to see, so the reason does not quote it.
+    pub is_input_withheld: bool,
     /// What would be lost, in words.
     pub loss: Vec<String>,
 }
@@ -53,6 +55,7 @@ impl Objection {
             code: winner.code,
             rule: rule_name(winner, event),
             input: winner.input.clone().or_else(|| subject(event)),
+            is_input_withheld: !matches!(event.event, Seam::BeforeAction | Seam::StepEnd),
             why,
             instead: rule.and_then(|rule| rule.instead.as_deref()).map(sentence),
             loss,
@@ -64,7 +67,8 @@ impl Objection {
         let input = self.input.as_deref().map(plain);
         let lead =
             (!self.loss.is_empty()).then(|| format!("This would lose {}.", self.loss.join(", ")));
-        let [on, shown] = input.as_deref().map_or(["", ""], |input| [", on: ", input]);
+        let quoted = input.as_deref().filter(|_| !self.is_input_withheld);
+        let [on, shown] = quoted.map_or(["", ""], |input| [", on: ", input]);
         let origin = (self.code != Code::Fault)
             .then(|| ["[seamgate rule ", &self.rule, on, shown, "]"].concat());
         let usual = match self.code {

@@ -100,3 +100,18 @@ fn a_sub_agents_output_can_be_sent_back() {
     assert_eq!(bed.state("child"), RunState::Succeeded);
     assert_ne!(bed.state("r1"), RunState::Succeeded);
 }
+
+#[test]
+fn a_reason_does_not_quote_the_text_that_it_withholds() {
+    let rule = |at| format!("{{id: {at}, at: {at}, when: 'result.contains(\"salary\")'}}");
+    let rules = ["after_action", "subagent_end", "run_end"].map(rule).join(", ");
+    let bed = Bed::refunds(&format!("deny: [{rules}]"));
+    let text = "The salary is 5200.";
+    bed.pass(&lookup());
+    for event in
+        [done(&lookup(), json!(text)), saying("subagent_end", text), saying("run_end", text)]
+    {
+        let reason = bed.expect(&event, "deny rule").reason.unwrap();
+        assert!(!reason.contains("5200"), "{reason}");
+    }
+}
