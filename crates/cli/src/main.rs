@@ -193,7 +193,7 @@ fn main() -> ExitCode {
             Err("the store is outside this sandbox; a person can run this there".into())
         }
         Command::Init(command) => command.run(options, &mut output),
-        Command::Uninstall(command) => command.run(&mut output),
+        Command::Uninstall(command) => command.run(&options, &mut output),
         Command::Doctor(command) => command.run(options, &mut output),
         Command::Check(command) => command.run(options, &mut output),
         Command::Test(command) => command.run(options, &mut output),

@@ -115,6 +115,7 @@ impl Case {
 impl Gate {
     /// Adds the test to the policy's file, which is otherwise left as it is, and gives its path.
     pub fn append_test(&self, case: &Case) -> Result<String, Fault> {
+        crate::origin::require_person(&self.options.state)?;
         let in_project = || Path::new(&self.options.project(".").root).join("seamgate.yaml");
         let file = self.options.real(self.options.policy.clone().unwrap_or_else(in_project));
         let failed = |cause: String| Fault::new(FaultKind::Policy, format!("{file}: {cause}"));

@@ -43,6 +43,8 @@ mod mask;
 pub mod network;
 mod operator;
 mod options;
+#[doc(hidden)]
+pub mod origin;
 mod outside;
 mod pages;
 mod pause;

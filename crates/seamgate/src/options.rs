@@ -46,7 +46,6 @@ impl Options {
             |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let folder = |name| variable(name).filter(|path| path.is_absolute());
         let home = env::home_dir().unwrap_or_else(|| "/".into());
-        let state = folder("XDG_STATE_HOME").unwrap_or_else(|| home.join(".local/state"));
         let mut configs: Vec<_> = folder("XDG_CONFIG_HOME").into_iter().collect();
         configs.push(home.join(".config"));
         configs.dedup();
@@ -55,13 +54,22 @@ impl Options {
             policy: variable("SEAMGATE_POLICY"),
             store: variable("SEAMGATE_STORE").map(|url| url.to_string_lossy().into_owned()),
             server: Server::from_environment(),
-            state: variable("SEAMGATE_HOME").map_or(state.join("seamgate"), |own| cwd.join(own)),
+            state: variable("SEAMGATE_HOME")
+                .map_or_else(|| Self::usual_state(&home), |own| cwd.join(own)),
             user_policies: configs.iter().map(|own| own.join("seamgate/policy.yaml")).collect(),
             managed_policy: "/etc/seamgate/policy.yaml".into(),
             clock: Arc::new(Timestamp::now),
             home,
             cwd,
         }
+    }
+
+    /// The state folder where `SEAMGATE_HOME` names none.
+    #[doc(hidden)]
+    pub fn usual_state(home: &std::path::Path) -> PathBuf {
+        let moved =
+            env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|own| own.is_absolute());
+        moved.unwrap_or_else(|| home.join(".local/state")).join("seamgate")
     }
 
     /// Like [`Self::absolute`], with links resolved. Patterns anchor at such paths, so that a

@@ -49,6 +49,7 @@ pub(crate) fn covers(options: &Options, event: &Event) -> bool {
 impl Operator {
     /// Lets this user's own rules only watch, on this machine, for `length` from now.
     pub fn pause(&self, length: Period, by: &str, note: Option<&str>) -> Outcome<Pause> {
+        self.refuse_agent()?;
         if length > MAX_PAUSE {
             let why = "a pause lasts at most 24h; to watch for longer, set `mode: shadow`";
             return Err(OperatorError::Forbidden(why.into()));
@@ -71,6 +72,7 @@ impl Operator {
 
     /// Ends the pause early, and gives it if there was one.
     pub fn lift_pause(&self, by: &str, note: Option<&str>) -> Outcome<Option<Pause>> {
+        self.refuse_agent()?;
         let Some(pause) = self.current_pause() else { return Ok(None) };
         std::fs::remove_file(file(&self.options)).map_err(unwritable)?;
         self.record_pause("pause_lifted", pause, by, note).map(Some)

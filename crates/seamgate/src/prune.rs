@@ -19,6 +19,7 @@ impl Operator {
     /// since. The rest of the log still verifies, and says who pruned it. Decided tickets are kept,
     /// and so is all that stops a repeat or counts against a limit.
     pub fn prune(&self, before: Timestamp, by: &str) -> Outcome<Pruned> {
+        self.refuse_agent_at_store()?;
         let now = (self.options.clock)();
         let before = before.min(now);
         let verify = || self.read(|tables| tables.verify_before(before).map(Some));

@@ -29,6 +29,7 @@ impl Operator {
     /// not damaged is left alone.
     pub fn repair(&self, by: &str) -> Outcome<Option<Repaired>> {
         self.refuse_server()?;
+        self.refuse_agent()?;
         if self.options.store.is_some() {
             let why = "only a SQLite store is repaired here; restore PostgreSQL from its backup";
             return Err(OperatorError::Forbidden(why.into()));

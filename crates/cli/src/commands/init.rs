@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use seamgate::{Operator, Options, local_user, starter_policy};
+use seamgate::{Operator, Options, local_user, origin, starter_policy};
 use seamgate_hosts::{Agent, Machine, Plan, Scope};
 use serde_json::json;
 
@@ -58,8 +58,20 @@ fn scopes(project_only: bool) -> &'static [Scope] {
     if project_only { &[Scope::Project] } else { &[Scope::Project, Scope::User] }
 }
 
+/// A user's settings serve the gate in their home folder too, whichever is named now.
+fn require_person(options: &Options, project_only: bool) -> Outcome<()> {
+    origin::require_person(&options.state)?;
+    if !project_only {
+        origin::require_person(&Options::usual_state(&options.home))?;
+    }
+    Ok(())
+}
+
 impl Init {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
+        if !self.dry_run {
+            require_person(&options, self.project)?;
+        }
         let machine = Machine::here()?;
         let scope = if self.project { Scope::Project } else { Scope::User };
         let hookless = self.hosts.is_empty().then_some(None);
@@ -128,7 +140,10 @@ impl Init {
 }
 
 impl Uninstall {
-    pub fn run(self, output: &mut Output) -> Outcome {
+    pub fn run(self, options: &Options, output: &mut Output) -> Outcome {
+        if !self.dry_run {
+            require_person(options, self.project)?;
+        }
         let machine = Machine::here()?;
         let hookless = self.hosts.is_empty().then_some(None);
         let hosts = if self.hosts.is_empty() { Agent::ALL.into() } else { self.hosts };

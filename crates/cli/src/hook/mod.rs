@@ -9,8 +9,10 @@ use std::sync::mpsc;
 use std::{process, thread};
 
 use nix::sys::signal::{SigSet, Signal};
-use seamgate::{Event, Fault, FaultKind, Gate, Host, Options, Seam, Verdict, json, panic_fault};
-use seamgate_hosts::{Agent, Reply};
+use seamgate::{
+    Decision, Event, Fault, FaultKind, Gate, Host, Options, Seam, Verdict, json, panic_fault,
+};
+use seamgate_hosts::{Agent, Caller, Reply};
 use serde_json::Value;
 
 use self::watchdog::{GRACE, Watchdog};
@@ -41,10 +43,10 @@ pub fn serve(runtime: Runtime, options: Options) -> ! {
     panic::set_hook(Box::new(|_| {}));
     // Held back, this signal turns a write past the file size limit into an error.
     SigSet::from(Signal::SIGXFSZ).thread_block().ok();
-    let gate = Box::leak(Box::new(Gate::new(options)));
+    let gate = Box::leak(Box::new(Gate::new(options.clone())));
     let exit = match watchdog::overdue() {
         Some(outline) => runtime.answer_overdue(gate, &outline),
-        None => Hook { runtime, gate, watchdog: Watchdog::start(gate) }.serve(),
+        None => Hook { runtime, gate, watchdog: Watchdog::start(gate) }.serve(&options),
     };
     // Closing the store would only cost time: the record is committed.
     process::exit(exit.unwrap_or(REFUSED).into())
@@ -57,7 +59,7 @@ struct Hook {
 }
 
 impl Hook {
-    fn serve(&self) -> io::Result<u8> {
+    fn serve(&self, options: &Options) -> io::Result<u8> {
         let mut stdin = io::stdin().lock();
         let mut input = Vec::with_capacity(8192);
         let most = json::MAX_BYTES as u64 + 1;
@@ -66,7 +68,7 @@ impl Hook {
             if stdin.by_ref().take(most).read_to_end(&mut input)? > json::MAX_BYTES {
                 io::copy(&mut stdin, &mut io::sink())?;
             }
-            return self.answer(&input);
+            return self.answer(&input, Caller::find(options).as_ref());
         }
         let mut has_answered = false;
         loop {
@@ -79,7 +81,7 @@ impl Hook {
             let line = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input);
             if !line.trim_ascii().is_empty() || length == 0 && !has_answered {
                 has_answered = true;
-                self.answer(&input)?;
+                self.answer(&input, None)?;
             }
             if length == 0 {
                 return Ok(0);
@@ -87,18 +89,22 @@ impl Hook {
         }
     }
 
-    fn answer(&self, input: &[u8]) -> io::Result<u8> {
+    fn answer(&self, input: &[u8], caller: Option<&Caller>) -> io::Result<u8> {
         let mut payload = None;
         let event = panic::catch_unwind(AssertUnwindSafe(|| self.event(input, &mut payload)));
-        let verdict = match event.unwrap_or_else(|panic| Err(panic_fault(&*panic))) {
-            Ok(None) => Verdict::default(),
-            Ok(Some(event)) => self.gate.handle(&event),
+        let (verdict, event) = match event.unwrap_or_else(|panic| Err(panic_fault(&*panic))) {
+            Ok(None) => (Verdict::default(), None),
+            Ok(Some(event)) => (self.gate.handle(&event), Some(event)),
             Err(fault) => {
                 let loose = (input.len() < 1 << 20).then(|| serde_json::from_slice(input).ok());
                 let known = self.runtime.known_of(&loose.flatten().unwrap_or_default());
-                self.gate.handle_fault(&known, fault)
+                (self.gate.handle_fault(&known, fault), Some(known))
             }
         };
+        if let Some((caller, event)) = caller.zip(event) {
+            let prompts = event.host.as_ref().is_some_and(|host| host.prompts);
+            caller.note(&event, verdict.passes() || prompts && verdict.decision == Decision::Ask);
+        }
         self.watchdog.rest();
         self.runtime.reply(payload.as_ref(), &verdict)
     }

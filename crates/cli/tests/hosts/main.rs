@@ -8,7 +8,11 @@ mod contained;
 mod gateway;
 mod model;
 mod own_tools;
+#[cfg(target_os = "linux")]
+mod person;
 mod site;
+#[cfg(target_os = "linux")]
+mod terminal;
 
 use std::fs;
 

@@ -90,7 +90,9 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
 
     let mut state = state.lock().unwrap();
     let offers_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-    let turn = offers_tools.then(|| state.script.pop_front()).flatten();
+    // At a terminal, Codex also asks for a title, in a set format.
+    let is_title = request["text"]["format"].is_object();
+    let turn = (offers_tools && !is_title).then(|| state.script.pop_front()).flatten();
     state.requests.push(body);
     state.headers.extend(headers);
     let id = format!("call_{}", state.requests.len());

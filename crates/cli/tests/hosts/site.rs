@@ -48,6 +48,14 @@ pub fn with_site(agent: Agent, test: fn(&Site)) {
         bwrap.args(
             "--ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent".split(' '),
         );
+        // Codex's background server has its socket in /tmp, where the checkout may be too.
+        bwrap.args(["--tmpfs", "/tmp"]);
+        let built = Path::new(env!("CARGO_BIN_EXE_seamgate")).parent().unwrap();
+        let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        for folder in [&checkout, built, &hosts().join("../..")] {
+            let folder = folder.canonicalize().unwrap();
+            bwrap.arg("--ro-bind").args([&folder, &folder]);
+        }
         bwrap.arg("--bind").args([&root, &root]).env(INSIDE, &root);
         bwrap
     };
@@ -132,7 +140,7 @@ impl Site {
         }
     }
 
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.project).stdin(Stdio::null()).env_clear();
         command.env("HOME", &self.home).env("USER", "test").env("TMPDIR", self.root.join("tmp"));
@@ -169,8 +177,8 @@ impl Site {
         self.project.join(file).exists()
     }
 
-    /// Runs the host, headless, through the whole script, and returns all that the model was told.
-    pub fn run(&self, mode: Mode, script: &[Turn]) -> String {
+    /// The host's variables, its arguments for a headless run, and its flags for this mode.
+    pub fn launch(&self, mode: Mode) -> (String, &'static str, &'static str) {
         let url = &self.model.url;
         let (vars, args, usual, bypass) = match self.agent {
             Agent::Claude => (
@@ -203,7 +211,12 @@ impl Site {
             Agent::OpenCode => ("OPENCODE_DISABLE_MODELS_FETCH=1".into(), "run Go", "", "--auto"),
             Agent::Cursor => panic!("Cursor cannot be installed"),
         };
-        let flags = if mode == Mode::Usual { usual } else { bypass };
+        (vars, args, if mode == Mode::Usual { usual } else { bypass })
+    }
+
+    /// Runs the host, headless, through the whole script, and returns all that the model was told.
+    pub fn run(&self, mode: Mode, script: &[Turn]) -> String {
+        let (vars, args, flags) = self.launch(mode);
         let mut host = self.command("timeout");
         host.arg(HOST_SECONDS);
         if mode == Mode::Contained {

@@ -112,7 +112,7 @@ impl Session {
             end: OnceLock::new(),
             closing: Mutex::default(),
         });
-        let upstream = Upstream::open(&session.gateway.route, Arc::downgrade(&session))?;
+        let upstream = Upstream::open(&session.gateway, Arc::downgrade(&session))?;
         session.upstream.get_or_init(|| upstream);
         Ok(session)
     }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use seamgate::Options;
 
 use super::Failure;
 use super::outbox::Outbox;
@@ -40,6 +41,7 @@ impl Child {
     pub fn start(
         words: &[String],
         variables: &BTreeMap<String, String>,
+        options: &Options,
         session: Weak<Session>,
     ) -> io::Result<Self> {
         let (program, arguments) = words.split_first().ok_or(io::ErrorKind::NotFound)?;
@@ -52,6 +54,7 @@ impl Child {
         for name in [TOKEN_VARIABLE].iter().chain(&seamgate::SECRET_VARIABLES) {
             command.env_remove(name);
         }
+        seamgate::origin::count_as_agents(&mut command, options);
         let mut server = (command.args(arguments).process_group(keeper.id() as i32))
             .envs(variables)
             .stdin(Stdio::piped())

@@ -11,6 +11,7 @@ use seamgate_http::{Client, Headers, Line};
 
 use self::child::Child;
 use self::remote::Remote;
+use crate::gateway::Gateway;
 use crate::message::Message;
 use crate::session::Session;
 
@@ -46,13 +47,15 @@ pub(crate) enum Upstream {
 }
 
 impl Upstream {
-    pub fn open(route: &Route, session: Weak<Session>) -> Result<Self, String> {
-        match route {
+    pub fn open(gateway: &Gateway, session: Weak<Session>) -> Result<Self, String> {
+        match &gateway.route {
             Route::Command { words, variables } => {
-                Child::start(words, variables, session).map(Self::Child).map_err(|error| {
-                    let program = words.first().map_or("", String::as_str);
-                    format!("the server's command `{program}` cannot be started: {error}")
-                })
+                Child::start(words, variables, &gateway.options, session).map(Self::Child).map_err(
+                    |error| {
+                        let program = words.first().map_or("", String::as_str);
+                        format!("the server's command `{program}` cannot be started: {error}")
+                    },
+                )
             }
             Route::Url(endpoint) => Ok(Self::Remote(Remote::new(Arc::clone(endpoint), session))),
         }

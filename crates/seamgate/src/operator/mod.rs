@@ -17,7 +17,8 @@ use crate::remote::Remote;
 use crate::shared_store::SharedStore;
 use crate::sources::{InForce, Purpose};
 use crate::{
-    Event, Fault, Filter, Head, Options, Record, Timestamp, Trusted, Verdict, Verification, sources,
+    Event, Fault, Filter, Head, Options, Record, Timestamp, Trusted, Verdict, Verification, origin,
+    sources,
 };
 
 /// How long a person's command waits for busy hooks.
@@ -81,6 +82,7 @@ impl Operator {
         if self.remote.is_some() {
             return Self::new(Options { server: None, ..self.options.clone() }).trust(by);
         }
+        self.refuse_agent()?;
         let project = self.options.project(".");
         let options = Options { policy: None, ..self.options.clone() };
         let trusted = sources::trust(&options, &project)?;
@@ -145,6 +147,18 @@ impl Operator {
         )))
     }
 
+    /// Comes first in whatever changes a file before, or without, a [`Self::change`].
+    pub(crate) fn refuse_agent(&self) -> Outcome<()> {
+        Ok(origin::require_person(&self.options.state)?)
+    }
+
+    pub(crate) fn refuse_agent_at_store(&self) -> Outcome<()> {
+        match &self.options.store {
+            Some(url) => Ok(origin::require_person_at(&self.options.state, url)?),
+            None => self.refuse_agent(),
+        }
+    }
+
     /// Looking creates no store, and holds up no change however long it takes.
     pub(crate) fn read<T: Default>(
         &self,
@@ -159,6 +173,15 @@ impl Operator {
 
     /// `work` is run again after a conflict, so it must have no effect outside the store.
     pub(crate) fn change<T>(
+        &self,
+        work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
+    ) -> Outcome<T> {
+        self.refuse_agent_at_store()?;
+        self.derive(work)
+    }
+
+    /// A [`Self::change`] of only what follows from the log, which an agent's look may cause too.
+    pub(crate) fn derive<T>(
         &self,
         mut work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
     ) -> Outcome<T> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::{Remote, Server};
-use crate::{Fault, FaultKind, Options};
+use crate::{Fault, FaultKind, Options, origin};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -43,6 +43,7 @@ impl Server {
     /// Saves `address` and `token`, if the server accepts the token. A token of the other role that
     /// is saved for the same server stays.
     pub fn connect(options: &Options, address: &str, token: &str) -> Result<Identity, Fault> {
+        origin::require_person(&options.state)?;
         let named = Self::new(address, Some(token));
         let identity = named.identities()?.swap_remove(0);
         let same = Self::saved(&options.state).filter(|own| own.address == named.address);
@@ -56,6 +57,7 @@ impl Server {
 
     /// Forgets the saved server, and says whether there was one.
     pub fn disconnect(options: &Options) -> Result<bool, Fault> {
+        origin::require_person(&options.state)?;
         Self::forget(&options.state).map_err(unsaved)
     }
 }

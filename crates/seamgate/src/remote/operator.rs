@@ -12,8 +12,8 @@ use serde_json::value::RawValue;
 use super::{Failure, Remote, Server};
 use crate::operator::Outcome;
 use crate::{
-    Fault, FaultKind, Filter, Head, OperatorError, Order, Page, Paging, Record, Timestamp,
-    Verification,
+    Fault, FaultKind, Filter, Head, OperatorError, Options, Order, Page, Paging, Record, Timestamp,
+    Verification, origin,
 };
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -49,6 +49,7 @@ impl Remote {
     }
 
     pub(crate) fn post<T: DeserializeOwned>(&self, path: &[&str], body: &Value) -> Outcome<T> {
+        origin::require_person_at(&Options::from_environment().state, &self.server.address)?;
         let deadline = Instant::now() + PATIENCE;
         Ok(self.request("POST", &target(path, &Query::new()), &body.to_string(), deadline)?)
     }

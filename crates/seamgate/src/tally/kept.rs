@@ -242,7 +242,7 @@ impl Operator {
         mark: (u32, i64, i64),
         amend: impl Fn(&Tables, &mut Index) -> Result<()>,
     ) -> Outcome<bool> {
-        self.change(|tables, _| {
+        self.derive(|tables, _| {
             let mut index = Index::read(tables)?;
             if index.mark() != mark {
                 return Ok(Ok(false));

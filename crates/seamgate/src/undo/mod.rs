@@ -115,6 +115,7 @@ impl Operator {
     /// Runs the execution's compensation, and restores its copy. With `force`, newer work is moved
     /// aside, and a compensation runs although the call or an earlier attempt did not end well.
     pub fn undo(&self, execution: &str, by: &str, force: bool) -> Outcome<Undone> {
+        self.refuse_agent()?;
         keep::sweep(&self.options);
         let find = || match self.read(|tables| Note::read(tables, execution))? {
             Some(Note { about: Undoable { undone: Some((by, at)), .. }, .. }) => {
