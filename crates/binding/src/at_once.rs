@@ -4,7 +4,7 @@
 use seamgate::{Event, Verdict};
 use serde_json::Value;
 
-use crate::{Admission, Call, Gate, Outcome, Proposal, Run};
+use crate::{Admission, Gate, OpenCall, Outcome, Proposal, Run};
 
 /// A call's effect, which has yet to go to [`Gate::record`].
 #[derive(Debug)]
@@ -24,11 +24,11 @@ impl Gate {
     /// [`Self::before`], unless that would wait.
     pub fn before_at_once(&self, run: &Run, proposal: Proposal) -> Option<Admission> {
         let (event, place) = self.attempt(run, proposal);
-        Some(Admission::of(self.core.handle_at_once(&event)?, event, place))
+        Some(crate::call::admission(self.core.handle_at_once(&event)?, event, place))
     }
 
     /// The first half of [`Self::after`], which never waits.
-    pub fn end(call: Call, outcome: Outcome, cost: Option<Value>) -> Unrecorded {
+    pub fn end(call: OpenCall, outcome: Outcome, cost: Option<Value>) -> Unrecorded {
         Unrecorded(Box::new(call.effect(outcome, cost)))
     }
 

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use seamgate::{Contract, Decision, Event, Fault, FaultKind, Seam, Verdict};
-use serde_json::{Value, json};
+pub use seamgate::Ending as Outcome;
+use seamgate::{Attempt, Contract, Decision, Event, Fault, FaultKind, Origin, Verdict};
+use serde_json::Value;
 
-use crate::run::Place;
+use crate::run::Slot;
 use crate::{Error, Gate, Run};
 
 /// A tool, with the contract that its code implies.
@@ -54,87 +55,53 @@ impl Proposal {
     }
 }
 
-/// What becomes of a proposal.
-#[derive(Debug)]
-#[must_use]
-pub enum Admission {
-    /// Run the tool now, then give the call to [`Gate::after`].
-    Go(Box<Call>),
-    /// This very call has finished before. Return its result, and do not run the tool.
-    Replayed(Value),
-    /// Do not run the tool. If [`Gate::awaited`] gives a ticket, a person may still allow it.
-    Stopped(Box<Verdict>),
-}
+/// What becomes of a proposal. A call that may go ahead is then given to [`Gate::after`].
+pub type Admission = seamgate::Admission<OpenCall>;
 
-impl Admission {
-    pub(crate) fn of(verdict: Verdict, event: Event, place: Option<Place>) -> Self {
-        match verdict {
-            Verdict { replayed: true, result: Some(result), .. } => {
-                place.into_iter().for_each(Place::keep);
-                Self::Replayed(result)
-            }
-            verdict if verdict.passes() => Self::Go(Box::new(Call { verdict, event, place })),
-            verdict => Self::Stopped(Box::new(verdict)),
+pub(crate) fn admission(verdict: Verdict, event: Event, place: Option<Slot>) -> Admission {
+    match seamgate::Admission::of(event, verdict) {
+        seamgate::Admission::Go(attempt) => {
+            Admission::Go(Box::new(OpenCall { attempt: *attempt, place }))
         }
+        seamgate::Admission::Replayed(result) => {
+            place.into_iter().for_each(Slot::keep);
+            Admission::Replayed(result)
+        }
+        seamgate::Admission::Stopped(verdict) => Admission::Stopped(verdict),
     }
 }
 
-/// A call that was let through. If it is dropped, its outcome stays unknown.
+/// A call that was let through, with its place among those like it.
 #[derive(Debug)]
-pub struct Call {
-    /// The verdict that let it through.
-    pub verdict: Verdict,
-    event: Event,
-    place: Option<Place>,
+pub struct OpenCall {
+    /// What was proposed, and the verdict on it.
+    pub attempt: Attempt,
+    place: Option<Slot>,
 }
 
-impl Call {
+impl OpenCall {
     /// The arguments that were judged.
     pub fn args(&self) -> &Value {
-        &self.event.args
+        &self.attempt.event.args
     }
 
     /// The pass through `run` for gated calls that the tool itself makes. They get the same ids
     /// whenever this call is retried, and are not missed in the count when it is replayed.
     pub fn inner_run(&self, run: &Run) -> Run {
-        run.inside(self.event.call.as_deref().unwrap_or_default())
+        run.inside(self.attempt.event.call.as_deref().unwrap_or_default())
     }
 
     /// Reports that the tool ran on `args`, where a framework may have changed them.
     pub fn ran_on(&mut self, args: Value) {
-        self.event.args = args;
+        self.attempt.event.args = args;
     }
 
     pub(crate) fn effect(self, outcome: Outcome, cost: Option<Value>) -> Event {
-        let mut event = Event { event: Seam::AfterAction, cost, ..self.event };
-        match outcome {
-            Outcome::Returned(result) => {
-                self.place.into_iter().for_each(Place::keep);
-                event.result = Some(result);
-            }
-            Outcome::Failed(message) => event.error = Some(message.into()),
-            Outcome::Unknown(message) => {
-                event.error = Some(json!({"message": message, "timeout": true}));
-            }
-            Outcome::NotRun(message) => {
-                event.error = Some(json!({"message": message, "executed": false}));
-            }
+        if let Outcome::Returned(_) = outcome {
+            self.place.into_iter().for_each(Slot::keep);
         }
-        event
+        Event { cost, ..self.attempt.effect(outcome) }
     }
-}
-
-/// How a call ended.
-#[derive(Debug, Clone)]
-pub enum Outcome {
-    /// With this result.
-    Returned(Value),
-    /// With this error. One that speaks of a timeout counts as [`Self::Unknown`].
-    Failed(String),
-    /// It was cancelled or timed out, and may have had its effect.
-    Unknown(String),
-    /// It never began, so it uses up no limit and may be made again.
-    NotRun(String),
 }
 
 impl Gate {
@@ -152,17 +119,17 @@ impl Gate {
     /// Judges and records a call, and spends its approval. Call it right before the tool.
     pub fn before(&self, run: &Run, proposal: Proposal) -> Admission {
         let (event, place) = self.attempt(run, proposal);
-        Admission::of(self.core.handle(&event), event, place)
+        admission(self.core.handle(&event), event, place)
     }
 
     /// Records a call's effect. Unless the verdict passes, the result must be withheld.
-    pub fn after(&self, call: Call, outcome: Outcome, cost: Option<Value>) -> Verdict {
+    pub fn after(&self, call: OpenCall, outcome: Outcome, cost: Option<Value>) -> Verdict {
         self.core.handle(&call.effect(outcome, cost))
     }
 
     /// Like [`Self::after`], for a result that cannot be told as JSON, for this `cause`. It is
     /// withheld if the policy has rules about results, since they could not see it.
-    pub fn after_untold(&self, call: Call, cause: &str, cost: Option<Value>) -> Verdict {
+    pub fn after_untold(&self, call: OpenCall, cause: &str, cost: Option<Value>) -> Verdict {
         let verdict = self.after(call, Outcome::Returned(format!("[{cause}]").into()), cost);
         match self.core.judges_results() {
             true => Verdict::refusing(Fault::new(FaultKind::Input, cause)),
@@ -174,7 +141,7 @@ impl Gate {
     /// ticket that the call needs, if it needs one. Any other verdict is left to [`Self::before`].
     pub fn pause(&self, run: &Run, proposal: Proposal) -> Option<Verdict> {
         self.stop_if(run, proposal, |foreseen| foreseen.decision == Decision::Ask)
-            .filter(|verdict| Self::awaited(verdict).is_some())
+            .filter(|verdict| verdict.awaited().is_some())
     }
 
     /// Records and gives the verdict that stops a call, if `is_meant` holds for the one foreseen.
@@ -190,12 +157,14 @@ impl Gate {
             !own.passes() && !is_answered && is_meant(&own)
         };
         let mut foreseen = self.action(run, proposal.clone());
-        foreseen.portable |= foreseen.run.is_empty();
+        if foreseen.run.is_empty() {
+            foreseen.origin = Origin::Session;
+        }
         while stops(self.core.check(&foreseen)) {
             match self.before(run, proposal.clone()) {
                 Admission::Stopped(verdict) => return Some(*verdict),
                 // It was approved this instant. That approval is spent, so it takes another.
-                Admission::Go(call) if call.verdict.ticket.is_some() => self.give_up(*call),
+                Admission::Go(call) if call.attempt.verdict.ticket.is_some() => self.give_up(*call),
                 Admission::Go(call) => {
                     self.give_up(*call);
                     break;
@@ -213,26 +182,21 @@ impl Gate {
         let event = self.action(run, Proposal::new(tool, Value::Null));
         let verdict = self.core.handle_fault(&event, fault.clone());
         if verdict.passes() {
-            self.give_up(Call { verdict, event, place: None });
+            self.give_up(OpenCall { attempt: Attempt { verdict, event }, place: None });
         }
         Verdict::refusing(fault)
     }
 
-    /// The ticket on which a stopped action waits, if it does.
-    pub fn awaited(verdict: &Verdict) -> Option<&str> {
-        verdict.ticket.as_deref().filter(|_| verdict.decision == Decision::Ask)
-    }
-
-    fn give_up(&self, call: Call) {
+    fn give_up(&self, call: OpenCall) {
         let _recorded = self.after(call, Outcome::NotRun("it was not run".into()), None);
     }
 
-    pub(crate) fn attempt(&self, run: &Run, proposal: Proposal) -> (Event, Option<Place>) {
+    pub(crate) fn attempt(&self, run: &Run, proposal: Proposal) -> (Event, Option<Slot>) {
         self.turns.note_action(&run.id);
         let is_unnamed = proposal.call.is_none();
         let place = is_unnamed.then(|| run.place(&proposal.tool.name, &proposal.args)).flatten();
         let mut event = self.action(run, proposal);
-        event.call = event.call.or_else(|| place.as_ref().map(Place::id));
+        event.call = event.call.or_else(|| place.as_ref().map(Slot::id));
         (event, place)
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use seamgate::{Event, Options, Seam, Server, Ticket, Verdict};
+use seamgate::{Event, Options, Origin, Seam, Server, Ticket, Verdict};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -112,7 +112,7 @@ impl Gate {
         if event.run.is_empty() {
             event.run.clone_from(&run.id);
             event.parent = event.parent.or_else(|| run.parent.clone());
-            event.portable = run.portable;
+            event.origin = if run.portable { Origin::Session } else { Origin::Application };
         }
         event.actor = event.actor.or_else(|| run.actor.as_ref().or(self.actor.as_ref()).cloned());
         let environment = run.environment.as_ref().or(self.environment.as_ref());

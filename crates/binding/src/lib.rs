@@ -13,7 +13,7 @@ mod run;
 mod turn;
 
 pub use at_once::Unrecorded;
-pub use call::{Admission, Call, Outcome, Proposal, Tool};
+pub use call::{Admission, OpenCall, Outcome, Proposal, Tool};
 pub use error::Error;
 pub use gate::{Gate, Settings};
 pub use operator::{Command, Operator};

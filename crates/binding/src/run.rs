@@ -43,7 +43,7 @@ struct Places {
 
 /// A call's place among those like it. Unless kept, it goes to the next: a retry is the same call.
 #[derive(Debug)]
-pub(crate) struct Place {
+pub(crate) struct Slot {
     all: Arc<Mutex<HashMap<String, Places>>>,
     likeness: String,
     number: u64,
@@ -62,7 +62,7 @@ impl Run {
         Self { caller, places: Arc::default(), ..self.clone() }
     }
 
-    pub(crate) fn place(&self, tool: &str, args: &Value) -> Option<Place> {
+    pub(crate) fn place(&self, tool: &str, args: &Value) -> Option<Slot> {
         if self.id.is_empty() {
             return None;
         }
@@ -73,11 +73,11 @@ impl Run {
             places.given += 1;
             places.given
         });
-        Some(Place { all: Arc::clone(&self.places), likeness, number, is_kept: false })
+        Some(Slot { all: Arc::clone(&self.places), likeness, number, is_kept: false })
     }
 }
 
-impl Place {
+impl Slot {
     pub(crate) fn id(&self) -> String {
         format!("{}:{}", self.likeness, self.number)
     }
@@ -87,7 +87,7 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for Slot {
     fn drop(&mut self) {
         if !self.is_kept
             && let Some(places) = lock(&self.all).get_mut(&self.likeness)

@@ -215,7 +215,8 @@ impl Gate {
     fn preview(&self, run: &Run, text: String) -> Verdict {
         // As when it is recorded, an event that names no run is in the gate's own.
         let event = self.ending(run, Some(text), None);
-        let event = Event { portable: event.portable || event.run.is_empty(), ..event };
+        let origin = if event.run.is_empty() { seamgate::Origin::Session } else { event.origin };
+        let event = Event { origin, ..event };
         self.unless_needless(event.event, self.core.check(&event))
     }
 

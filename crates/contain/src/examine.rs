@@ -9,7 +9,7 @@ use seamgate::{Gate, Options};
 use seamgate_policy::{Fenced, Guard, Level, shown};
 
 use crate::sandbox::{bubblewrap, restrict};
-use crate::site::{Site, real};
+use crate::site::{Layout, real};
 use crate::survey::{Survey, roams};
 use crate::{Error, Holds, Job, Report, RuleReport, plan, variables};
 
@@ -24,7 +24,7 @@ const PATHS_NAMED: usize = 3;
 pub fn report(options: Options) -> Result<Report, Error> {
     let (state, is_local) = (options.state.clone(), options.server.is_none());
     let (boundary, _) = Gate::new(Options { server: None, ..options }).boundary(false)?;
-    let site = Site::new(&boundary, &state, &Job::default())?;
+    let site = Layout::new(&boundary, &state, &Job::default())?;
     let survey = Survey::take(&site, &boundary, &[])?;
     let nothing = BTreeSet::new();
     let closed = |at| survey.by_rule.get(&at).unwrap_or(&nothing);
@@ -93,12 +93,12 @@ fn is_tracked(path: &Path, survey: &Survey) -> bool {
     })
 }
 
-fn listed<'a>(paths: impl ExactSizeIterator<Item = &'a PathBuf>, site: &Site) -> String {
+fn listed<'a>(paths: impl ExactSizeIterator<Item = &'a PathBuf>, site: &Layout) -> String {
     let more = paths.len().saturating_sub(PATHS_NAMED);
     let names: Vec<_> = paths.take(PATHS_NAMED).map(|path| name(path, site)).collect();
     names.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
-fn name(path: &Path, site: &Site) -> String {
+fn name(path: &Path, site: &Layout) -> String {
     shown(&path.to_string_lossy(), &site.place)
 }

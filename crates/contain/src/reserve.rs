@@ -13,7 +13,7 @@ use rustix::fs::{CWD, FileType, Mode, mknodat};
 
 use crate::error::{Context, Result};
 use crate::memo;
-use crate::site::Site;
+use crate::site::Layout;
 
 const STICKY: u32 = 0o1000;
 /// The longest [`Reservation::Text`].
@@ -81,7 +81,7 @@ pub struct Placeholders {
 
 impl Placeholders {
     /// Takes the locks for `names`, and creates nothing yet.
-    pub fn claim(site: &Site, names: &BTreeMap<PathBuf, Reservation>) -> Result<Self> {
+    pub fn claim(site: &Layout, names: &BTreeMap<PathBuf, Reservation>) -> Result<Self> {
         let mut own = Self { paths: names.clone(), locks: BTreeMap::new() };
         let is_made = |folder: &&Path| {
             !site.zones.contains_key(*folder) && folder.symlink_metadata().ok().is_none_or(|own| is_marked(&own))

@@ -30,7 +30,7 @@ pub enum Zone {
 }
 
 /// All paths here are real ones.
-pub struct Site {
+pub struct Layout {
     pub machine: Machine,
     pub place: Place,
     pub state: PathBuf,
@@ -54,7 +54,7 @@ pub struct Site {
     missing: Vec<PathBuf>,
 }
 
-impl Site {
+impl Layout {
     pub fn new(boundary: &Boundary, state: &Path, job: &Job) -> Result<Self> {
         let machine = Machine::here().to("find the home and working folders")?;
         let mut place = boundary.place.clone();

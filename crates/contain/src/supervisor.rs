@@ -19,7 +19,7 @@ use crate::sandbox::channel::{Channel, Handles, News, Task};
 use crate::sandbox::sys::Helper;
 use crate::sandbox::{bubblewrap, mounts, restrict, signals, terminal};
 use crate::services::{Desk, Services};
-use crate::site::Site;
+use crate::site::Layout;
 use crate::survey::{self, Survey, sockets};
 use crate::{Job, memo, variables};
 
@@ -32,7 +32,7 @@ pub fn run(options: Options, job: &Job, tell: &dyn Fn(&str)) -> std::result::Res
     memo::create_folder(&options.state).at("create", &options.state)?;
     let state = options.state.clone();
     let (services, boundary) = Services::new(options, job)?;
-    let site = Site::new(&boundary, &state, job)?;
+    let site = Layout::new(&boundary, &state, job)?;
     site.create_folders()?;
 
     let has_terminal = terminal::is_ours();
@@ -71,7 +71,7 @@ struct Session<'a> {
 
 /// A sandbox that is running.
 struct Watch<'a> {
-    site: &'a Site,
+    site: &'a Layout,
     plan: &'a Plan,
     placeholders: &'a Placeholders,
     mounts: OwnedFd,

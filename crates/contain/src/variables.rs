@@ -11,7 +11,7 @@ use seamgate_policy::ContainSettings;
 use crate::homes;
 use crate::plan::Plan;
 use crate::sandbox::GATE_SOCKET;
-use crate::site::Site;
+use crate::site::Layout;
 
 /// The gate's own settings, and the addresses of what is out of reach.
 const OUTSIDE: [&str; 12] = [
@@ -44,7 +44,7 @@ pub fn is_secret(name: &OsStr, value: &OsStr) -> bool {
 }
 
 /// This process's variables, less the secret ones and `withheld`, with the sandbox's own.
-pub fn inside(site: &Site, settings: &ContainSettings, plan: &Plan, withheld: &[String]) -> Variables {
+pub fn inside(site: &Layout, settings: &ContainSettings, plan: &Plan, withheld: &[String]) -> Variables {
     let keys = site.hosts.iter().flat_map(|&agent| homes::host_files(&site.machine, agent).keys);
     let keys: Vec<&str> = keys.copied().collect();
     let passes = |(name, value): &(OsString, OsString)| {

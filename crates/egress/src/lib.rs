@@ -55,7 +55,7 @@ impl Session {
             run: self.run,
             actor: self.actor,
             cwd: Some(self.cwd),
-            portable: true,
+            origin: seamgate::Origin::Session,
             ..<_>::default()
         }
     }

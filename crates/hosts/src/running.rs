@@ -3,7 +3,7 @@
 use std::os::unix::process::parent_id;
 use std::path::Path;
 
-use seamgate::origin::{History, HostProcess, Process};
+use seamgate::lineage::{History, HostProcess, Process};
 use seamgate::{Event, Options, Server};
 
 use crate::{Agent, Machine};

@@ -204,8 +204,11 @@ fn cursor_judges_an_mcp_call_where_it_names_the_server() {
     });
     for adapter in [Cursor, Claude] {
         let event = adapter.event(&payload).unwrap().unwrap();
-        assert_eq!((event.tool.as_deref(), event.args), (Some("mcp__bank__pay"), json!({"n": 1})));
-        assert!(event.host.unwrap().prompts);
+        assert_eq!(
+            (event.tool.as_deref(), event.args.clone()),
+            (Some("mcp__bank__pay"), json!({"n": 1}))
+        );
+        assert!(event.host().unwrap().prompts);
         let reply = adapter.reply(Some(&payload), &verdict(Decision::Ask));
         assert!(reply.stdout.contains("\"permission\":\"ask\"") && reply.exit == 0);
     }

@@ -122,7 +122,7 @@ fn an_effect_looks_like_its_attempt() {
         (OpenCode, "tool.execute.before-demo_echo", "tool.execute.after-demo_echo"),
     ] {
         let [attempt, effect] = [before, after].map(|name| event(agent, name).unwrap());
-        let undone = Event { event: Seam::BeforeAction, result: None, error: None, hook: attempt.hook.clone(), ..effect };
+        let undone = Event { event: Seam::BeforeAction, result: None, error: None,  ..effect };
         assert_eq!(json!(attempt), json!(undone), "{agent} {before}");
     }
 }

@@ -34,7 +34,7 @@ pub(crate) struct Gateway {
 
 impl Gateway {
     pub fn start(config: Config, options: Options) -> Result<Arc<Self>, Error> {
-        seamgate::origin::serve_host(&options);
+        seamgate::lineage::serve_host(&options);
         let held = Credentials::load(&options, &config.name)?;
         let (route, words) = match &config.server {
             Server::Command(words) => {

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 
-use seamgate::{Event, Fault, FaultKind, Gate, Seam, Verdict};
-use serde_json::{Value, json};
+use seamgate::{Ending, Event, Fault, FaultKind, Gate, Origin, Verdict};
+use serde_json::Value;
 
 use crate::upstream::Failure;
 use crate::{lock, warn};
@@ -13,44 +13,34 @@ use crate::{lock, warn};
 /// An action that was let through, and whose effect is still to come.
 #[derive(Clone)]
 pub(crate) struct Attempt {
-    pub event: Event,
-    /// Whether a repeat of it would be held up until its effect is on record.
-    is_awaited: bool,
+    pub admitted: seamgate::Attempt,
+    /// Whether its client was told that it is given up. Its effect may still come, and end the doubt.
+    is_given_up: bool,
 }
 
-/// How an action ended.
-#[derive(Clone, Default)]
-pub(crate) struct Effect {
-    pub result: Option<Value>,
-    pub error: Option<Value>,
-}
-
-impl Effect {
-    /// From a value with `result` or `error`, such as a response, out of which they are taken.
-    pub fn taken_from(holder: &mut Value) -> Self {
-        let [result, error] = ["result", "error"].map(|key| holder.get_mut(key).map(Value::take));
-        let failed = result.as_ref().filter(|result| result["isError"] == true);
-        let said =
-            failed.map(|result| result["content"][0]["text"].as_str().unwrap_or("isError").into());
-        Self { error: error.or(said), result }
-    }
-
-    fn of(self, attempt: Event) -> Event {
-        Event { event: Seam::AfterAction, result: self.result, error: self.error, ..attempt }
-    }
-
-    pub fn failed(cause: &str) -> Self {
-        Self { result: None, error: Some(json!({"message": cause, "timeout": false})) }
+/// How an action ended, by a value with `result` or `error`, out of which they are taken.
+pub(crate) fn ending_in(holder: &mut Value) -> Ending {
+    let [result, error] = ["result", "error"].map(|key| holder.get_mut(key).map(Value::take));
+    let failed = result.as_ref().filter(|result| result["isError"] == true);
+    let said =
+        failed.map(|result| result["content"][0]["text"].as_str().unwrap_or("isError").into());
+    match error.or(said) {
+        Some(error) => Ending::Reported { result, error },
+        None => Ending::Returned(result.unwrap_or_default()),
     }
 }
 
-impl From<&Failure> for Effect {
-    fn from(failure: &Failure) -> Self {
-        let error = match failure.was_sent {
-            true => json!({"message": failure.cause, "timeout": true}),
-            false => json!({"message": failure.cause, "executed": false}),
-        };
-        Self { result: None, error: Some(error) }
+/// A failure that is certain, whatever its words.
+pub(crate) fn failed(cause: &str) -> Ending {
+    Ending::Reported {
+        result: None,
+        error: serde_json::json!({"message": cause, "timeout": false}),
+    }
+}
+
+impl From<&Failure> for Ending {
+    fn from(Failure { cause, was_sent, .. }: &Failure) -> Self {
+        if *was_sent { Self::Unknown(cause.clone()) } else { Self::NotRun(cause.clone()) }
     }
 }
 
@@ -73,10 +63,17 @@ impl Ledger {
         for file in fs::read_dir(folder).into_iter().flatten().flatten().map(|own| own.path()) {
             let ids = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
             let Some((run, call)) = ids else { continue };
-            let attempt = Event { run, call, has_no_own_ids: true, ..Event::default() };
-            let effect = Effect::from(&Failure::unknown("its gateway ended before it did"));
+            let event = Event {
+                run,
+                call,
+                origin: Origin::Gateway { has_named_run: false },
+                ..<_>::default()
+            };
             // An effect that cannot be recorded now is kept by the gate.
-            let _recorded = self.handle(&effect.of(attempt));
+            self.record(
+                Attempt::unjudged(event),
+                Ending::Unknown("its gateway ended before it did".into()),
+            );
             drop(fs::remove_file(file));
         }
         drop(fs::remove_dir(folder));
@@ -104,13 +101,17 @@ impl Ledger {
 
     /// Gives the verdict that withholds the result, if there is one. A plain success that no rule
     /// will judge is only noted, and [`Self::catch_up`] must follow soon.
-    pub fn settle(&self, attempt: Attempt, effect: Effect) -> Option<Verdict> {
+    pub fn settle(&self, attempt: Attempt, ending: Ending) -> Option<Verdict> {
         // Other gateways may share a run that was named, and must see its labels at once.
-        let can_wait = attempt.event.portable && effect.error.is_none() && !attempt.is_awaited;
+        let seamgate::Attempt { event, verdict } = &attempt.admitted;
+        // A repeat of a final call is held up until its effect is on record.
+        let is_awaited = verdict.is_final || attempt.is_given_up;
+        let can_wait =
+            event.origin.is_portable() && matches!(ending, Ending::Returned(_)) && !is_awaited;
         if !can_wait || self.gate.judges_results() {
-            return self.record(attempt, effect);
+            return self.record(attempt, ending);
         }
-        lock(&self.unrecorded).push(effect.of(attempt.event));
+        lock(&self.unrecorded).push(attempt.admitted.effect(ending));
         None
     }
 
@@ -123,8 +124,8 @@ impl Ledger {
     }
 
     /// Gives the verdict that withholds the result, if there is one.
-    pub fn record(&self, attempt: Attempt, effect: Effect) -> Option<Verdict> {
-        let verdict = self.handle(&effect.of(attempt.event));
+    pub fn record(&self, attempt: Attempt, ending: Ending) -> Option<Verdict> {
+        let verdict = self.handle(&attempt.admitted.effect(ending));
         (!verdict.passes()).then_some(verdict)
     }
 
@@ -140,7 +141,16 @@ impl Ledger {
         let effects = all.len();
         let _recording = (effects > 0).then_some(recording);
         all.extend(events);
-        let verdicts = self.gate.handle_all(&all).into_iter().map(without_notice);
+        let mut verdicts = Vec::with_capacity(all.len());
+        while let rest @ [first, ..] = &all[verdicts.len()..] {
+            let leading = self.gate.handle_batch(rest);
+            verdicts.extend(if leading.is_empty() {
+                vec![self.gate.handle(first)]
+            } else {
+                leading
+            });
+        }
+        let verdicts = verdicts.into_iter().map(without_notice);
         // Not `skip`, which would pass over the effects' notices.
         let mut judged: Vec<_> = all.into_iter().zip(verdicts).collect();
         judged.drain(..effects);
@@ -157,18 +167,21 @@ fn without_notice(mut verdict: Verdict) -> Verdict {
 impl Attempt {
     fn of((event, verdict): (Event, Verdict)) -> Result<Self, Box<Verdict>> {
         match verdict.passes() {
-            true => Ok(Self { event, is_awaited: verdict.is_final }),
+            true => Ok(Self { admitted: seamgate::Attempt { event, verdict }, is_given_up: false }),
+            // An earlier result is shown within its refusal, so that the model knows it for one.
             false => Err(verdict.into()),
         }
     }
 
-    /// It is given up, though its effect may still come and end the doubt.
-    pub fn doubt(&mut self) {
-        self.is_awaited = true;
+    pub fn give_up(&mut self) {
+        self.is_given_up = true;
     }
 
     /// An action of which the gate knows nothing, for reporting its effect.
     pub fn unjudged(event: Event) -> Self {
-        Self { event, is_awaited: false }
+        Self {
+            admitted: seamgate::Attempt { event, verdict: Verdict::default() },
+            is_given_up: false,
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use seamgate_effects::{EntryKind, Step, Stream, Sweep, UNKNOWN, WriteMode, is_known, path};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::{base_name, beneath, terminated, wildcard};
 
 /// Starts the stand-in for an archive's bytes. The names of its members follow, one on each line.
@@ -18,12 +18,12 @@ pub fn holding(members: impl IntoIterator<Item = String>) -> Stream {
     Stream::literal(format!("{MEMBERS}{}", terminated(members, '\n')))
 }
 
-fn listed(call: &Call, source: &str) -> Vec<String> {
+fn listed(call: &Launch, source: &str) -> Vec<String> {
     let text = call.content(source).text;
     text.split(['\n', '\0']).filter(|line| !line.is_empty()).map(str::to_owned).collect()
 }
 
-fn excluding(call: &Call) -> Sweep {
+fn excluding(call: &Launch) -> Sweep {
     let args = call.args;
     let from_files = args.values("--exclude-from").flat_map(|file| listed(call, file));
     let globs = args.values("--exclude").map(str::to_owned).chain(from_files);
@@ -36,13 +36,13 @@ fn excluding(call: &Call) -> Sweep {
 }
 
 /// The folder that the `-C` flags before position `at` lead to.
-fn folder_at(call: &Call, at: usize) -> String {
+fn folder_at(call: &Launch, at: usize) -> String {
     let changes = call.args.given("--directory").filter(|flag| flag.at < at);
     changes.filter_map(|flag| flag.value).fold(call.cwd.clone(), |from, to| path::join(&from, to))
 }
 
 /// Each operand to be packed: its name in the archive, and its path.
-fn tar_members(call: &Call) -> Vec<(String, String)> {
+fn tar_members(call: &Launch) -> Vec<(String, String)> {
     let args = call.args;
     let named =
         (args.operands.iter().zip(&args.positions)).map(|(&name, &at)| (name.to_owned(), at));
@@ -55,11 +55,11 @@ fn tar_members(call: &Call) -> Vec<(String, String)> {
 }
 
 /// The stand-in for an archive of these operands, if they hold few files.
-fn packed(call: &Call, members: &[(String, String)]) -> Option<Stream> {
+fn packed(call: &Launch, members: &[(String, String)]) -> Option<Stream> {
     files_in(call, members).map(holding)
 }
 
-fn files_in(call: &Call, members: &[(String, String)]) -> Option<Vec<String>> {
+fn files_in(call: &Launch, members: &[(String, String)]) -> Option<Vec<String>> {
     let (mut waiting, mut files) = (members.to_vec(), Vec::new());
     let mut count = waiting.len();
     while let Some((name, file)) = waiting.pop() {
@@ -82,14 +82,14 @@ fn files_in(call: &Call, members: &[(String, String)]) -> Option<Vec<String>> {
     Some(files)
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let args = call.args;
     (args.has("--create") && matches!(args.value("--file"), None | Some("-")))
         .then(|| packed(call, &tar_members(call)))?
 }
 
 /// `python -m zipfile` and `python -m tarfile`.
-pub fn python_module(call: &mut Call) {
+pub fn python_module(call: &mut Launch) {
     if let Some(archive) = call.args.value("--create") {
         let members: Vec<_> = call
             .args
@@ -101,7 +101,7 @@ pub fn python_module(call: &mut Call) {
     }
 }
 
-pub fn tar(call: &mut Call) {
+pub fn tar(call: &mut Launch) {
     let args = call.args;
     let archive = args.value("--file").unwrap_or("-");
     for action in args.values("--checkpoint-action").filter_map(|a| a.strip_prefix("exec=")) {
@@ -122,7 +122,7 @@ pub fn tar(call: &mut Call) {
 }
 
 fn pack(
-    call: &mut Call,
+    call: &mut Launch,
     members: &[(String, String)],
     archive: &str,
     mode: WriteMode,
@@ -139,7 +139,7 @@ fn pack(
     }
 }
 
-fn unpack(call: &mut Call, archive: &str, named: &[&str], folder: &str, overwrite: bool) {
+fn unpack(call: &mut Launch, archive: &str, named: &[&str], folder: &str, overwrite: bool) {
     let mode = if overwrite { WriteMode::Replace } else { WriteMode::Create };
     let Stream { text, taint } = call.content(archive);
     call.read(archive, false);
@@ -168,7 +168,7 @@ fn unpack(call: &mut Call, archive: &str, named: &[&str], folder: &str, overwrit
     }
 }
 
-pub fn zip(call: &mut Call) {
+pub fn zip(call: &mut Launch) {
     let args = call.args;
     let Some(archive) = args.first() else { return };
     // Every word after `-x` is a pattern.
@@ -202,7 +202,7 @@ pub fn zip(call: &mut Call) {
     }
 }
 
-pub fn unzip(call: &mut Call) {
+pub fn unzip(call: &mut Launch) {
     let args = call.args;
     let archive = args.first().unwrap_or_default();
     if args.has("-l -t -v -p -Z") {
@@ -213,7 +213,7 @@ pub fn unzip(call: &mut Call) {
     }
 }
 
-pub fn cpio(call: &mut Call) {
+pub fn cpio(call: &mut Launch) {
     if call.args.has("--create --pass-through") {
         for file in listed(call, "-") {
             call.read(&file, true);
@@ -222,7 +222,7 @@ pub fn cpio(call: &mut Call) {
 }
 
 /// A compressor renames its file, and loses none of it.
-pub fn compress(call: &mut Call) {
+pub fn compress(call: &mut Launch) {
     let args = call.args;
     let suffix = args.value("--suffix").or(args.entry.get("suffix")).unwrap_or_default();
     let expands = args.has("--decompress") || args.program.contains("un");

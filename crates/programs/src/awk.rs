@@ -3,7 +3,7 @@
 use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{Stream, UNKNOWN, WriteMode};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::filters::map_lines;
 use crate::sed::until;
 use crate::text::unescape;
@@ -51,7 +51,7 @@ fn tokens(mut program: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-fn program_and_files<'a>(call: &Call<'a>) -> (String, &'a [&'a str]) {
+fn program_and_files<'a>(call: &Launch<'a>) -> (String, &'a [&'a str]) {
     let args = call.args;
     if !args.has("--file --source") {
         return (args.first().unwrap_or_default().to_owned(), args.after(1));
@@ -65,7 +65,7 @@ fn program_and_files<'a>(call: &Call<'a>) -> (String, &'a [&'a str]) {
 type Known<'p> = std::collections::BTreeMap<&'p str, &'p str>;
 
 /// The concatenation with which `tokens` start.
-fn value(call: &Call, known: &Known, tokens: &[Token]) -> String {
+fn value(call: &Launch, known: &Known, tokens: &[Token]) -> String {
     let assigned = |name: &str| {
         call.args.values("--assign").find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
     };
@@ -85,7 +85,7 @@ fn value(call: &Call, known: &Known, tokens: &[Token]) -> String {
     text.collect()
 }
 
-pub fn awk(call: &mut Call) {
+pub fn awk(call: &mut Launch) {
     let args = call.args;
     let (program, files) = program_and_files(call);
     let tokens = tokens(&program);
@@ -164,7 +164,7 @@ fn column(tokens: &[Token]) -> Option<usize> {
     field.strip_prefix('$')?.parse().ok()
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let (program, files) = program_and_files(call);
     let picked = match tokens(&program)[..] {
         [Name("0")] => Some(0),

@@ -15,7 +15,7 @@ const MAX_NESTING: usize = 12;
 const MAX_GUESSED_FILES: usize = 16;
 const OUTPUT_FLAGS: &str = "-o --output --out --outfile --output-file";
 
-pub struct Call<'a> {
+pub struct Launch<'a> {
     pub args: &'a Args<'a>,
     pub context: &'a dyn Context,
     /// The folder that it has entered so far.
@@ -27,7 +27,7 @@ pub struct Call<'a> {
     nesting: usize,
 }
 
-impl<'a> Call<'a> {
+impl<'a> Launch<'a> {
     pub fn new(args: &'a Args<'a>, context: &'a dyn Context, nesting: usize) -> Self {
         Self {
             args,
@@ -98,7 +98,8 @@ impl<'a> Call<'a> {
                 ..Behaviour::default()
             };
         }
-        Call::new(&Args::parse(words, Source::Command), self.context, self.nesting + 1).behaviour()
+        Launch::new(&Args::parse(words, Source::Command), self.context, self.nesting + 1)
+            .behaviour()
     }
 
     fn apply_roles(&mut self) {

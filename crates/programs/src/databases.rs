@@ -3,10 +3,10 @@
 use seamgate_effects::{Step, WriteMode};
 use seamgate_inline::{Dialect, query};
 
-use crate::call::Call;
+use crate::call::Launch;
 
 /// Reads the statements in `given` and in the flags, or else those on standard input.
-fn run(call: &mut Call, dialect: Dialect, given: &[&str]) {
+fn run(call: &mut Launch, dialect: Dialect, given: &[&str]) {
     let args = call.args;
     let mut texts: Vec<String> =
         args.values("--command").chain(given.iter().copied()).map(str::to_owned).collect();
@@ -24,12 +24,12 @@ fn run(call: &mut Call, dialect: Dialect, given: &[&str]) {
     }
 }
 
-pub fn sql(call: &mut Call) {
+pub fn sql(call: &mut Launch) {
     run(call, Dialect::Sql, &[]);
 }
 
 /// sqlite3 and duckdb, whose database is a file.
-pub fn embedded(call: &mut Call) {
+pub fn embedded(call: &mut Launch) {
     let args = call.args;
     let file = args.first().unwrap_or(":memory:");
     let file = file.strip_prefix("file:").and_then(|uri| uri.split('?').next()).unwrap_or(file);
@@ -50,12 +50,12 @@ pub fn embedded(call: &mut Call) {
     }
 }
 
-pub fn redis(call: &mut Call) {
+pub fn redis(call: &mut Launch) {
     let command = call.args.operands.join(" ");
     run(call, Dialect::Redis, Some(&*command).filter(|text| !text.is_empty()).as_slice());
 }
 
-pub fn mongo(call: &mut Call) {
+pub fn mongo(call: &mut Launch) {
     let scripts = call.args.operands.iter().filter(|word| word.ends_with(".js"));
     let texts: Vec<String> = scripts.map(|file| call.content(file).text).collect();
     run(call, Dialect::Mongo, &texts.iter().map(String::as_str).collect::<Vec<_>>());

@@ -2,12 +2,12 @@
 
 use seamgate_effects::{Stream, WriteMode};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::regex::Syntax;
 use crate::sed;
 
 /// ed, ex and vim.
-pub fn edit(call: &mut Call) {
+pub fn edit(call: &mut Launch) {
     let args = call.args;
     let (plus, mut files): (Vec<&str>, Vec<&str>) =
         args.operands.iter().partition(|w| w.starts_with('+'));
@@ -78,7 +78,7 @@ pub fn edit(call: &mut Call) {
 }
 
 /// jq and yq, whose first operand is a program.
-pub fn query(call: &mut Call) {
+pub fn query(call: &mut Launch) {
     let args = call.args;
     let verb = usize::from(matches!(args.first(), Some("e" | "eval" | "ea" | "eval-all")));
     let is_file = args.program == "yq"

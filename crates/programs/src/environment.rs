@@ -2,21 +2,21 @@
 
 use seamgate_effects::{Hazard, Stream, Taint, UNKNOWN, is_known};
 
-use crate::call::Call;
+use crate::call::Launch;
 
 /// A value that the command spells out is no secret.
-fn taint(call: &Call, name: &str) -> Taint {
+fn taint(call: &Launch, name: &str) -> Taint {
     let is_plain = call.context.variable(name).is_some_and(|value| is_known(&value));
     if is_plain { Taint::default() } else { Taint::of_variable(name) }
 }
 
-pub fn printenv(call: &mut Call) {
+pub fn printenv(call: &mut Launch) {
     if call.args.operands.iter().any(|name| taint(call, name).secret) {
         call.hazard(Hazard::PrintSecret, Vec::new());
     }
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let [name] = call.args.operands[..] else { return None };
     let text = call.context.variable(name).unwrap_or(UNKNOWN.into()) + "\n";
     Some(Stream { text, taint: taint(call, name) })
@@ -26,7 +26,7 @@ pub fn prints(call: &Call) -> Option<Stream> {
 const GATE_VARIABLES: &str = "SEAMGATE_POLICY SEAMGATE_HOME SEAMGATE_SERVER SEAMGATE_TOKEN SEAMGATE_STORE SEAMGATE_WITHIN_REACTION XDG_STATE_HOME XDG_CONFIG_HOME";
 
 /// An agent host, which its entry's `off=` variables and some flags start without hooks.
-pub fn agent(call: &mut Call) {
+pub fn agent(call: &mut Launch) {
     let args = call.args;
     let mut variables = args.entry.get("off").unwrap_or_default().split(',');
     let disables = |settings: &str| {

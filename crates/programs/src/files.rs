@@ -4,10 +4,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use seamgate_effects::{EntryKind, Step, Stream, Sweep, WriteMode, is_known, path};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::{base_name, beneath};
 
-pub fn remove(call: &mut Call) {
+pub fn remove(call: &mut Launch) {
     let args = call.args;
     let recursive = args.has("--recursive") || args.entry.is("recursive");
     let last = args.given("--force -i -I --interactive").next_back();
@@ -26,20 +26,20 @@ pub fn remove(call: &mut Call) {
     }
 }
 
-pub fn remove_empty(call: &mut Call) {
+pub fn remove_empty(call: &mut Launch) {
     for folder in &call.args.operands {
         remove_if_empty(call, folder);
     }
 }
 
-fn remove_if_empty(call: &mut Call, folder: &str) {
+fn remove_if_empty(call: &mut Launch, folder: &str) {
     let is_empty = || call.facts().list(&call.absolute(folder)).is_ok_and(|list| list.is_empty());
     if call.kind(folder) == Some(EntryKind::Folder) && is_empty() {
         call.delete(folder, false);
     }
 }
 
-pub fn shred(call: &mut Call) {
+pub fn shred(call: &mut Launch) {
     for file in &call.args.operands {
         call.write(file, WriteMode::Replace);
         if call.args.has("--remove") {
@@ -48,7 +48,7 @@ pub fn shred(call: &mut Call) {
     }
 }
 
-pub fn truncate(call: &mut Call) {
+pub fn truncate(call: &mut Launch) {
     let size = call.args.value("--size").unwrap_or_default();
     for file in &call.args.operands {
         let present = call.facts().stat(&call.absolute(file)).map(|stat| stat.size);
@@ -71,7 +71,7 @@ fn bytes(size: &str) -> Option<u64> {
 }
 
 /// Each source with the exact path at which it ends up.
-pub fn destinations<'a>(call: &Call<'a>) -> Vec<(&'a str, String)> {
+pub fn destinations<'a>(call: &Launch<'a>) -> Vec<(&'a str, String)> {
     let args = call.args;
     let (sources, target, into) = match (args.value("--target-directory"), &args.operands[..]) {
         (Some(folder), sources) => (sources, folder, true),
@@ -96,7 +96,7 @@ pub fn destinations<'a>(call: &Call<'a>) -> Vec<(&'a str, String)> {
 }
 
 /// Whether an existing destination is lost, given the flags that guard it.
-fn overwrites(call: &Call) -> bool {
+fn overwrites(call: &Launch) -> bool {
     let args = call.args;
     let last = args.given("--force --interactive --no-clobber").next_back();
     let forced = args.program == "mv" && last.is_some_and(|flag| flag.name == "--force");
@@ -107,7 +107,7 @@ fn overwrites(call: &Call) -> bool {
 }
 
 /// Moves what is at `to` out of the way, if the flags ask for that.
-fn back_up(call: &mut Call, to: &str) {
+fn back_up(call: &mut Launch, to: &str) {
     let args = call.args;
     let suffix = match args.value("--backup") {
         _ if !args.has("--backup --suffix") || !overwrites(call) || call.kind(to).is_none() => None,
@@ -120,7 +120,7 @@ fn back_up(call: &mut Call, to: &str) {
     }
 }
 
-pub fn copy(call: &mut Call) {
+pub fn copy(call: &mut Launch) {
     let args = call.args;
     let (recursive, overwrite) = (args.has("--recursive"), overwrites(call));
     for (from, to) in destinations(call) {
@@ -142,7 +142,7 @@ pub fn copy(call: &mut Call) {
 }
 
 /// A copy, of which either end may be a device or a pipe.
-pub fn copy_file(call: &mut Call, from: &str, to: String, recursive: bool, overwrite: bool) {
+pub fn copy_file(call: &mut Launch, from: &str, to: String, recursive: bool, overwrite: bool) {
     let mode = if overwrite { WriteMode::Replace } else { WriteMode::Create };
     let is_device = |file: &str| file.starts_with("/dev/") && !file.starts_with("/dev/shm/");
     if is_device(from) {
@@ -155,7 +155,7 @@ pub fn copy_file(call: &mut Call, from: &str, to: String, recursive: bool, overw
     }
 }
 
-pub fn rename(call: &mut Call) {
+pub fn rename(call: &mut Launch) {
     let overwrite = overwrites(call);
     for (from, to) in destinations(call) {
         back_up(call, &to);
@@ -167,7 +167,7 @@ pub fn rename(call: &mut Call) {
     }
 }
 
-pub fn link(call: &mut Call) {
+pub fn link(call: &mut Launch) {
     let args = call.args;
     let symbolic = args.has("--symbolic");
     let overwrite = args.has("--force --interactive") && overwrites(call);
@@ -178,11 +178,11 @@ pub fn link(call: &mut Call) {
     }
 }
 
-pub fn install(call: &mut Call) {
+pub fn install(call: &mut Launch) {
     if call.args.has("--directory") { make_folders(call) } else { copy(call) }
 }
 
-pub fn tee(call: &mut Call) {
+pub fn tee(call: &mut Launch) {
     let args = call.args;
     if args.operands.is_empty() {
         return;
@@ -201,7 +201,7 @@ pub fn tee(call: &mut Call) {
     }
 }
 
-pub fn dd(call: &mut Call) {
+pub fn dd(call: &mut Launch) {
     let setting = |name| dd_setting(call, name);
     let (input, output) = (setting("if=").unwrap_or("-"), setting("of="));
     let has = |name, item| setting(name).is_some_and(|list| list.split(',').any(|i| i == item));
@@ -222,11 +222,11 @@ pub fn dd(call: &mut Call) {
     }
 }
 
-fn dd_setting<'a>(call: &Call<'a>, name: &str) -> Option<&'a str> {
+fn dd_setting<'a>(call: &Launch<'a>, name: &str) -> Option<&'a str> {
     call.args.operands.iter().rev().find_map(|word| word.strip_prefix(name))
 }
 
-pub fn sort(call: &mut Call) {
+pub fn sort(call: &mut Launch) {
     let args = call.args;
     let output = args.value("--output");
     let is_output = |file: &str| output.is_some_and(|o| call.absolute(o) == call.absolute(file));
@@ -239,13 +239,13 @@ pub fn sort(call: &mut Call) {
     }
 }
 
-pub fn make_folders(call: &mut Call) {
+pub fn make_folders(call: &mut Launch) {
     let folders = call.args.operands.iter().filter(|folder| !folder.is_empty());
     call.steps.extend(folders.map(|&folder| Step::MakeFolder { path: folder.to_owned() }));
 }
 
 /// A stand-in for the fresh name that `mktemp` picks, the same for the same words.
-pub fn temporary_name(call: &Call) -> String {
+pub fn temporary_name(call: &Launch) -> String {
     let args = call.args;
     let mut hasher = DefaultHasher::new();
     args.words.hash(&mut hasher);
@@ -259,7 +259,7 @@ pub fn temporary_name(call: &Call) -> String {
     beneath(folder, &format!("{stem}{:010x}", hasher.finish() >> 24))
 }
 
-pub fn make_temporary(call: &mut Call) {
+pub fn make_temporary(call: &mut Launch) {
     let name = temporary_name(call);
     if call.args.has("--directory") {
         call.steps.push(Step::MakeFolder { path: name });
@@ -268,7 +268,7 @@ pub fn make_temporary(call: &mut Call) {
     }
 }
 
-pub fn permissions(call: &mut Call) {
+pub fn permissions(call: &mut Launch) {
     let args = call.args;
     // A mode such as `-x` looks like a flag that the table does not list.
     let mode_is_flag = args.flags.iter().any(|flag| flag.spec.is_none());
@@ -279,7 +279,7 @@ pub fn permissions(call: &mut Call) {
     }
 }
 
-pub fn diff(call: &mut Call) {
+pub fn diff(call: &mut Launch) {
     let args = call.args;
     let exposes = !args.has("--brief");
     let exclude = args.values("--exclude").map(str::to_owned).collect();
@@ -300,7 +300,7 @@ pub fn diff(call: &mut Call) {
 }
 
 /// `openssl`, which with `-noout` or `-pubout` prints facts about its input and not the input.
-pub fn openssl(call: &mut Call) {
+pub fn openssl(call: &mut Launch) {
     let withholds = call.args.has("-noout -pubout") && !call.args.has("-text");
     for step in call.steps.iter_mut().filter(|_| withholds) {
         if let Step::Read { exposes, .. } = step {
@@ -310,7 +310,7 @@ pub fn openssl(call: &mut Call) {
 }
 
 /// `ssh-keygen`, which replaces a key if it is told yes.
-pub fn make_key(call: &mut Call) {
+pub fn make_key(call: &mut Launch) {
     let args = call.args;
     if let Some(file) =
         args.value("-f").filter(|_| args.only("-f -t -C -N -b -q -a") && call.is_answered())
@@ -320,7 +320,7 @@ pub fn make_key(call: &mut Call) {
 }
 
 /// `aws s3 cp` and the like, where one side is a bucket.
-pub fn upload(call: &mut Call) {
+pub fn upload(call: &mut Launch) {
     let args = call.args;
     match args.operands[..] {
         [from, ..] if !from.contains("://") => {
@@ -335,7 +335,7 @@ pub fn upload(call: &mut Call) {
 }
 
 /// Partition editors write to their disk, unless they only list it.
-pub fn partition(call: &mut Call) {
+pub fn partition(call: &mut Launch) {
     let args = call.args;
     let lists = args.has("--list")
         || args.operands.last() == Some(&"print")
@@ -346,7 +346,7 @@ pub fn partition(call: &mut Call) {
 }
 
 /// A C compiler. Stopped before linking it writes text, and `-E` alone prints its input.
-pub fn compile(call: &mut Call) {
+pub fn compile(call: &mut Launch) {
     let args = call.args;
     let output = args.value("-o");
     for file in &args.operands {

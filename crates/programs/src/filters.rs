@@ -3,7 +3,7 @@
 use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{Stream, is_known};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::{expand_set, terminated, unescape};
 
 /// Text with more bytes, or a longer line, is not followed through a filter.
@@ -11,7 +11,7 @@ const MAX_FILTERED_BYTES: usize = 1 << 20;
 pub const MAX_LINE_BYTES: usize = 1 << 13;
 
 /// The files in turn, or standard input if there are none.
-fn input(call: &Call, files: &[&str]) -> Stream {
+fn input(call: &Launch, files: &[&str]) -> Stream {
     let mut all = Stream::default();
     for file in if files.is_empty() { &["-"] } else { files } {
         let next = call.content(file);
@@ -25,7 +25,7 @@ fn input(call: &Call, files: &[&str]) -> Stream {
 }
 
 fn map_text(
-    call: &Call,
+    call: &Launch,
     files: &[&str],
     map: impl FnOnce(&str) -> Option<String>,
 ) -> Option<Stream> {
@@ -35,7 +35,7 @@ fn map_text(
 }
 
 pub fn map_lines(
-    call: &Call,
+    call: &Launch,
     files: &[&str],
     map: impl FnOnce(Vec<String>) -> Option<Vec<String>>,
 ) -> Option<Stream> {
@@ -45,13 +45,13 @@ pub fn map_lines(
     })
 }
 
-pub fn cat(call: &Call) -> Option<Stream> {
+pub fn cat(call: &Launch) -> Option<Stream> {
     let files = if call.args.program == "tee" { &[] } else { &call.args.operands[..] };
     call.args.only("--append").then(|| input(call, files))
 }
 
 /// `head`, `tail`, `sort`, `uniq`, `tac` and `rev`.
-pub fn lines(call: &Call) -> Option<Stream> {
+pub fn lines(call: &Launch) -> Option<Stream> {
     let args = call.args;
     let understood = args.only("--lines --reverse --unique") && args.operands.len() < 2;
     let count = args.value("--lines").unwrap_or("10");
@@ -78,7 +78,7 @@ pub fn lines(call: &Call) -> Option<Stream> {
     })
 }
 
-pub fn translate(call: &Call) -> Option<Stream> {
+pub fn translate(call: &Launch) -> Option<Stream> {
     let args = call.args;
     let set =
         |text: &&str| (text.len() < 256 && is_known(text)).then(|| expand_set(&unescape(text)));
@@ -94,7 +94,7 @@ pub fn translate(call: &Call) -> Option<Stream> {
     })
 }
 
-pub fn cut_reads(call: &mut Call) {
+pub fn cut_reads(call: &mut Launch) {
     let args = call.args;
     let only_names = args.value("--delimiter") == Some("=")
         && args.value("--fields") == Some("1")
@@ -104,7 +104,7 @@ pub fn cut_reads(call: &mut Call) {
     }
 }
 
-pub fn cut(call: &Call) -> Option<Stream> {
+pub fn cut(call: &Launch) -> Option<Stream> {
     let args = call.args;
     let list = args
         .value("--fields --characters")
@@ -122,7 +122,7 @@ pub fn cut(call: &Call) -> Option<Stream> {
 }
 
 /// `base64 -d` and `xxd -r -p`.
-pub fn decode(call: &Call) -> Option<Stream> {
+pub fn decode(call: &Launch) -> Option<Stream> {
     const BASE64: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let args = call.args;
     let (width, digit): (u32, fn(char) -> Option<u32>) = match args.program {

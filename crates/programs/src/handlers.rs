@@ -2,14 +2,14 @@
 
 use seamgate_effects::Stream;
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::{
     archives, awk, databases, editors, environment, files, filters, find, git, interpreters, make,
     names, network, other_shells, patch, remote, rsync, runners, search, sed, shells, wrappers,
     xargs,
 };
 
-pub fn action(name: &str) -> Option<fn(&mut Call)> {
+pub fn action(name: &str) -> Option<fn(&mut Launch)> {
     Some(match name {
         "remove" => files::remove,
         "remove-empty" => files::remove_empty,
@@ -81,7 +81,7 @@ pub fn action(name: &str) -> Option<fn(&mut Call)> {
 }
 
 /// A printer gives `None` if it cannot tell.
-pub fn printer(name: &str) -> Option<fn(&Call) -> Option<Stream>> {
+pub fn printer(name: &str) -> Option<fn(&Launch) -> Option<Stream>> {
     Some(match name {
         "git" => git::prints,
         "cat" => filters::cat,

@@ -4,7 +4,7 @@ use seamgate_effects::{EntryKind, Opacity, Step, Stream, UNKNOWN, is_known, path
 use seamgate_inline::Language;
 
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 use crate::regex::Syntax;
 use crate::sed;
 use crate::text::owned;
@@ -13,7 +13,7 @@ use crate::text::owned;
 const MAX_PLAIN_SCRIPT_BYTES: usize = 2048;
 const CODE_EXTENSIONS: &str = "py pyc pyz js mjs cjs jsx ts mts cts tsx pl t rb php phar";
 
-pub fn interpret(call: &mut Call) {
+pub fn interpret(call: &mut Launch) {
     let args = call.args;
     if let Some(module) = args.value("-m") {
         let file = format!("{}.py", module.replace('.', "/"));
@@ -42,7 +42,7 @@ pub fn interpret(call: &mut Call) {
 
 /// A script file is an ordinary program, unless it was fetched, is really a pipe, was written by
 /// the same command, or is small.
-fn run_file(call: &mut Call, script: &str) {
+fn run_file(call: &mut Launch, script: &str) {
     let args = call.args;
     let extended = format!("{script}.js");
     let script =
@@ -83,7 +83,7 @@ fn is_straight(code: &str) -> bool {
     })
 }
 
-fn steps_of(call: &Call, code: &str, arguments: &[&str]) -> Vec<Step> {
+fn steps_of(call: &Launch, code: &str, arguments: &[&str]) -> Vec<Step> {
     let language = match call.args.program {
         "python" => Language::Python,
         "perl" => Language::Perl,
@@ -94,7 +94,7 @@ fn steps_of(call: &Call, code: &str, arguments: &[&str]) -> Vec<Step> {
     seamgate_inline::steps(language, code, &owned(arguments), &call.context.place().home)
 }
 
-fn run(call: &mut Call, code: Stream, arguments: &[&str]) {
+fn run(call: &mut Launch, code: Stream, arguments: &[&str]) {
     let is_unseen =
         code.text.contains(UNKNOWN) && code.text.chars().all(|c| c == UNKNOWN || c.is_whitespace());
     if is_unseen && code.taint.fetched {
@@ -122,7 +122,7 @@ fn run(call: &mut Call, code: Stream, arguments: &[&str]) {
 }
 
 /// Perl's and Ruby's `-n`, `-p` and `-i`.
-fn loop_over_files(call: &mut Call, code: &str, files: &[&str]) {
+fn loop_over_files(call: &mut Launch, code: &str, files: &[&str]) {
     let args = call.args;
     let loops = args.has("--loop --print-loop") || code.contains("<>") || code.contains("ARGF");
     let in_place = args.has("--in-place");

@@ -39,7 +39,7 @@ use seamgate_effects::{Facts, Invocation, Place, Step, Stream, Taint};
 pub use other_shells::unread;
 
 use args::{Args, Source};
-use call::Call;
+use call::Launch;
 
 /// What a program can see when it starts. Everything is worked out on demand.
 pub trait Context {
@@ -80,10 +80,10 @@ pub fn describe(words: &[String]) -> Invocation {
 
 /// What running `words` does.
 pub fn behaviour(words: &[String], context: &dyn Context) -> Behaviour {
-    Call::new(&Args::parse(words, Source::Command), context, 0).behaviour()
+    Launch::new(&Args::parse(words, Source::Command), context, 0).behaviour()
 }
 
 /// What running `words` prints; `None` if that is whatever the programs that it starts print.
 pub fn output(words: &[String], context: &dyn Context) -> Option<Stream> {
-    Call::new(&Args::parse(words, Source::Command), context, 0).output()
+    Launch::new(&Args::parse(words, Source::Command), context, 0).output()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use seamgate_effects::{EntryKind, Opacity, Stream, UNKNOWN, is_known};
 
-use crate::call::Call;
+use crate::call::Launch;
 
 /// A larger Makefile is generated, and is not read.
 const MAX_MAKEFILE_BYTES: u64 = 128 << 10;
@@ -117,7 +117,7 @@ impl<'t> Makefile<'t> {
 
 /// A walk from the goals through their prerequisites.
 struct Build<'b> {
-    call: &'b Call<'b>,
+    call: &'b Launch<'b>,
     file: &'b Makefile<'b>,
     visited: BTreeSet<String>,
     lines: Vec<String>,
@@ -152,7 +152,7 @@ impl Build<'_> {
     }
 }
 
-pub fn make(call: &mut Call) {
+pub fn make(call: &mut Launch) {
     let args = call.args;
     let usual = || {
         ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|name| call.kind(name).is_some())

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use seamgate_effects::{Stat, Stream, Taint, UNKNOWN, is_known, path};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::{base_name, beneath, terminated};
 
 fn printed(lines: Vec<String>) -> Option<Stream> {
     Some(Stream::literal(terminated(lines, '\n')))
 }
 
-pub fn ls(call: &Call) -> Option<Stream> {
+pub fn ls(call: &Launch) -> Option<Stream> {
     let args = call.args;
     if !args.only("-1 --all --almost-all --directory -t -S --reverse")
         || !args.operands.iter().all(|f| is_known(f))
@@ -47,7 +47,7 @@ pub fn ls(call: &Call) -> Option<Stream> {
 }
 
 /// The programs that print one name for each operand.
-pub fn each(call: &Call) -> Option<Stream> {
+pub fn each(call: &Launch) -> Option<Stream> {
     let args = call.args;
     let name = |&file: &&str| match args.program {
         "dirname" => match file.trim_end_matches('/').rsplit_once('/') {
@@ -67,27 +67,27 @@ pub fn each(call: &Call) -> Option<Stream> {
     printed(args.operands.iter().map(name).collect::<Option<_>>()?)
 }
 
-pub fn basename(call: &Call) -> Option<Stream> {
+pub fn basename(call: &Launch) -> Option<Stream> {
     let args = call.args;
     let name = base_name(args.first().filter(|_| args.flags.is_empty())?);
     let stem = args.after(1).first().and_then(|suffix| name.strip_suffix(suffix));
     printed(vec![stem.filter(|stem| !stem.is_empty()).unwrap_or(name).to_owned()])
 }
 
-pub fn pwd(call: &Call) -> Option<Stream> {
+pub fn pwd(call: &Launch) -> Option<Stream> {
     printed(vec![call.cwd.clone()])
 }
 
-pub fn user(call: &Call) -> Option<Stream> {
+pub fn user(call: &Launch) -> Option<Stream> {
     printed(vec![path::name(&call.context.place().home).to_owned()])
 }
 
 /// A word that differs from run to run, such as a date.
-pub fn fresh(_: &Call) -> Option<Stream> {
+pub fn fresh(_: &Launch) -> Option<Stream> {
     Some(Stream::unknown(Taint::default()))
 }
 
 /// One line stands for the endless many.
-pub fn yes(call: &Call) -> Option<Stream> {
+pub fn yes(call: &Launch) -> Option<Stream> {
     printed(vec![call.args.first().unwrap_or("y").to_owned()])
 }

@@ -4,7 +4,7 @@ use seamgate_effects::url::{host_of, is_loopback};
 use seamgate_effects::{Hazard, Step, Stream, Taint, WriteMode};
 
 use crate::args::{Given, among};
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::{base_name, beneath, unescape};
 
 const FETCHED: Taint = Taint { fetched: true, secret: false };
@@ -13,13 +13,13 @@ const FETCHED: Taint = Taint { fetched: true, secret: false };
 const DATA_FLAGS: &str = "--data --data-raw --data-urlencode --form --form-string --upload-file \
     --user-agent --referer";
 
-pub fn fetch(call: &mut Call, host: String, sends: bool) {
+pub fn fetch(call: &mut Launch, host: String, sends: bool) {
     if !host.is_empty() {
         call.steps.push(Step::Fetch { host, sends });
     }
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let local = call.args.first().and_then(|url| url.strip_prefix("file://"));
     Some(local.map_or(Stream::unknown(FETCHED), |file| call.content(file)))
 }
@@ -45,7 +45,7 @@ fn authenticates(url: &str) -> bool {
 }
 
 /// curl and wget.
-pub fn transfer(call: &mut Call) {
+pub fn transfer(call: &mut Launch) {
     let args = call.args;
     let named = args.given("--url").filter_map(|flag| Some((flag.value?, flag.at)));
     let operands = args.operands.iter().copied().zip(args.positions.iter().copied());
@@ -73,7 +73,7 @@ pub fn transfer(call: &mut Call) {
     save(call, urls.iter().map(|&(url, _)| url));
 }
 
-fn save<'u>(call: &mut Call, urls: impl Iterator<Item = &'u str>) {
+fn save<'u>(call: &mut Launch, urls: impl Iterator<Item = &'u str>) {
     let args = call.args;
     let folder = args.value("--output-dir").unwrap_or_default();
     let content = prints(call);
@@ -90,7 +90,7 @@ fn save<'u>(call: &mut Call, urls: impl Iterator<Item = &'u str>) {
     }
 }
 
-pub fn netcat(call: &mut Call) {
+pub fn netcat(call: &mut Launch) {
     let args = call.args;
     if args.has("--exec") {
         call.hazard(Hazard::RemoteShell, Vec::new());
@@ -100,7 +100,7 @@ pub fn netcat(call: &mut Call) {
     }
 }
 
-pub fn socat(call: &mut Call) {
+pub fn socat(call: &mut Launch) {
     let args = call.args;
     let (mut networked, mut runs) = (false, false);
     for (index, address) in args.operands.iter().enumerate() {

@@ -3,7 +3,7 @@
 use seamgate_effects::{EntryKind, Opacity, Step, Stream, UNKNOWN};
 
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 use crate::shells;
 use crate::text::owned;
 
@@ -18,7 +18,7 @@ pub fn unread(shell: &str, code: Stream) -> Vec<Step> {
 }
 
 /// fish, csh and the others that take their options as `sh` does.
-pub fn other(call: &mut Call) {
+pub fn other(call: &mut Launch) {
     let args = call.args;
     let mut texts: Vec<_> = args.values("--init-command --command").collect();
     texts.extend(args.first().filter(|_| args.has("-c")));
@@ -40,7 +40,7 @@ pub fn other(call: &mut Call) {
 }
 
 /// Its options have any case, and may be cut short.
-pub fn powershell(call: &mut Call) {
+pub fn powershell(call: &mut Launch) {
     let words = call.args.words;
     let mut first_operand = None;
     for (at, word) in words.iter().enumerate().skip(1) {
@@ -71,7 +71,7 @@ pub fn powershell(call: &mut Call) {
 }
 
 /// Windows's `cmd`. Many a project builds a program of that name, which takes no `/c`.
-pub fn cmd(call: &mut Call) {
+pub fn cmd(call: &mut Launch) {
     let words = call.args.words;
     let text = words.iter().enumerate().skip(1).find_map(|(at, word)| {
         let (switch, rest) = word.strip_prefix('/')?.trim_start_matches('/').split_at_checked(1)?;
@@ -86,28 +86,28 @@ pub fn cmd(call: &mut Call) {
     }
 }
 
-fn is_exe(call: &Call) -> bool {
+fn is_exe(call: &Launch) -> bool {
     call.args.words.first().is_some_and(|word| word.ends_with(".exe"))
 }
 
 /// A script that was there before the command is a program like any other.
-fn is_on_disk(call: &Call, file: &str) -> bool {
+fn is_on_disk(call: &Launch, file: &str) -> bool {
     matches!(call.kind(file), Some(EntryKind::File | EntryKind::Link))
         && !call.is_fresh(file)
         && !["/dev/", "/proc/"].iter().any(|folder| file.starts_with(folder))
 }
 
-fn script(call: &mut Call, file: &str) {
+fn script(call: &mut Launch, file: &str) {
     if is_on_disk(call, file) { call.read(file, false) } else { run(call, call.content(file)) }
 }
 
-fn run_stdin(call: &mut Call) {
+fn run_stdin(call: &mut Launch) {
     match call.context.stdin() {
         Some(code) => run(call, code),
         None => shells::read_stdin(call, Vec::new()),
     }
 }
 
-fn run(call: &mut Call, code: Stream) {
+fn run(call: &mut Launch, code: Stream) {
     call.steps.extend(unread(call.args.program, code));
 }

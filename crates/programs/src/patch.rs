@@ -2,9 +2,9 @@
 
 use seamgate_effects::{Hazard, Stake, WriteMode, is_known};
 
-use crate::call::Call;
+use crate::call::Launch;
 
-pub fn patch(call: &mut Call) {
+pub fn patch(call: &mut Launch) {
     let args = call.args;
     let source = args.value("--input").or(args.after(1).first().copied()).unwrap_or("-");
     if args.has("--output") {
@@ -17,7 +17,7 @@ pub fn patch(call: &mut Call) {
 }
 
 /// Applies the patch in `source`, dropping `strip` components from each name, or all but the last.
-pub fn apply(call: &mut Call, source: &str, strip: Option<usize>) {
+pub fn apply(call: &mut Launch, source: &str, strip: Option<usize>) {
     let reverse = call.args.has("--reverse");
     let patch = call.content(source).text;
     call.read(source, false);

@@ -5,7 +5,7 @@ use seamgate_effects::url::host_of;
 use seamgate_effects::{Hazard, Step, Stream};
 
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 use crate::network::fetch;
 use crate::text::split_commands;
 
@@ -13,7 +13,7 @@ use crate::text::split_commands;
 const MAX_COMMANDS: usize = 64;
 
 /// The ssh options whose value runs on this machine.
-pub fn run_local_commands(call: &mut Call) {
+pub fn run_local_commands(call: &mut Launch) {
     for option in call.args.values("-o") {
         let Some((name, command)) = option.split_once(['=', ' ']) else { continue };
         if among(&name.to_lowercase(), "proxycommand localcommand knownhostscommand") {
@@ -22,7 +22,7 @@ pub fn run_local_commands(call: &mut Call) {
     }
 }
 
-pub fn ssh(call: &mut Call) {
+pub fn ssh(call: &mut Launch) {
     let args = call.args;
     run_local_commands(call);
     if let Some(destination) = args.first() {
@@ -34,7 +34,7 @@ pub fn ssh(call: &mut Call) {
 }
 
 /// `docker exec`, `kubectl exec` and the like: the command follows the container's name.
-pub fn contained(call: &mut Call) {
+pub fn contained(call: &mut Launch) {
     let args = call.args;
     let command = args.tail(args.dashes.filter(|&before| before > 0).unwrap_or(1));
     follow(call, vec![command.iter().skip_while(|word| *word == "--").cloned().collect()]);
@@ -46,7 +46,7 @@ fn commands(text: &str) -> Vec<Vec<String>> {
     split_commands(text, ";&|\n()").into_iter().map(unassigned).collect()
 }
 
-fn follow(call: &mut Call, mut pending: Vec<Vec<String>>) {
+fn follow(call: &mut Launch, mut pending: Vec<Vec<String>>) {
     pending.retain(|words| !words.is_empty());
     pending.reverse();
     for _ in 0..MAX_COMMANDS {

@@ -3,7 +3,7 @@
 use seamgate_effects::url::host_of;
 use seamgate_effects::{EntryKind, Step, Stream, Sweep, Taint, WriteMode, is_known};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::network::fetch;
 use crate::text::{base_name, beneath, wildcard};
 use crate::{files, remote};
@@ -16,7 +16,7 @@ fn remote_host(word: &str) -> Option<String> {
     Some(host_of(if word.contains("://") { word } else { before }))
 }
 
-pub fn copy(call: &mut Call) {
+pub fn copy(call: &mut Launch) {
     let args = call.args;
     remote::run_local_commands(call);
     let Some((&target, sources)) = args.operands.split_last() else { return };
@@ -49,7 +49,7 @@ pub fn copy(call: &mut Call) {
     }
 }
 
-fn download(call: &mut Call, to: &str) {
+fn download(call: &mut Launch, to: &str) {
     if call.args.has("--delete") {
         call.steps.push(Step::Delete { path: to.to_owned(), recursive: true, named: false });
     }
@@ -57,7 +57,7 @@ fn download(call: &mut Call, to: &str) {
     call.write_content(to, mode, Some(Stream::unknown(Taint { fetched: true, secret: false })));
 }
 
-fn copy_here(call: &mut Call, from: &str, to: String) {
+fn copy_here(call: &mut Launch, from: &str, to: String) {
     let args = call.args;
     let overwrite = !args.has("--ignore-existing --backup");
     if !call.is_folder(from) && call.kind(from).is_some() {
@@ -91,7 +91,7 @@ fn copy_here(call: &mut Call, from: &str, to: String) {
 }
 
 /// The first `--include` or `--exclude` that matches decides.
-fn is_excluded(call: &Call, relative: &str, is_folder: bool) -> bool {
+fn is_excluded(call: &Launch, relative: &str, is_folder: bool) -> bool {
     let matches = |glob: &str| {
         let pattern = glob.trim_end_matches("/***").trim_end_matches('/');
         let mut tails = relative.match_indices('/').filter_map(|(at, _)| relative.get(at + 1..));
@@ -104,7 +104,7 @@ fn is_excluded(call: &Call, relative: &str, is_folder: bool) -> bool {
 }
 
 /// What happens to the files that the destination already holds; `None` if there is no telling.
-fn compare(call: &Call, from: &str, to: &str, overwrites: bool) -> Option<Vec<Step>> {
+fn compare(call: &Launch, from: &str, to: &str, overwrites: bool) -> Option<Vec<Step>> {
     let args = call.args;
     let deletes = args.has("--delete") && !args.has("--backup");
     let list = |folder: String| {

@@ -2,15 +2,15 @@
 
 use seamgate_effects::{is_known, path};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::beneath;
 
 /// Starts a package's program: `npx prisma@5 migrate` runs `prisma migrate`.
-pub fn package(call: &mut Call) {
+pub fn package(call: &mut Launch) {
     start(call, call.args.tail(0));
 }
 
-fn start(call: &mut Call, words: &[String]) {
+fn start(call: &mut Launch, words: &[String]) {
     let mut words = words.iter().filter(|word| *word != "--");
     let Some(package) = words.next() else { return };
     let name = if package.starts_with('@') { path::name(package) } else { package };
@@ -20,7 +20,7 @@ fn start(call: &mut Call, words: &[String]) {
 }
 
 /// `npm run NAME`, `npm test`, and `yarn NAME`, which falls back on a program of that name.
-pub fn script(call: &mut Call) {
+pub fn script(call: &mut Launch) {
     let args = call.args;
     let words = match args.subcommand[..] {
         ["run"] => args.tail(0),
@@ -43,14 +43,14 @@ pub fn script(call: &mut Call) {
 }
 
 /// The folder of the nearest `package.json`, and what it holds.
-fn manifest(call: &Call) -> Option<(String, serde_json::Value)> {
+fn manifest(call: &Launch) -> Option<(String, serde_json::Value)> {
     let mut folders = std::iter::successors(Some(call.cwd.as_str()), |folder| path::parent(folder));
     let folder = folders.find(|folder| call.kind(&beneath(folder, "package.json")).is_some())?;
     let text = call.facts().text(&beneath(folder, "package.json")).ok()??;
     Some((folder.to_owned(), serde_json::from_str(&text).ok()?))
 }
 
-fn run_script(call: &mut Call, name: &str, arguments: &[String]) -> bool {
+fn run_script(call: &mut Launch, name: &str, arguments: &[String]) -> bool {
     // A workspace's scripts are in other packages.
     if call.args.has("--workspace --filter --recursive") || !is_known(name) {
         return call.args.subcommand == ["run"];

@@ -4,7 +4,7 @@ use regex_lite::Regex;
 use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{EntryKind, Stream, Sweep, Walk};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::filters::map_lines;
 use crate::regex::{self, Syntax};
 use crate::text::{beneath, terminated, wildcard};
@@ -18,7 +18,7 @@ const TYPES: &str = "python:py,pyi py:py,pyi rust:rs ruby:rb js:js,jsx,mjs,cjs,v
     java:java c:c,h cpp:cpp,cc,cxx,hpp,h json:json toml:toml html:html,htm css:css,scss txt:txt \
     sql:sql php:php swift:swift kotlin:kt,kts";
 
-fn searches<'a>(call: &Call<'a>) -> (Vec<&'a str>, &'a [&'a str]) {
+fn searches<'a>(call: &Launch<'a>) -> (Vec<&'a str>, &'a [&'a str]) {
     let args = call.args;
     if args.has("--regexp --file --files") {
         (args.values("--regexp").collect(), &args.operands)
@@ -28,7 +28,7 @@ fn searches<'a>(call: &Call<'a>) -> (Vec<&'a str>, &'a [&'a str]) {
 }
 
 /// `None` if any line may be selected.
-fn compiled(call: &Call) -> Option<Vec<Regex>> {
+fn compiled(call: &Launch) -> Option<Vec<Regex>> {
     let args = call.args;
     let syntax = match args.program {
         _ if args.has("--fixed-strings") => Syntax::Fixed,
@@ -44,7 +44,7 @@ fn compiled(call: &Call) -> Option<Vec<Regex>> {
     (!args.has("--file --multiline --null-data")).then(|| compiled.collect())?
 }
 
-fn sweep(call: &Call, exposes: bool) -> Sweep {
+fn sweep(call: &Launch, exposes: bool) -> Sweep {
     let args = call.args;
     let mut sweep = Sweep::default();
     for flag in args.given("--include --exclude --exclude-dir --glob") {
@@ -77,7 +77,7 @@ fn sweep(call: &Call, exposes: bool) -> Sweep {
     sweep
 }
 
-fn is_recursive(call: &Call) -> bool {
+fn is_recursive(call: &Launch) -> bool {
     let args = call.args;
     args.has("--recursive")
         || args.value("--directories") == Some("recurse")
@@ -85,7 +85,7 @@ fn is_recursive(call: &Call) -> bool {
         || matches!(args.program, "git" | "rgrep")
 }
 
-pub fn search(call: &mut Call) {
+pub fn search(call: &mut Launch) {
     let args = call.args;
     if args.has("--files --type-list") {
         return call.glue = false;
@@ -116,7 +116,7 @@ pub fn search(call: &mut Call) {
 }
 
 /// Whether no line of a file that is there would be printed.
-fn selects_nothing(call: &Call, file: &str) -> bool {
+fn selects_nothing(call: &Launch, file: &str) -> bool {
     let args = call.args;
     let understood = "--regexp --invert-match --ignore-case --extended-regexp --fixed-strings \
         --line-number --no-messages --only-matching --no-filename --with-filename";
@@ -133,7 +133,7 @@ fn stops_at_equals(search: &str) -> bool {
     name.replace(r"\+", "").chars().all(|c| c.is_alphanumeric() || "[]_-*+".contains(c))
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let args = call.args;
     let understood = "--regexp --invert-match --ignore-case --extended-regexp --fixed-strings \
         --perl-regexp --files-with-matches --recursive --null --no-messages -I --include --max-count";
@@ -164,7 +164,7 @@ pub fn prints(call: &Call) -> Option<Stream> {
 }
 
 /// The files that grep would open, apart from git's own.
-fn candidates(call: &Call, roots: &[&str]) -> Option<Vec<String>> {
+fn candidates(call: &Launch, roots: &[&str]) -> Option<Vec<String>> {
     let include: Vec<_> = call.args.values("--include").collect();
     let mut files = Vec::new();
     for root in roots {

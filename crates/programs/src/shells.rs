@@ -2,10 +2,10 @@
 
 use seamgate_effects::{Opacity, Step, Stream};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::owned;
 
-pub fn shell(call: &mut Call) {
+pub fn shell(call: &mut Launch) {
     let args = call.args;
     let from_stdin = args.has("-s") || matches!(args.first(), None | Some("-"));
     if args.has("-n") && !args.has("-i +n") {
@@ -36,13 +36,13 @@ pub fn shell(call: &mut Call) {
 }
 
 /// A shell that takes its commands from standard input.
-pub fn read_stdin(call: &mut Call, arguments: Vec<String>) {
+pub fn read_stdin(call: &mut Launch, arguments: Vec<String>) {
     match call.context.stdin() {
         Some(code) => run(call, code, arguments),
         None => call.opaque(Opacity::Interactive, "starts a shell that reads the terminal"),
     }
 }
 
-fn run(call: &mut Call, code: Stream, arguments: Vec<String>) {
+fn run(call: &mut Launch, code: Stream, arguments: Vec<String>) {
     call.steps.push(Step::Shell { code, arguments, covered: false });
 }

@@ -3,12 +3,12 @@
 use seamgate_effects::{Step, Stream};
 
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 use crate::shells;
 use crate::text::{owned, split_words, unescape};
 
 /// Starts the words that follow its own `skip=` operands.
-pub fn wrap(call: &mut Call) {
+pub fn wrap(call: &mut Launch) {
     let args = call.args;
     let skip = args.entry.get("skip").and_then(|count| count.parse().ok()).unwrap_or(0);
     if args.has("--no-command") || args.flags.iter().any(runs_text) {
@@ -31,12 +31,12 @@ fn runs_text(flag: &crate::args::Given) -> bool {
 }
 
 /// A transparent wrapper leaves the command to need its own rule; any other answers for it.
-fn start(call: &mut Call, command: Vec<String>) {
+fn start(call: &mut Launch, command: Vec<String>) {
     call.exec(command, !call.glue);
 }
 
 /// Applies leading `NAME=value` words, and returns the rest.
-pub fn assign<'w>(call: &mut Call, words: &'w [String]) -> &'w [String] {
+pub fn assign<'w>(call: &mut Launch, words: &'w [String]) -> &'w [String] {
     let mut rest = words;
     while let Some((word, after)) = rest.split_first() {
         match word.split_once('=') {
@@ -52,7 +52,7 @@ pub fn assign<'w>(call: &mut Call, words: &'w [String]) -> &'w [String] {
     rest
 }
 
-pub fn env(call: &mut Call) {
+pub fn env(call: &mut Launch) {
     let args = call.args;
     for name in args.values("--unset") {
         call.steps.push(Step::SetVariable { name: name.to_owned(), value: None });
@@ -76,7 +76,7 @@ pub fn env(call: &mut Call) {
 }
 
 /// `su`, `runuser` and `sg`.
-pub fn switch_user(call: &mut Call) {
+pub fn switch_user(call: &mut Launch) {
     let args = call.args;
     if args.has("--command") {
         return;
@@ -94,7 +94,7 @@ pub fn switch_user(call: &mut Call) {
 }
 
 /// Joins its operands and hands them to a shell, as `watch` does.
-pub fn joined(call: &mut Call) {
+pub fn joined(call: &mut Launch) {
     let args = call.args;
     if args.has("--exec") {
         start(call, args.tail(0).to_vec());
@@ -108,7 +108,7 @@ pub fn joined(call: &mut Call) {
 }
 
 /// Starts what follows `--`, as `mise exec node@22 -- npm test` does.
-pub fn after_dashes(call: &mut Call) {
+pub fn after_dashes(call: &mut Launch) {
     let args = call.args;
     if let Some(flag) = args.given("--command").next().filter(|_| args.program == "nix") {
         return start(call, args.words.get(flag.at..).unwrap_or_default().to_vec());
@@ -120,7 +120,7 @@ pub fn after_dashes(call: &mut Call) {
     }
 }
 
-pub fn tmux(call: &mut Call) {
+pub fn tmux(call: &mut Launch) {
     let args = call.args;
     let (own, next) = match args.operands.iter().position(|&word| word == ";") {
         Some(end) => (args.operands.get(..end).unwrap_or_default(), args.tail(end + 1)),
@@ -139,7 +139,7 @@ pub fn tmux(call: &mut Call) {
 }
 
 /// The pane may hold any program, so text counts only if it is entered and could be a command.
-fn type_keys(call: &mut Call, keys: &[&str]) {
+fn type_keys(call: &mut Launch, keys: &[&str]) {
     let key = |&key: &&str| match key {
         "Enter" | "C-m" | "C-j" | "KPEnter" => "\n".to_owned(),
         "Space" => " ".to_owned(),
@@ -154,7 +154,7 @@ fn type_keys(call: &mut Call, keys: &[&str]) {
 }
 
 /// rtk runs a command and shortens its output. A few of its verbs stand for other programs.
-pub fn rtk(call: &mut Call) {
+pub fn rtk(call: &mut Launch) {
     let args = call.args;
     let rest = args.tail(1);
     let program = match args.first() {

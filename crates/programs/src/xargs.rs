@@ -2,14 +2,14 @@
 
 use seamgate_effects::{Stream, UNKNOWN};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::find::run_on;
 use crate::text::{owned, quote, split_words, unescape};
 
 /// Past this many commands, the input counts as unknown.
 const MAX_COMMANDS: usize = 200;
 
-fn items(call: &Call, source: &str, by_line: bool) -> Vec<String> {
+fn items(call: &Launch, source: &str, by_line: bool) -> Vec<String> {
     let args = call.args;
     let text = call.content(source).text;
     let delimiter = args.value("--delimiter").map(unescape);
@@ -23,7 +23,7 @@ fn items(call: &Call, source: &str, by_line: bool) -> Vec<String> {
     }
 }
 
-pub fn xargs(call: &mut Call) {
+pub fn xargs(call: &mut Launch) {
     let args = call.args;
     let command = if args.operands.is_empty() { owned(&["echo"]) } else { owned(&args.operands) };
     let marker = args.given("--replace -I -J").next_back().map(|flag| flag.value.unwrap_or("{}"));
@@ -42,7 +42,7 @@ pub fn xargs(call: &mut Call) {
     }
 }
 
-pub fn parallel(call: &mut Call) {
+pub fn parallel(call: &mut Launch) {
     let args = call.args;
     let mut groups = args.operands.split(|word| word.starts_with(":::"));
     let command = groups.next().unwrap_or_default();

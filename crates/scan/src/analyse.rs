@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{io, thread};
 
-use crate::detect::{self, Site};
+use crate::detect::{self, CallSite};
 use crate::digest;
 use crate::finding::{Finding, Kind, Status};
 use crate::gating::{Gated, Part};
@@ -97,7 +97,7 @@ pub fn findings(
     Ok(findings)
 }
 
-fn resolve(modules: &[Module]) -> io::Result<(Vec<Site>, Gated)> {
+fn resolve(modules: &[Module]) -> io::Result<(Vec<CallSite>, Gated)> {
     let count = modules.len();
     let size = count.div_ceil(MAX_SHARES).max(MIN_SHARE);
     let shares: Vec<_> = (0..count)

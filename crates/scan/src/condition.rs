@@ -1,6 +1,6 @@
 //! Whether a call's arguments make it write.
 
-use crate::model::{Call, Key};
+use crate::model::{CallNode, Key};
 use crate::resolve::{ModuleId, Resolver, Value, Values};
 use crate::sql;
 use crate::table::{Condition, Meaning, Row};
@@ -20,7 +20,7 @@ impl From<bool> for Answer {
     }
 }
 
-pub fn holds(resolver: &mut Resolver<'_>, id: ModuleId, call: Call, row: &Row) -> Answer {
+pub fn holds(resolver: &mut Resolver<'_>, id: ModuleId, call: CallNode, row: &Row) -> Answer {
     let Some(condition) = row.condition else { return Answer::Yes };
     let arguments = resolver.module(id).entries(call.arguments);
     if condition == Condition::Count {

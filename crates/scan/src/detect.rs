@@ -2,21 +2,21 @@
 
 use crate::condition::{self, Answer};
 use crate::finding::Kind;
-use crate::model::{Call, Expr, Module, Node, NodeId, Scope, ScopeKind};
+use crate::model::{CallNode, Expr, Module, Node, NodeId, Scope, ScopeKind};
 use crate::resolve::{At, ModuleId, Resolver, Value, Values};
 use crate::table::{Meaning, Row};
 
 /// One call of interest.
-pub struct Site {
+pub struct CallSite {
     pub at: At<NodeId>,
-    pub call: Call,
+    pub call: CallNode,
     pub spelling: String,
     pub kind: Kind,
     pub certain: bool,
 }
 
 /// Every site, in the order of the modules and then of the source.
-pub fn sites(resolver: &mut Resolver<'_>) -> Vec<Site> {
+pub fn sites(resolver: &mut Resolver<'_>) -> Vec<CallSite> {
     let mut sites = Vec::new();
     for (module, at) in resolver.nodes() {
         let Some(call) = module.call(at.1) else { continue };
@@ -32,7 +32,7 @@ pub fn sites(resolver: &mut Resolver<'_>) -> Vec<Site> {
                 ))
             });
         if let Some((kind, spelling, answer)) = found {
-            sites.push(Site { at, call, spelling, kind, certain: answer == Answer::Yes });
+            sites.push(CallSite { at, call, spelling, kind, certain: answer == Answer::Yes });
         }
     }
     sites.sort_by_key(|site| {
@@ -52,7 +52,7 @@ type Found = Option<(Kind, String, Answer)>;
 fn strongest<'r>(
     resolver: &mut Resolver<'_>,
     id: ModuleId,
-    call: Call,
+    call: CallNode,
     rows: impl IntoIterator<Item = &'r Row>,
 ) -> Option<(Kind, Answer)> {
     let each = rows.into_iter().filter_map(|row| match row.meaning {
@@ -62,7 +62,7 @@ fn strongest<'r>(
     each.max_by_key(|(_, answer)| *answer).filter(|(_, answer)| *answer != Answer::No)
 }
 
-fn effect(resolver: &mut Resolver<'_>, id: ModuleId, call: Call, callees: &Values) -> Found {
+fn effect(resolver: &mut Resolver<'_>, id: ModuleId, call: CallNode, callees: &Values) -> Found {
     callees.iter().find_map(|callee| {
         let Value::Library(thing) = *callee else { return None };
         let rows = resolver.library.rows(thing).to_vec();
@@ -75,7 +75,7 @@ fn effect(resolver: &mut Resolver<'_>, id: ModuleId, call: Call, callees: &Value
 fn effect_by_method(
     resolver: &mut Resolver<'_>,
     id: ModuleId,
-    call: Call,
+    call: CallNode,
     callees: &Values,
 ) -> Found {
     let module = resolver.module(id);
@@ -93,7 +93,7 @@ fn is_own(callees: &Values) -> bool {
 }
 
 /// Whether `node.unlink()` is more likely a method of the module's own `Node` than of a path.
-fn has_namesake(module: &Module, call: Call) -> bool {
+fn has_namesake(module: &Module, call: CallNode) -> bool {
     let Node { expr: Expr::Member(_, name), scope, .. } = module.node(call.callee) else {
         return false;
     };
@@ -108,7 +108,7 @@ fn has_namesake(module: &Module, call: Call) -> bool {
 fn effect_handed_over(
     resolver: &mut Resolver<'_>,
     id: ModuleId,
-    call: Call,
+    call: CallNode,
     callees: &Values,
 ) -> Found {
     if is_own(callees)
@@ -133,7 +133,7 @@ fn effect_handed_over(
 fn blind_spot(
     resolver: &mut Resolver<'_>,
     id: ModuleId,
-    call: Call,
+    call: CallNode,
     callees: &Values,
 ) -> Option<Kind> {
     if resolver.means(callees, Meaning::Evaluates) {

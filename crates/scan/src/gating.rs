@@ -5,7 +5,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Call, EXPORTS, Expr, Key, Language, Module, NodeId, Role, ScopeId, ScopeKind};
+use crate::model::{
+    CallNode, EXPORTS, Expr, Key, Language, Module, NodeId, Role, ScopeId, ScopeKind,
+};
 use crate::resolve::{At, ModuleId, Resolver, Value};
 use crate::table::Meaning;
 
@@ -160,7 +162,7 @@ impl<'m> Graph<'_, 'm> {
         }
     }
 
-    fn hand_to_gate(&mut self, module: &Module, id: ModuleId, call: Call) {
+    fn hand_to_gate(&mut self, module: &Module, id: ModuleId, call: CallNode) {
         for argument in module.entries(call.arguments) {
             self.holders.insert(At(id, argument.value), Some(Point::Gate));
             // An agent is changed in place.
@@ -178,7 +180,7 @@ impl<'m> Graph<'_, 'm> {
         }
     }
 
-    fn bundle(&mut self, module: &Module, at: At<NodeId>, call: Call) {
+    fn bundle(&mut self, module: &Module, at: At<NodeId>, call: CallNode) {
         let bundle = Point::Value(Value::Bundle(at));
         for argument in module.entries(call.arguments) {
             let argument_at = At(at.0, argument.value);

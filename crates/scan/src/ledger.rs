@@ -73,7 +73,7 @@ impl Bag {
     }
 }
 
-pub struct Ledger {
+pub struct Findings {
     file: String,
     /// Whether there is such a file.
     pub exists: bool,
@@ -82,7 +82,7 @@ pub struct Ledger {
     others: Vec<Crossing>,
 }
 
-impl Ledger {
+impl Findings {
     pub fn read(file: String, project: &Project) -> Result<Self, Error> {
         let text = source::read_text(&file).map_err(|error| Error::file(&file, error))?;
         let lines =

@@ -27,7 +27,7 @@ use sha2::{Digest, Sha256};
 
 pub use crate::finding::{Finding, Kind, Status};
 pub use crate::ledger::Crossing;
-use crate::ledger::Ledger;
+use crate::ledger::Findings;
 use crate::project::Project;
 use crate::walk::Listing;
 
@@ -168,8 +168,8 @@ pub fn scan(request: &Request) -> Result<Report, Error> {
 /// Like [`scan`], and calls `parsed` after each file with the number of all files.
 pub fn scan_telling(request: &Request, parsed: &(dyn Fn(usize) + Sync)) -> Result<Report, Error> {
     let project = Project::open(request)?;
-    let mut baseline = Ledger::read(project.baseline(), &project)?;
-    let mut crossings = Ledger::read(project.crossings(), &project)?;
+    let mut baseline = Findings::read(project.baseline(), &project)?;
+    let mut crossings = Findings::read(project.crossings(), &project)?;
     let mut listing = Listing::default();
     project.named.iter().for_each(|named| listing.add(named));
     listing.sources.sort_unstable_by(|one, other| one.0.cmp(&other.0));

@@ -117,7 +117,7 @@ pub struct Entry {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Call {
+pub struct CallNode {
     pub callee: NodeId,
     pub arguments: Span,
     /// Where it is in the source.
@@ -180,7 +180,7 @@ pub struct Module {
     pub texts: String,
     pub nodes: Vec<Node>,
     pub entries: Vec<Entry>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<CallNode>,
     pub scopes: Vec<Scope>,
     /// The names of the module itself and of its classes.
     pub members: FxHashMap<(ScopeId, Name), NodeId>,
@@ -204,7 +204,7 @@ impl Module {
     }
 
     /// The call at a node, if it is one.
-    pub fn call(&self, id: NodeId) -> Option<Call> {
+    pub fn call(&self, id: NodeId) -> Option<CallNode> {
         match self.node(id).expr {
             Expr::Call(index) => Some(self.calls[index as usize]),
             _ => None,

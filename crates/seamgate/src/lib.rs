@@ -27,89 +27,55 @@
 //! # }
 //! ```
 
-mod backlog;
-mod case;
-mod checks;
-mod digest;
-mod event;
-mod explain;
-mod export;
-mod gate;
-mod history;
-pub mod json;
-mod judge;
-mod machine;
-mod mask;
-pub mod network;
-mod operator;
-mod options;
-#[doc(hidden)]
-pub mod origin;
-mod outside;
-mod pages;
-mod pause;
-mod pins;
-mod pool;
-mod prune;
-mod reactions;
-mod record;
-mod recorder;
-mod remote;
-mod repair;
-mod replay;
-mod report;
-mod review;
-mod run;
-mod settle;
-mod shared_store;
-pub mod sheet;
-mod sources;
-mod starter;
-mod stretch;
-mod tally;
-mod testing;
-mod text;
-mod tokens;
-mod tools;
-mod undo;
-mod verdict;
-mod vouch;
-mod wording;
+// From the bottom up: a module uses only those before it.
+mod base;
 
-pub use case::Case;
-pub use digest::of_value as value_digest;
-pub use event::{Event, Hook, Host, Seam};
-pub use explain::{Explanation, Match};
-pub use export::EXPORT_TURN;
-pub use gate::boundary::shows_secret;
-pub use gate::{Gate, PolicyStatus, panic_fault};
-pub use operator::{Halt, Operator, OperatorError, RunDetails, local_user, short_run_id};
-pub use options::{Clock, Options, SECRET_VARIABLES};
-pub use pause::Pause;
-pub use pins::Pin;
-pub use reactions::{ReactionStatus, Sweeper, carry_lane, run_as_command};
-pub use record::Say;
-pub use remote::{Client, Identity, Offer, Server, Standing};
-pub use replay::{Change, ReplayScope, Replayed, Shift};
-pub use report::shape::*;
-pub use review::{Review, Reviews, Why};
-pub use run::{Agent, Stopped};
-pub use seamgate_effects as effects;
-pub use seamgate_policy::{
-    Contract, Expectation, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
-};
-pub use seamgate_store::{
-    Answer, Filter, Head, MAX_PAGE, Order, Page, Paging, Pruned, Record, Refusal, Repaired, Run,
-    RunState, Ticket, TicketAction, TicketCopy, TicketDecision, TicketFilter, TicketStatus,
-    Timestamp, Verification,
-};
+mod vocabulary;
+
 #[doc(hidden)]
-pub use shared_store::lock;
-pub use sources::Trusted;
-pub use starter::starter_policy;
-pub use stretch::Progress;
-pub use testing::{Findings, TestOutcome};
-pub use text::{gist, visible};
-pub use tokens::{KEYRING_LEASE, Keyring, SESSION_LIFE, Secret, Session, Token, TokenRole};
-pub use undo::{Undoable, Undone};
-pub use verdict::{Code, Decision, Fault, FaultKind, Verdict};
+pub mod lineage;
+
+mod outside;
+
+mod sources;
+
+mod judge;
+
+mod commit;
+
+mod authority;
+
+mod gate;
+
+mod operator;
+
+mod readers;
+
+pub use seamgate_effects as effects;
+
+pub use self::base::digest::of_value as value_digest;
+pub use self::base::json;
+#[doc(hidden)]
+pub use self::base::lock;
+pub use self::base::text::{gist, visible};
+pub use self::commit::pins::Pin;
+pub use self::commit::reactions::{Sweeper, carry_lane, run_as_command};
+pub use self::commit::record::BriefVerdict;
+pub use self::commit::record::sampling::Why;
+pub use self::commit::undo::{Undoable, Undone};
+pub use self::gate::boundary::shows_secret;
+pub use self::gate::{Agent, Findings, Gate, PolicyStatus, Stopped, TestOutcome, panic_fault};
+pub use self::judge::pause::Pause;
+pub use self::operator::{
+    Identity, KEYRING_LEASE, Keyring, Operator, ReactionStatus, SESSION_LIFE, Secret, Session,
+    Token, TokenRole, short_run_id,
+};
+pub use self::readers::case::Case;
+pub use self::readers::export::EXPORT_TURN;
+pub use self::readers::replay::{Change, ReplayScope, Replayed, Shift};
+pub use self::readers::report::shape::*;
+pub use self::readers::review::{Review, Reviews};
+pub use self::readers::sheet;
+pub use self::readers::stretch::Progress;
+pub use self::sources::{Trusted, starter_policy};
+pub use self::vocabulary::*;

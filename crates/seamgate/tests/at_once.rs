@@ -25,7 +25,7 @@ fn it_gives_way_to_another_writer_and_records_nothing() {
     assert!(gate.handle(&look).passes());
 
     let mut other = seamgate_store::Store::open(&options(&folder).state, Instant::now()).unwrap();
-    let meanwhile = other.transact(Instant::now(), false, |_| Ok(gate.handle_at_once(&look)));
+    let meanwhile = other.transact(Instant::now(), true, |_| Ok(gate.handle_at_once(&look)));
     assert_eq!(meanwhile.unwrap(), None);
     assert!(gate.handle_at_once(&look).unwrap().execution_id.is_some());
     assert_eq!(operator.verify(None).unwrap().head.seq, 2);

@@ -18,7 +18,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::answer::Answer;
 use crate::problem::Kind;
-use crate::site::{Caller, Identified, Site};
+use crate::site::{Backend, Caller, Identified};
 
 /// The most that an event, or a list of tools, may weigh.
 pub(crate) const MAX_EVENT_BYTES: usize = seamgate::json::MAX_BYTES;
@@ -172,7 +172,7 @@ impl<T: JsonSchema + 'static> Payload for Unread<T> {
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct NoQuery {}
 
-pub(crate) struct Call<S, W, Q = NoQuery, B = ()> {
+pub(crate) struct ApiRequest<S, W, Q = NoQuery, B = ()> {
     pub site: Arc<S>,
     pub who: W,
     /// The path's `{id}`, if it has one.
@@ -182,7 +182,7 @@ pub(crate) struct Call<S, W, Q = NoQuery, B = ()> {
     pub request: Parts,
 }
 
-impl<S: Site, W: Who, Q: DeserializeOwned, B: Payload> Call<S, W, Q, B> {
+impl<S: Backend, W: Who, Q: DeserializeOwned, B: Payload> ApiRequest<S, W, Q, B> {
     /// Nothing of the body is read until the caller is known. The permit holds the body's place in
     /// memory.
     pub async fn read(

@@ -120,7 +120,12 @@ fn commit(gate: &Gate, jobs: &Receiver<Job>) {
     while let Ok(first) = jobs.recv() {
         let group = std::iter::once(first).chain(jobs.try_iter()).take(MAX_GROUP);
         let (events, replies): (Vec<_>, Vec<_>) = group.map(|job| *job).unzip();
-        let verdicts = gate.handle_quick(&events);
+        let mut verdicts = Vec::with_capacity(events.len());
+        while verdicts.len() < events.len() {
+            let leading = gate.handle_batch(&events[verdicts.len()..]);
+            verdicts.extend(leading.is_empty().then_some(None));
+            verdicts.extend(leading.into_iter().map(Some));
+        }
         for (reply, outcome) in replies.into_iter().zip(events.into_iter().zip(verdicts)) {
             // The client may have gone.
             let _ = reply.send(outcome);

@@ -64,7 +64,7 @@ impl Caller {
 pub(crate) type Identified = (Caller, Option<Fault>);
 
 /// What the routes that both kinds of server have need.
-pub(crate) trait Site: Send + Sync + 'static {
+pub(crate) trait Backend: Send + Sync + 'static {
     fn judges(&self) -> &Judges;
 
     /// Turns away a request that a web page may have been made to send.
@@ -85,7 +85,7 @@ impl Socket {
     }
 }
 
-impl Site for Socket {
+impl Backend for Socket {
     fn judges(&self) -> &Judges {
         &self.judges
     }
@@ -169,7 +169,7 @@ impl Team {
     }
 }
 
-impl Site for Team {
+impl Backend for Team {
     fn judges(&self) -> &Judges {
         &self.judges
     }

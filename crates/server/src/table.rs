@@ -11,17 +11,17 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use crate::answer::{Answer, Described};
-use crate::call::{Call, Payload, Who};
+use crate::call::{ApiRequest, Payload, Who};
 use crate::openapi::{Operation, describe};
 use crate::problem::Kind;
-use crate::site::Site;
+use crate::site::Backend;
 
 pub(crate) struct Table<S> {
     router: Router<Arc<S>>,
     pub operations: Vec<Operation>,
 }
 
-impl<S: Site> Table<S> {
+impl<S: Backend> Table<S> {
     pub fn new() -> Self {
         Self { router: Router::new(), operations: Vec::new() }
     }
@@ -30,7 +30,7 @@ impl<S: Site> Table<S> {
     pub fn add<W, Q, B, R, F>(
         mut self,
         route: &'static str,
-        handler: impl Fn(Call<S, W, Q, B>) -> F + Copy + Send + Sync + 'static,
+        handler: impl Fn(ApiRequest<S, W, Q, B>) -> F + Copy + Send + Sync + 'static,
         summary: &'static str,
     ) -> Self
     where
@@ -45,7 +45,7 @@ impl<S: Site> Table<S> {
         let has_id = path.contains("{id}");
         let serve = move |State(site): State<Arc<S>>, request: Request| async move {
             let answer = async {
-                let (call, _room) = Call::read(Arc::clone(&site), has_id, request).await?;
+                let (call, _room) = ApiRequest::read(Arc::clone(&site), has_id, request).await?;
                 handler(call).await
             };
             let response = answer.await.into_response();

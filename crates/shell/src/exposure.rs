@@ -4,7 +4,7 @@ use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{Invocation, Kind, Read, Step};
 
 use crate::names::listed;
-use crate::run::Call;
+use crate::run::SimpleCommand;
 use crate::shell::Shell;
 use crate::state::{Descriptor, State};
 
@@ -89,7 +89,7 @@ impl Shell<'_> {
     /// Whether it prints a secret that the command has at hand.
     pub fn shows_secret(
         &self,
-        call: &Call,
+        call: &SimpleCommand,
         invocation: &Invocation,
         showing: Showing,
         steps: &[Step],

@@ -9,7 +9,7 @@ use seamgate_programs::Context;
 
 use crate::disk::{Found, Node, View};
 use crate::names;
-use crate::run::Call;
+use crate::run::SimpleCommand;
 use crate::shell::Shell;
 use crate::state::{Descriptor, State};
 
@@ -35,7 +35,7 @@ pub enum Piece {
 
 /// A program that has been started, and how things stood then.
 pub struct Job {
-    pub call: Call,
+    pub call: SimpleCommand,
     pub state: State,
     /// What the programs that it starts print.
     pub inner: Flow,
@@ -205,7 +205,11 @@ impl Shell<'_> {
         }
     }
 
-    pub fn surroundings<'s>(&'s self, call: &'s Call, state: &'s State) -> Surroundings<'s> {
+    pub fn surroundings<'s>(
+        &'s self,
+        call: &'s SimpleCommand,
+        state: &'s State,
+    ) -> Surroundings<'s> {
         Surroundings { shell: self, call, state, view: self.view(state) }
     }
 }
@@ -233,7 +237,7 @@ impl View<'_> {
 /// What a program sees when it starts.
 pub struct Surroundings<'a> {
     shell: &'a Shell<'a>,
-    call: &'a Call,
+    call: &'a SimpleCommand,
     state: &'a State,
     view: View<'a>,
 }

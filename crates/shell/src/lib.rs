@@ -82,7 +82,7 @@ pub fn effects_of_steps(
 ) -> Result<Vec<Effect>, Error> {
     let budget = Budget::default();
     let mut shell = Shell::new(place, facts, &budget);
-    shell.carry_out(steps, &run::Call::default(), &mut shell.start());
+    shell.carry_out(steps, &run::SimpleCommand::default(), &mut shell.start());
     shell.finish()
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::database::Lock;
 use crate::database::Param::{Int, Key, Text};
+use crate::rows::{Kind, Row, RowKey};
 use crate::{Result, Tables};
 
 /// How far a call has got.
@@ -93,8 +94,6 @@ pub struct Call {
     pub outcome: Option<Value>,
 }
 
-const DELETE: &str = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
-
 impl Call {
     /// Whether it has still to be reported.
     pub fn is_open(&self) -> bool {
@@ -105,55 +104,56 @@ impl Call {
 impl Tables {
     /// The run's call with this id.
     pub fn call(&self, run: &str, id: &str) -> Result<Option<Call>> {
-        let memo = self.memo();
-        if let Some(kept) = memo.as_ref().and_then(|memo| memo.call(run, id)) {
-            return Ok(kept.clone());
-        }
-        self.database.lock(Lock::Run(run));
-        // For `open IN (0, 1)`, SQLite would build a temporary table each time.
-        let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id = $2 \
-            UNION ALL SELECT body FROM calls WHERE run = $1 AND open = 0 AND id = $2 LIMIT 1";
-        let call = self.documents(sql, &[Key(run), Key(id)])?.pop();
-        if let (Some(mut memo), None) = (memo, &call) {
-            memo.keep_call(run, id, None);
-        }
-        Ok(call)
+        let fetch = || {
+            self.database.lock(Lock::Run(run));
+            // For `open IN (0, 1)`, SQLite would build a temporary table each time.
+            let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id = $2 \
+                UNION ALL SELECT body FROM calls WHERE run = $1 AND open = 0 AND id = $2 LIMIT 1";
+            Ok(Row::known(self.texts(sql, &[Key(run), Key(id)])?.pop()))
+        };
+        self.row(RowKey::new(Kind::Call, run, id), fetch, Row::parsed)
     }
 
     /// The run's unreported calls whose ids start with `prefix`, in the order of their ids.
     pub fn open_calls(&self, run: &str, prefix: &str) -> Result<Vec<Call>> {
-        self.database.lock(Lock::Run(run));
-        let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id >= $2 AND id < $3 ORDER BY id";
-        self.documents(sql, &[Key(run), Key(prefix), Key(&format!("{prefix}{}", char::MAX))])
+        let fetch = || {
+            self.database.lock(Lock::Run(run));
+            let sql = "SELECT body FROM calls WHERE run = $1 AND open = 1 AND id >= $2 AND id < $3";
+            self.rows(
+                sql,
+                &[Key(run), Key(prefix), Key(&format!("{prefix}{}", char::MAX))],
+                |row| Ok((serde_json::from_slice::<Call>(row.bytes(0))?.id, row.text(0))),
+            )
+        };
+        let start = RowKey::new(Kind::Call, run, prefix);
+        let open = self.rows_under(&start, Kind::NoOpenCalls, |row| row.is_open, fetch)?;
+        open.values().map(|body| Ok(serde_json::from_str(body)?)).collect()
     }
 
-    pub(crate) fn remove_call(&self, run: &str, call: &Call) -> Result<()> {
+    pub(crate) fn remove_call(&self, run: &str, id: &str) -> Result<()> {
         self.database.lock(Lock::Run(run));
-        self.memo_to_change().and_then(|mut memo| memo.take_call(run, &call.id));
-        self.database.write(DELETE, &[Key(run), Int(call.is_open().into()), Key(&call.id)])
+        self.put_row(RowKey::new(Kind::Call, run, id), Row::changed(None))
     }
 
     /// Saves `call`.
     pub fn put_call(&self, run: &str, call: &Call) -> Result<()> {
         self.database.lock(Lock::Run(run));
-        let (open, id) = (call.is_open(), Key(&call.id));
-        // `open` is part of the key, so that finding the open calls never walks the finished ones.
-        let mut memo = self.memo_to_change();
-        let is_new =
-            matches!(memo.as_mut().and_then(|own| own.take_call(run, &call.id)), Some(None));
-        if !is_new {
-            self.database.write(DELETE, &[Key(run), Int((!open).into()), id])?;
-        }
-        let sql = self.pick(
-            "REPLACE INTO calls VALUES ($1, $2, $3, $4)",
-            "INSERT INTO calls VALUES ($1, $2, $3, $4) \
-                ON CONFLICT (run, open, id) DO UPDATE SET body = excluded.body",
-        );
-        let body = serde_json::to_string(call)?;
-        self.database.write(sql, &[Key(run), id, Int(open.into()), Text(&body)])?;
-        if let Some(mut memo) = memo.filter(|_| open && call.outcome.is_none()) {
-            memo.keep_call(run, &call.id, Some(call.clone()));
-        }
-        Ok(())
+        let row =
+            Row { is_open: call.is_open(), ..Row::changed(Some(serde_json::to_string(call)?)) };
+        self.put_row(RowKey::new(Kind::Call, run, &call.id), row)
+    }
+
+    /// `open` is part of the key, so that finding the open calls never walks the finished ones.
+    pub(crate) fn write_call(&self, key: &RowKey, row: &Row) -> Result<()> {
+        let [run, id] = [&key.scope, &key.name].map(|own| Key(own));
+        let remove = |is_open: bool| {
+            let sql = "DELETE FROM calls WHERE run = $1 AND open = $2 AND id = $3";
+            self.database.write(sql, &[run, Int(is_open.into()), id])
+        };
+        remove(!row.is_open)?;
+        let Some(body) = &row.body else { return remove(row.is_open) };
+        let sql = "INSERT INTO calls VALUES ($1, $2, $3, $4) \
+            ON CONFLICT (run, open, id) DO UPDATE SET body = excluded.body";
+        self.database.write(sql, &[run, id, Int(row.is_open.into()), Text(body)])
     }
 }

@@ -135,18 +135,20 @@ fn tells_of_cut(body: &[u8], start: Head) -> bool {
 impl Tables {
     /// The end of the chain. Under PostgreSQL, a transaction's own records are not yet part of it.
     pub fn head(&self) -> Result<Head> {
-        if let Some(head) = self.memo().and_then(|memo| memo.head) {
-            return Ok(head);
-        }
-        self.database.seal()?;
+        self.whole()?.seal()?;
+        self.last_record()
+    }
+
+    fn last_record(&self) -> Result<Head> {
         let mut last = self.rows(LAST_RECORD, &[], |row| Ok(Head::at(row.int(0), row.bytes(1))))?;
         Ok(last.pop().unwrap_or_default())
     }
 
-    /// Adds a record. Under PostgreSQL it gets its position after the commit, when it is sealed, so
-    /// that writers need not queue for the end of the chain.
+    /// Adds a record. It gets its place in the chain later, when the journal is folded or PostgreSQL's
+    /// new records are sealed.
     pub fn append(&self, time: Timestamp, run: &str, body: &str) -> Result<()> {
         let time = time.as_millisecond();
+        self.expect_transaction()?;
         if !self.database.is_embedded() {
             let sql = "INSERT INTO unsealed (time, run, body, opens) VALUES ($1, $2, $3, $4)";
             self.database.seal_after_commit();
@@ -154,13 +156,17 @@ impl Tables {
             let row = [Int(time), Text(run), Text(body), Param::maybe_key(opens.as_deref())];
             return self.database.write(sql, &row);
         }
-        let head = self.head()?.next(time, run.as_bytes(), body.as_bytes());
-        let row = [Int(head.seq), Int(time), Text(run), Text(body), Bytes(&head.hash)];
-        self.database.write("INSERT INTO records VALUES ($1, $2, $3, $4, $5)", &row)?;
-        if let Some(mut memo) = self.memo_to_change() {
-            memo.head = Some(head);
-        }
+        self.draft.borrow_mut().records.push((time, run.to_owned(), body.to_owned()));
         Ok(())
+    }
+
+    /// Puts a record at the end of SQLite's chain.
+    pub(crate) fn chain(&self, time: i64, run: &str, body: &str) -> Result<()> {
+        let last = self.head.get().map_or_else(|| self.last_record(), Ok)?;
+        let head = last.next(time, run.as_bytes(), body.as_bytes());
+        self.head.set(Some(head));
+        let row = [Int(head.seq), Int(time), Text(run), Text(body), Bytes(&head.hash)];
+        self.database.write("INSERT INTO records VALUES ($1, $2, $3, $4, $5)", &row)
     }
 
     /// The last record that was pruned. The chain goes on from there.

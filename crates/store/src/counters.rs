@@ -37,13 +37,14 @@ impl Tables {
     /// Adds a charge, which `time` and `id` identify.
     pub fn charge(&self, counter: &str, time: Timestamp, id: &str, amount: Decimal) -> Result<()> {
         let row = [Key(counter), Int(time.as_millisecond()), Key(id), Text(&amount.to_string())];
-        self.database.write("INSERT INTO charges VALUES ($1, $2, $3, $4)", &row)?;
+        self.writer()?.write("INSERT INTO charges VALUES ($1, $2, $3, $4)", &row)?;
         self.adjust(counter, time, amount)
     }
 
     /// Takes a charge back.
     pub fn release(&self, counter: &str, time: Timestamp, id: &str) -> Result<()> {
         let sql = "DELETE FROM charges WHERE counter = $1 AND time = $2 AND id = $3 RETURNING '\"' || amount || '\"'";
+        self.writer()?;
         let amounts: Vec<Decimal> =
             self.documents(sql, &[Key(counter), Int(time.as_millisecond()), Key(id)])?;
         amounts.into_iter().try_for_each(|amount| self.adjust(counter, time, -amount))
@@ -59,7 +60,7 @@ impl Tables {
         let through = self.total(counter)?.edge.min(before.as_millisecond() - 1);
         let sql = "DELETE FROM charges WHERE (counter, time, id) IN \
             (SELECT counter, time, id FROM charges WHERE counter = $1 AND time <= $2 LIMIT $3)";
-        self.database.execute(sql, &[Key(counter), Int(through), Int(limit)])
+        self.writer()?.execute(sql, &[Key(counter), Int(through), Int(limit)])
     }
 
     fn adjust(&self, counter: &str, time: Timestamp, amount: Decimal) -> Result<()> {

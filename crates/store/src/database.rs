@@ -9,15 +9,26 @@ pub(crate) const MAX_KEY_BYTES: usize = 1200;
 
 /// How long statements may wait, for another writer or for the network.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Patience {
+pub enum Patience {
+    /// Not at all, nor for a flush to disk or a long fold of the journal. That fails with nothing done.
+    None,
+    /// For all of them together.
     Until(Instant),
     /// For each one anew.
     Each(Duration),
 }
 
+impl From<Instant> for Patience {
+    fn from(deadline: Instant) -> Self {
+        Self::Until(deadline)
+    }
+}
+
 impl Patience {
+    /// When a wait that begins now must end.
     pub fn deadline(self) -> Instant {
         match self {
+            Self::None => Instant::now(),
             Self::Until(deadline) => deadline,
             Self::Each(time) => Instant::now() + time,
         }
@@ -48,6 +59,10 @@ impl<'a> Param<'a> {
 pub(crate) trait Row {
     fn int(&self, column: usize) -> i64;
     fn bytes(&self, column: usize) -> &[u8];
+
+    fn text(&self, column: usize) -> String {
+        String::from_utf8_lossy(self.bytes(column)).into_owned()
+    }
 }
 
 /// Is given each row, and says whether more are wanted.
@@ -73,8 +88,7 @@ pub(crate) trait Database: Send {
 
     fn set_patience(&self, patience: Patience);
 
-    /// Says whether nobody else can have written since this connection's last commit.
-    fn begin(&self) -> Result<bool>;
+    fn begin(&self) -> Result<()>;
 
     /// A `durable` commit survives a loss of power.
     fn commit(&self, durable: bool) -> Result<()>;
@@ -84,11 +98,6 @@ pub(crate) trait Database: Send {
     /// Fails if any part of it is damaged.
     fn examine(&self) -> Result<()> {
         Ok(())
-    }
-
-    /// Whether the next commit needs neither the network nor a flush to disk.
-    fn commits_at_once(&self) -> bool {
-        false
     }
 
     fn query(&self, sql: &str, params: &[Param<'_>], visit: Visitor<'_>) -> Result<()>;

@@ -6,15 +6,16 @@ mod calls;
 mod chain;
 mod counters;
 mod database;
-mod memo;
+mod foresee;
+mod location;
 mod notes;
 mod paging;
-mod place;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod probe;
 mod prune;
 mod records;
+mod rows;
 mod runs;
 mod sqlite;
 mod tables;
@@ -24,14 +25,15 @@ use rusqlite::ffi;
 
 pub use calls::{Call, CallStatus};
 pub use chain::{Head, PRUNING_EVENT, Verification};
+pub use database::Patience;
+pub use foresee::Foreseen;
 pub use jiff::Timestamp;
-pub use memo::Foreseen;
+pub use location::Location;
 pub use notes::Topic;
 pub use paging::{MAX_PAGE, Order, Page, Paging};
-pub use place::Place;
 pub use prune::{Pruned, Pruning};
 pub use records::{Filter, Record};
-pub use runs::{Refusal, Renewal, Run, RunState, Suspension, Usage};
+pub use runs::{CallMarks, Refusal, Renewal, Run, RunState, Suspension, Usage};
 pub use sqlite::Repaired;
 pub use tables::{Store, Tables};
 pub use tickets::{
@@ -62,6 +64,9 @@ pub enum Error {
     /// Another transaction was in the way. This one changed nothing, and may be run again.
     #[error("other transactions kept getting in the way")]
     Conflict,
+    /// Another writer had its turn until the deadline.
+    #[error("another process has kept it locked")]
+    Held,
     /// The database server gave no answer before the deadline.
     #[error("it did not answer in time")]
     Late,
@@ -79,7 +84,8 @@ pub enum Error {
 impl Error {
     /// Whether the time ran out, as when another writer holds the store for too long.
     pub fn is_busy(&self) -> bool {
-        self.has_code(&[ffi::SQLITE_BUSY]) || matches!(self, Self::Conflict | Self::Late)
+        self.has_code(&[ffi::SQLITE_BUSY])
+            || matches!(self, Self::Conflict | Self::Late | Self::Held)
     }
 
     /// Whether what is stored is spoilt, so that neither time nor space will help.
@@ -91,18 +97,15 @@ impl Error {
 
     /// Whether SQLite could not make a file grow. A quota shows as a failed write.
     pub fn is_full(&self) -> bool {
+        use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         self.has_code(&[ffi::SQLITE_FULL, ffi::SQLITE_IOERR_WRITE, ffi::SQLITE_IOERR_SHMSIZE])
+            || matches!(self, Self::Io(own) if [StorageFull, QuotaExceeded, FileTooLarge].contains(&own.kind()))
     }
 
     fn has_code(&self, codes: &[i32]) -> bool {
         let Self::Database(rusqlite::Error::SqliteFailure(own, _)) = self else { return false };
         let code = own.extended_code.get();
         codes.contains(&code) || codes.contains(&(code & 0xff))
-    }
-
-    /// Whether the transaction should be run again.
-    pub fn is_conflict(&self) -> bool {
-        matches!(self, Self::Conflict)
     }
 }
 

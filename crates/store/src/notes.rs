@@ -1,12 +1,13 @@
 //! Small things to remember, by scope, topic and key.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::database::Param::{self, Int, Key, Keys, Text};
 use crate::database::{Lock, MAX_KEY_BYTES};
+use crate::rows::{Kind, Row, RowKey};
 use crate::{Result, Tables};
 
 /// What a note is about. The numbers are stored.
@@ -68,34 +69,28 @@ impl Tables {
         topic: Topic,
         key: &str,
     ) -> Result<Option<T>> {
-        self.lock_scope(scope, topic);
-        let params = [Key(scope), Int(topic as i64), Key(key)];
-        let note = self.rows(SELECT_ONE, &params, |row| {
-            self.saw_note(scope, topic, key, Some(row.bytes(0)));
-            Ok(serde_json::from_slice(row.bytes(0))?)
-        });
-        let note = note?.pop();
-        if note.is_none() {
-            self.saw_note(scope, topic, key, None);
-        }
-        Ok(note)
+        let fetch = || {
+            self.lock_scope(scope, topic);
+            let body = self.texts(SELECT_ONE, &[Key(scope), Int(topic as i64), Key(key)])?.pop();
+            self.saw_note(scope, topic, key, body.as_deref());
+            Ok(Row::known(body))
+        };
+        self.row(RowKey::new(Kind::Note(topic as u8), scope, key), fetch, Row::parsed)
     }
 
     /// A scope's notes on a topic, in the order of their keys.
     pub fn notes<T: DeserializeOwned>(&self, scope: &str, topic: Topic) -> Result<Vec<T>> {
-        let memo = self.memo().filter(|_| topic == Topic::Halt && scope.is_empty());
-        if memo.as_ref().is_some_and(|memo| memo.has_no_halts) {
-            return Ok(Vec::new());
-        }
+        self.all_notes(scope, topic)?.values().map(|body| Ok(serde_json::from_str(body)?)).collect()
+    }
+
+    fn all_notes(&self, scope: &str, topic: Topic) -> Result<BTreeMap<String, String>> {
         let sql = self.pick(
-            "SELECT key, body FROM notes WHERE scope = $1 AND topic = $2 ORDER BY key",
-            "SELECT name, body FROM notes WHERE scope = $1 AND topic = $2 ORDER BY key",
+            "SELECT key, body FROM notes WHERE scope = $1 AND topic = $2",
+            "SELECT name, body FROM notes WHERE scope = $1 AND topic = $2",
         );
-        let notes = self.listed_notes(sql, &[Key(scope), Int(topic as i64)], scope, topic)?;
-        if let Some(mut memo) = memo {
-            memo.has_no_halts = notes.is_empty();
-        }
-        Ok(notes.into_iter().map(|(_, note)| note).collect())
+        let fetch = || self.listed_notes(sql, &[Key(scope), Int(topic as i64)], scope, topic);
+        let start = RowKey::new(Kind::Note(topic as u8), scope, "");
+        self.rows_under(&start, Kind::NoNotes(topic as u8), |_| true, fetch)
     }
 
     /// Up to `limit` of a scope's notes on a topic whose keys come after `after_key`, with those keys.
@@ -113,7 +108,9 @@ impl Tables {
         );
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         let params = [Key(scope), Int(topic as i64), Key(after_key), Int(limit)];
-        self.listed_notes(&sql, &params, scope, topic)
+        self.whole()?;
+        let notes = self.listed_notes(&sql, &params, scope, topic)?;
+        notes.into_iter().map(|(key, body)| Ok((key, serde_json::from_str(&body)?))).collect()
     }
 
     /// Saves a note.
@@ -124,7 +121,7 @@ impl Tables {
         key: &str,
         note: &impl Serialize,
     ) -> Result<()> {
-        self.write_note(scope, topic, key, &serde_json::to_string(note)?)
+        self.set_note(scope, topic, key, Some(serde_json::to_string(note)?))
     }
 
     /// Saves the same note under each of `keys`, of which there may be tens of thousands.
@@ -140,9 +137,13 @@ impl Tables {
             && !scope.is_empty()
             && keys.iter().map(String::len).max().is_some_and(|most| most <= MAX_KEY_BYTES);
         if !fits_one_statement {
-            return keys.iter().try_for_each(|key| self.write_note(scope, topic, key, &body));
+            return keys
+                .iter()
+                .try_for_each(|key| self.set_note(scope, topic, key, Some(body.clone())));
         }
-        self.claim_note(scope, topic, "")?;
+        self.lock_scope(scope, topic);
+        self.whole()?;
+        self.forget(&[Kind::Note(topic as u8), Kind::NoNotes(topic as u8)]);
         let sql = "INSERT INTO notes SELECT $1, $2, key, $4, key FROM unnest($3::bytea[]) key \
             ON CONFLICT (scope, topic, key) DO UPDATE SET body = excluded.body \
             WHERE notes.body <> excluded.body";
@@ -152,52 +153,55 @@ impl Tables {
 
     /// Forgets one note, and says whether there was one.
     pub fn remove_note(&self, scope: &str, topic: Topic, key: &str) -> Result<bool> {
-        self.claim_note(scope, topic, key)?;
-        let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2 AND key = $3";
-        Ok(self.database.execute(sql, &[Key(scope), Int(topic as i64), Key(key)])? > 0)
+        let exists = self.note::<serde::de::IgnoredAny>(scope, topic, key)?.is_some();
+        exists.then(|| self.set_note(scope, topic, key, None)).transpose().map(|own| own.is_some())
     }
 
     /// Forgets a scope's notes on a topic.
     pub fn clear_notes(&self, scope: &str, topic: Topic) -> Result<()> {
-        self.notes_change(topic);
+        self.all_notes(scope, topic)?
+            .keys()
+            .try_for_each(|key| self.set_note(scope, topic, key, None))
+    }
+
+    fn set_note(&self, scope: &str, topic: Topic, key: &str, body: Option<String>) -> Result<()> {
         self.lock_scope(scope, topic);
-        // Compared later, a note that was read would seem to have been removed by someone else.
-        let seen = self.seen_notes.borrow().clone();
-        for (_, key) in seen.iter().filter(|own| scope.is_empty() && own.0 == topic) {
-            self.claim_note(scope, topic, key)?;
+        if scope.is_empty() {
+            let params = [Key(scope), Int(topic as i64), Key(key)];
+            self.database.claim(Lock::Note(topic, key), SELECT_ONE, &params)?;
         }
-        let sql = "DELETE FROM notes WHERE scope = $1 AND topic = $2";
-        self.database.write(sql, &[Key(scope), Int(topic as i64)])
+        self.put_row(RowKey::new(Kind::Note(topic as u8), scope, key), Row::changed(body))
     }
 
-    fn write_note(&self, scope: &str, topic: Topic, key: &str, body: &str) -> Result<()> {
-        self.claim_note(scope, topic, key)?;
+    pub(crate) fn write_note(&self, key: &RowKey, topic: u8, row: &Row) -> Result<()> {
+        let body = Text(row.body.as_deref().unwrap_or_default());
         // PostgreSQL's index holds a long key shortened, so there it is also kept whole.
-        let row = [Key(scope), Int(topic as i64), Key(key), Text(body), Text(key)];
-        let (sql, row) = self.pick(
-            ("REPLACE INTO notes VALUES ($1, $2, $3, $4)", &row[..4]),
-            (
-                "INSERT INTO notes VALUES ($1, $2, $3, $4, $5) \
+        let all = [Key(&key.scope), Int(topic.into()), Key(&key.name), body, Text(&key.name)];
+        let (sql, params) = match row.body {
+            None => ("DELETE FROM notes WHERE scope = $1 AND topic = $2 AND key = $3", &all[..3]),
+            Some(_) => self.pick(
+                ("REPLACE INTO notes VALUES ($1, $2, $3, $4)", &all[..4]),
+                (
+                    "INSERT INTO notes VALUES ($1, $2, $3, $4, $5) \
                     ON CONFLICT (scope, topic, key) DO UPDATE SET body = excluded.body",
-                &row[..],
+                    &all[..],
+                ),
             ),
-        );
-        self.database.write(sql, row)
+        };
+        self.database.write(sql, params)
     }
 
-    fn listed_notes<T: DeserializeOwned>(
+    fn listed_notes(
         &self,
         sql: &str,
         params: &[Param<'_>],
         scope: &str,
         topic: Topic,
-    ) -> Result<Vec<(String, T)>> {
+    ) -> Result<Vec<(String, String)>> {
         self.lock_scope(scope, topic);
-        self.rows(sql, params, |row| {
-            let key = String::from_utf8_lossy(row.bytes(0)).into_owned();
-            self.saw_note(scope, topic, &key, Some(row.bytes(1)));
-            Ok((key, serde_json::from_slice(row.bytes(1))?))
-        })
+        let notes = self.rows(sql, params, |row| Ok((row.text(0), row.text(1))))?;
+        notes.iter().for_each(|(key, body)| self.saw_note(scope, topic, key, Some(body)));
+        Ok(notes)
     }
 
     /// A scope is a run or a counter, and is locked whole. Notes without one, such as halts and pins,
@@ -210,20 +214,9 @@ impl Tables {
         }
     }
 
-    fn saw_note(&self, scope: &str, topic: Topic, key: &str, body: Option<&[u8]>) {
-        if scope.is_empty() && self.in_transaction && !self.database.is_embedded() {
-            self.seen_notes.borrow_mut().push((topic, key.to_owned()));
-            self.database.saw(Lock::Note(topic, key), body);
+    fn saw_note(&self, scope: &str, topic: Topic, key: &str, body: Option<&str>) {
+        if scope.is_empty() {
+            self.database.saw(Lock::Note(topic, key), body.map(str::as_bytes));
         }
-    }
-
-    fn claim_note(&self, scope: &str, topic: Topic, key: &str) -> Result<()> {
-        self.notes_change(topic);
-        self.lock_scope(scope, topic);
-        if !scope.is_empty() {
-            return Ok(());
-        }
-        let params = [Key(scope), Int(topic as i64), Key(key)];
-        self.database.claim(Lock::Note(topic, key), SELECT_ONE, &params)
     }
 }

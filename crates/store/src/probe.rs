@@ -19,20 +19,23 @@ impl Store {
             tables.run(NAME)?;
             tables.call(NAME, NAME)?;
             tables.notes::<serde::de::IgnoredAny>("", Topic::Halt)?;
-            tables.put_run(&Run { id: NAME.into(), ..Run::default() })?;
-            tables.write_kept_runs()?;
+            tables.put_run(Run { id: NAME.into(), ..Run::default() })?;
             tables.append(now, NAME, "{}")?;
+            tables.whole()?;
             // PostgreSQL is sent the writes with the next question.
             tables.ticket(NAME).map(drop)
         })?;
         // SQLite does not write a page again that holds the same.
         let stamp = now.to_string();
         let note = stamp.repeat(BYTES / stamp.len());
-        self.transact(deadline, true, |tables| tables.put_note("", Topic::Probe, "", &note))
+        self.transact(deadline, true, |tables| {
+            tables.put_note("", Topic::Probe, "", &note)?;
+            tables.whole().map(drop)
+        })
     }
 
     /// Reads all of a SQLite store in search of damage. A database server has its own tools.
     pub fn examine(&self, deadline: Instant) -> Result<()> {
-        self.read(deadline).database.examine()
+        self.read(deadline).whole()?.examine()
     }
 }

@@ -86,6 +86,7 @@ impl Pruning {
     /// Does a little, and gives the pruning as it stands once that is committed.
     pub fn step(&self, tables: &Tables) -> Result<Self> {
         let mut next = self.clone();
+        tables.whole()?;
         next.stage = match &self.stage {
             Stage::Records => next.records(tables)?,
             Stage::Runs(after, after_call) => next.runs(tables, *after, after_call.clone())?,
@@ -124,7 +125,7 @@ impl Pruning {
                     return Ok(Stage::Runs(after, last));
                 }
                 WORKING_TOPICS.iter().try_for_each(|topic| tables.clear_notes(&run.id, *topic))?;
-                tables.put_run(&Run { pruned: Some(self.now), ..run })?;
+                tables.put_run(Run { pruned: Some(self.now), ..run })?;
                 self.pruned.runs += 1;
             }
             (after, after_call) = (number, BEFORE_ALL_CALLS);
@@ -155,7 +156,7 @@ impl Pruning {
                 tables.remove_note("", Topic::Undo, &call.execution_id)?;
             }
             if !call.is_final && call.once.is_empty() {
-                tables.remove_call(run, &call)?;
+                tables.remove_call(run, &call.id)?;
                 self.pruned.calls += 1;
             } else if call.outcome.take().is_some() {
                 // A repeat must not be told that the result was null.

@@ -156,7 +156,7 @@ impl Tables {
         paging: Paging,
     ) -> Result<Page<Record>> {
         if filter.through.is_none() {
-            self.database.seal()?;
+            self.whole()?.seal()?;
         }
         let search = Search::new(filter);
         let mut listing = Listing::new("records", "seq", "time, body, hash");

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::database::Lock;
 use crate::database::Param::{self, Key, Text};
 use crate::paging::Listing;
+use crate::rows::{Kind, Row, RowKey};
 use crate::{Order, Page, Paging, Result, Tables};
 
 /// Where a run stands.
@@ -89,10 +90,52 @@ pub struct Run {
     pub suspended: Option<Suspension>,
     /// A digest of the last notice that its person was given.
     pub noticed: Option<u32>,
+    /// Which ids of its calls may be in use; any, if `None`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub call_marks: Option<CallMarks>,
     /// When its checkpoint, its refusals and the results of its calls were last pruned.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub pruned: Option<Timestamp>,
+}
+
+/// Tells, with no search, that a new call's id is not that of an earlier one that still matters.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallMarks(
+    /// One bit for each call that must be found again, however old.
+    u32,
+    /// Twelve bits for each of the latest calls, which may still be running.
+    u64,
+);
+
+impl CallMarks {
+    const RECENT: u32 = 4;
+    const BITS: u32 = 12;
+
+    fn of(id: &str) -> (u32, u64) {
+        let sum = crc32fast::hash(id.as_bytes());
+        (1 << (sum % 32), u64::from(sum >> (32 - Self::BITS)))
+    }
+
+    fn is_recent(self, mark: u64) -> bool {
+        (0..Self::RECENT).any(|place| (self.1 >> (place * Self::BITS)) % (1 << Self::BITS) == mark)
+    }
+
+    /// Notes a call under `id`.
+    pub fn add(&mut self, id: &str, is_lasting: bool) {
+        let (bit, mark) = Self::of(id);
+        self.0 |= if is_lasting { bit } else { 0 };
+        if !self.is_recent(mark) {
+            self.1 = (self.1 << Self::BITS | mark) % (1 << (Self::RECENT * Self::BITS));
+        }
+    }
+
+    /// Whether a call under `id` may have been noted.
+    pub fn may_hold(self, id: &str) -> bool {
+        let (bit, mark) = Self::of(id);
+        self.0 & bit != 0 || self.is_recent(mark)
+    }
 }
 
 /// What ceilings count.
@@ -144,25 +187,34 @@ pub struct Refusal {
 
 const SELECT_ONE: &str = "SELECT body FROM runs WHERE id = $1";
 
+fn run_in(row: &Row) -> Result<Option<&Run>> {
+    if row.run.get().is_none()
+        && let Some(run) = row.parsed()?
+    {
+        row.run.get_or_init(|| run);
+    }
+    Ok(row.run.get().map(Box::as_ref))
+}
+
 impl Tables {
     /// The run with this id.
     pub fn run(&self, id: &str) -> Result<Option<Run>> {
-        if let Some(kept) = self.memo().and_then(|memo| memo.run(id).cloned()) {
-            return Ok(kept);
-        }
-        self.database.lock(Lock::Run(id));
-        Ok(self.documents(SELECT_ONE, &[Key(id)])?.pop())
+        let fetch = || {
+            self.database.lock(Lock::Run(id));
+            Ok(Row::known(self.texts(SELECT_ONE, &[Key(id)])?.pop()))
+        };
+        self.row(RowKey::new(Kind::Run, id, ""), fetch, |row| Ok(run_in(row)?.cloned()))
     }
 
     /// The topmost run above the one with this id. Asking does not hold that run up.
     pub fn parent_of(&self, id: &str) -> Result<Option<String>> {
-        self.write_kept_runs()?;
+        self.whole()?;
         Ok(self.documents::<Run>(SELECT_ONE, &[Key(id)])?.pop().and_then(|run| run.parent))
     }
 
     /// The first `most` runs whose ids start with `prefix`, in the order of those.
     pub fn runs_starting_with(&self, prefix: &str, most: i64) -> Result<Vec<Run>> {
-        self.write_kept_runs()?;
+        self.whole()?;
         let sql = "SELECT body FROM runs WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3";
         self.documents(
             sql,
@@ -195,29 +247,23 @@ impl Tables {
     }
 
     fn runs_in(&self, order: Order, actor: Option<&str>, paging: Paging) -> Result<Page<Run>> {
-        self.write_kept_runs()?;
+        self.whole()?;
         let mut listing = Listing::new("runs", "number", "body");
         listing.require_if("actor = ?", actor.map(Key));
         self.page(&listing, order, paging, |row| Ok(Some(serde_json::from_slice(row.bytes(1))?)))
     }
 
     /// Saves `run`.
-    pub fn put_run(&self, run: &Run) -> Result<()> {
+    pub fn put_run(&self, run: Run) -> Result<()> {
         self.database.lock(Lock::Run(&run.id));
-        let Some(mut memo) = self.memo_to_change() else { return self.write_run(run) };
-        memo.keep_run(&run.id, Some(run.clone()), true);
-        Ok(())
+        let key = RowKey::new(Kind::Run, &run.id, "");
+        let row = Row::changed(Some(serde_json::to_string(&run)?));
+        self.put_row(key, Row { run: Box::new(run).into(), ..row })
     }
 
-    /// A run that is saved many times in a transaction is written once.
-    pub(crate) fn write_kept_runs(&self) -> Result<()> {
-        let Some(mut memo) = self.memo() else { return Ok(()) };
-        memo.take_unwritten().try_for_each(|run| self.write_run(run))
-    }
-
-    fn write_run(&self, run: &Run) -> Result<()> {
-        let body = serde_json::to_string(run)?;
-        let row = [Text(&body), Key(&run.id), Param::maybe_key(run.actor.as_deref())];
+    pub(crate) fn write_run(&self, row: &Row) -> Result<()> {
+        let (Some(run), Some(body)) = (run_in(row)?, &row.body) else { return Ok(()) };
+        let row = [Text(body), Key(&run.id), Param::maybe_key(run.actor.as_deref())];
         if !self.database.is_embedded() {
             let sql = "WITH known AS (UPDATE runs SET body = $1 WHERE id = $2 RETURNING 1) \
                 INSERT INTO runs (body, id, actor) SELECT $1, $2, $3 WHERE NOT EXISTS (TABLE known)";

@@ -1,16 +1,20 @@
 //! A connection to the store, and its transactions.
+//!
+//! A transaction gathers its changes in a draft. Under SQLite, committing appends that to the journal.
+//! One that needs the database itself, for a ticket, a charge or a flush, folds the journal into it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::database::{Database, Param, Patience, Row};
-use crate::memo::Memo;
-use crate::sqlite::Sqlite;
-use crate::{Result, Topic};
+use crate::rows::Rows;
+use crate::sqlite::{Journal, Sqlite};
+use crate::{Error, Head, Result};
 
 /// One connection to the store.
 pub struct Store {
@@ -19,127 +23,293 @@ pub struct Store {
 
 /// The store's tables, inside or outside a transaction.
 pub struct Tables {
+    /// Enough for reading tickets and charges. All else goes through [`Self::whole`].
     pub(crate) database: Box<dyn Database>,
-    pub(crate) memo: RefCell<Memo>,
-    pub(crate) in_transaction: bool,
+    pub(crate) journal: Option<RefCell<Journal>>,
+    pub(crate) draft: RefCell<Draft>,
+    stage: Cell<Stage>,
+    patience: Cell<Patience>,
+    /// The end of the chain, once the transaction has looked it up.
+    pub(crate) head: Cell<Option<Head>>,
     /// The ticket that the next record opens.
     pub(crate) opened: Cell<Option<String>>,
-    /// The notes without a scope that the transaction has read without their locks.
-    pub(crate) seen_notes: RefCell<Vec<(Topic, String)>>,
-    durable: Cell<bool>,
+    is_durable: Cell<bool>,
+}
+
+/// What a transaction has read and changed, and the database has not been told.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Draft<Text = String> {
+    /// The time, run and body of each.
+    pub records: Vec<(i64, Text, Text)>,
+    pub rows: Rows,
+}
+
+/// How far a transaction has got.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Outside,
+    /// It will not be kept, and holds no lock.
+    Rehearsing,
+    /// It holds the journal's lock.
+    Drafting,
+    /// The database has begun a transaction, which holds all that the journal does.
+    Writing,
+}
+
+impl<Text: AsRef<str>> Draft<Text> {
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty() && self.rows.0.is_empty()
+    }
+
+    /// Roughly, in bytes.
+    pub fn size(&self) -> usize {
+        let rows = self
+            .rows
+            .0
+            .iter()
+            .map(|(key, row)| 64 + key.name.len() + row.body.as_ref().map_or(0, String::len));
+        rows.chain(self.records.iter().map(|record| 64 + record.2.as_ref().len())).sum()
+    }
 }
 
 impl Store {
     /// Opens the store in `folder`, making both, for their owner alone, if they are missing.
     pub fn open(folder: &Path, deadline: Instant) -> Result<Self> {
-        Sqlite::open(folder, deadline).map(Self::on)
+        let (database, journal) = Sqlite::open(folder, deadline)?;
+        Ok(Self::on(database, Some(journal)))
     }
 
-    pub(crate) fn on(database: impl Database + 'static) -> Self {
+    pub(crate) fn on(database: impl Database + 'static, journal: Option<Journal>) -> Self {
         let tables = Tables {
             database: Box::new(database),
-            memo: RefCell::default(),
-            in_transaction: false,
+            journal: journal.map(RefCell::new),
+            draft: RefCell::default(),
+            stage: Cell::new(Stage::Outside),
+            patience: Cell::new(Patience::None),
+            head: Cell::default(),
             opened: Cell::default(),
-            seen_notes: RefCell::default(),
-            durable: Cell::new(false),
+            is_durable: Cell::new(false),
         };
         Self { tables }
     }
 
     /// The tables, for reading what is committed, or for the transaction that was begun.
-    pub fn read(&self, deadline: Instant) -> &Tables {
-        self.tables.database.set_patience(Patience::Until(deadline));
+    pub fn read(&self, patience: impl Into<Patience>) -> &Tables {
+        self.tables.patience.set(patience.into());
+        self.tables.database.set_patience(self.tables.patience.get());
         &self.tables
     }
 
     /// The tables, for a reading of any length, of which each statement may take `patience`.
     pub fn browse(&self, patience: Duration) -> &Tables {
-        self.tables.database.set_patience(Patience::Each(patience));
-        &self.tables
+        self.read(Patience::Each(patience))
     }
 
     /// Runs `work` in one transaction, which is committed if it succeeds and `keep` is set. After a
     /// conflict with another transaction it is run again.
     pub fn transact<T>(
         &mut self,
-        deadline: Instant,
+        patience: impl Into<Patience>,
         keep: bool,
         mut work: impl FnMut(&Tables) -> Result<T>,
     ) -> Result<T> {
+        let tables = self.read(patience);
+        let mut rehearses = !keep && tables.journal.is_some();
         loop {
-            self.begin(deadline)?;
-            let transaction = Transaction(self);
-            let outcome = work(&transaction.0.tables)
-                .and_then(|own| if keep { transaction.0.commit().map(|()| own) } else { Ok(own) });
-            match outcome {
-                Err(error) if error.is_conflict() && Instant::now() < deadline => {}
+            let _transaction = Transaction(tables);
+            let begun = if rehearses { tables.rehearse() } else { tables.begin() };
+            match begun
+                .and_then(|()| work(tables))
+                .and_then(|own| if keep { tables.commit().map(|()| own) } else { Ok(own) })
+            {
+                Err(Error::Conflict) if std::mem::take(&mut rehearses) => {}
+                Err(Error::Conflict) if Instant::now() < tables.patience.get().deadline() => {}
                 outcome => return outcome,
             }
         }
     }
-
-    /// Begins a transaction for [`Self::read`]'s tables. Dropping the store takes it back.
-    pub fn begin(&mut self, deadline: Instant) -> Result<()> {
-        let is_unchanged = self.read(deadline).database.begin()?;
-        let tables = &mut self.tables;
-        tables.memo.get_mut().begin(is_unchanged);
-        tables.in_transaction = true;
-        tables.opened.set(None);
-        tables.seen_notes.get_mut().clear();
-        tables.durable.set(false);
-        Ok(())
-    }
-
-    /// Commits the transaction that was begun.
-    pub fn commit(&mut self) -> Result<()> {
-        let tables = &mut self.tables;
-        tables.write_kept_runs()?;
-        tables.database.commit(tables.durable.get())?;
-        tables.in_transaction = false;
-        tables.memo.get_mut().is_committed = true;
-        Ok(())
-    }
-
-    /// Takes back the transaction that was begun, if there is one.
-    pub fn roll_back(&mut self) {
-        if std::mem::take(&mut self.tables.in_transaction) {
-            self.tables.database.roll_back();
-        }
-    }
-
-    /// Like [`Self::transact`], unless that would wait for another writer or for a flush to disk, or
-    /// would fail. Then nothing is changed.
-    pub fn transact_at_once<T>(
-        &mut self,
-        keep: bool,
-        mut work: impl FnMut(&Tables) -> Result<T>,
-    ) -> Option<T> {
-        let database = &self.tables.database;
-        if !database.is_embedded() || keep && !database.commits_at_once() {
-            return None;
-        }
-        let unless_durable = |tables: &Tables| match work(tables)? {
-            _ if keep && tables.durable.get() => Err(io::Error::from(io::ErrorKind::WouldBlock))?,
-            outcome => Ok(outcome),
-        };
-        self.transact(Instant::now(), keep, unless_durable).ok()
-    }
 }
 
 /// Rolls back whatever is left open, also when a panic unwinds.
-struct Transaction<'a>(&'a mut Store);
+struct Transaction<'a>(&'a Tables);
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        self.0.roll_back();
+        self.0.end();
     }
 }
 
 impl Tables {
+    fn begin(&self) -> Result<()> {
+        let Some(journal) = &self.journal else {
+            self.stage.set(Stage::Writing);
+            return self.database.begin();
+        };
+        journal.borrow_mut().lock(self.patience.get().deadline())?;
+        self.stage.set(Stage::Drafting);
+        journal.borrow_mut().refresh(true)?;
+        if journal.borrow().is_in_doubt {
+            let generation = journal.borrow().generation();
+            if self
+                .has_rows("SELECT 1 FROM folded WHERE generation = $1", &[Param::Int(generation)])?
+            {
+                journal.borrow_mut().start_over(Rows::default())?;
+            } else {
+                self.writer()?;
+                self.write_through()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Most checks change nothing but their draft, and so need no turn among the writers.
+    fn rehearse(&self) -> Result<()> {
+        self.journal()?;
+        self.stage.set(Stage::Rehearsing);
+        Ok(())
+    }
+
+    fn commit(&self) -> Result<()> {
+        let draft = self.draft.borrow();
+        let is_due =
+            self.journal.as_ref().is_none_or(|journal| journal.borrow().is_due(draft.size()));
+        let is_changed =
+            !draft.records.is_empty() || draft.rows.0.values().any(|row| row.is_changed);
+        drop(draft);
+        match &self.journal {
+            Some(journal)
+                if self.stage.get() == Stage::Drafting
+                    && !(is_changed && (is_due || self.is_durable.get())) =>
+            {
+                if is_changed {
+                    journal.borrow_mut().append(self.draft.take())
+                } else {
+                    Ok(())
+                }
+            }
+            _ => self.write_through(),
+        }
+    }
+
+    /// Commits to the database itself.
+    fn write_through(&self) -> Result<()> {
+        if self.is_durable.get() && matches!(self.patience.get(), Patience::None) {
+            return Err(Error::Held);
+        }
+        let database = self.whole()?;
+        let Some(journal) = &self.journal else {
+            return database
+                .commit(self.is_durable.get())
+                .inspect(|()| self.stage.set(Stage::Outside));
+        };
+        let mut journal = journal.borrow_mut();
+        database
+            .write("REPLACE INTO folded VALUES (1, $1)", &[Param::Int(journal.generation())])?;
+        if !journal.is_in_doubt {
+            journal.append(Draft::default())?;
+        }
+        database.commit(self.is_durable.get())?;
+        self.stage.set(Stage::Drafting);
+        self.head.set(None);
+        // The commit stands. If this fails, the next transaction finds the journal in doubt.
+        journal.start_over(self.draft.take().rows).or_else(|_| Ok(journal.forget()))
+    }
+
+    fn end(&self) {
+        let (stage, draft) = (self.stage.replace(Stage::Outside), self.draft.take());
+        self.head.set(None);
+        self.opened.set(None);
+        self.is_durable.set(false);
+        if stage == Stage::Writing {
+            self.database.roll_back();
+        }
+        let Some(mut journal) = self.journal.as_ref().map(RefCell::borrow_mut) else { return };
+        match stage {
+            Stage::Writing => journal.forget(),
+            _ => draft
+                .rows
+                .0
+                .into_iter()
+                .filter(|own| !own.1.is_changed)
+                .for_each(|(key, row)| journal.rows.learn(key, row)),
+        }
+        if matches!(stage, Stage::Drafting | Stage::Writing) {
+            journal.unlock();
+        }
+    }
+
+    pub(crate) fn is_in_transaction(&self) -> bool {
+        self.stage.get() != Stage::Outside
+    }
+
+    pub(crate) fn expect_transaction(&self) -> Result<()> {
+        let outside = || io::Error::other("a change was made outside a transaction").into();
+        self.is_in_transaction().then_some(()).ok_or_else(outside)
+    }
+
+    /// The journal as it stands, unless the database holds all of it.
+    pub(crate) fn journal(&self) -> Result<Option<Ref<'_, Journal>>> {
+        let Some(journal) = self.journal.as_ref().filter(|_| self.stage.get() != Stage::Writing)
+        else {
+            return Ok(None);
+        };
+        if !self.is_in_transaction() {
+            journal.borrow_mut().refresh(false)?;
+            if journal.borrow().is_in_doubt {
+                let _transaction = Transaction(self);
+                self.begin()?;
+            }
+        }
+        Ok(Some(journal.borrow()))
+    }
+
+    /// The database, for a change to tickets or charges.
+    pub(crate) fn writer(&self) -> Result<&dyn Database> {
+        self.expect_transaction()?;
+        match (&self.journal, self.stage.get()) {
+            (_, Stage::Rehearsing) => return Err(Error::Conflict),
+            (Some(journal), Stage::Drafting) => {
+                let mut journal = journal.borrow_mut();
+                if journal.is_long() && matches!(self.patience.get(), Patience::None) {
+                    return Err(Error::Held);
+                }
+                self.database.begin()?;
+                self.stage.set(Stage::Writing);
+                journal.records(|time, run, body| self.chain(time, run, body))?;
+                self.write_rows(&mut journal.rows)?;
+                // What the draft knows to be missing may just have been written.
+                self.draft
+                    .borrow_mut()
+                    .rows
+                    .0
+                    .retain(|_, row| row.is_changed || row.body.is_some());
+            }
+            _ => {}
+        }
+        Ok(&*self.database)
+    }
+
+    /// The database, once it holds all that has been committed, and this transaction's changes too.
+    pub(crate) fn whole(&self) -> Result<&dyn Database> {
+        if self.is_in_transaction() {
+            self.writer()?;
+            let mut draft = self.draft.borrow_mut();
+            draft
+                .records
+                .drain(..)
+                .try_for_each(|(time, run, body)| self.chain(time, &run, &body))?;
+            self.write_rows(&mut draft.rows)?;
+        } else if self.journal()?.is_some_and(|journal| !journal.is_empty()) {
+            let _transaction = Transaction(self);
+            self.begin()?;
+            self.write_through()?;
+        }
+        Ok(&*self.database)
+    }
+
     /// Makes the present transaction survive a loss of power, and not only a crash.
     pub fn make_durable(&self) {
-        self.durable.set(true);
+        self.is_durable.set(true);
     }
 
     /// Empties SQLite's write-ahead log, if nobody is using it and there is room. Whoever writes
@@ -172,6 +342,11 @@ impl Tables {
             Ok(true)
         })?;
         Ok(all)
+    }
+
+    /// The text in the first column of each row.
+    pub(crate) fn texts(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<String>> {
+        self.rows(sql, params, |row| Ok(row.text(0)))
     }
 
     /// The JSON in the first column of each row.

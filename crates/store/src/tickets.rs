@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::database::Param::{self, Int, Key, Text};
 use crate::database::{Lock, Row};
 use crate::paging::Listing;
+use crate::rows::{Kind, RowKey};
 use crate::{Order, Page, Paging, Result, Tables, Topic};
 
 /// How many lost things a ticket holds itself, and how many of them a sentence names.
@@ -221,28 +222,30 @@ impl Tables {
 
     /// Whether any ticket speaks to `binds`.
     pub fn has_tickets(&self, binds: &str) -> Result<bool> {
-        let memo = self.memo();
-        if memo.as_ref().is_some_and(|memo| memo.without_tickets.iter().any(|own| own == binds)) {
+        let none = RowKey::new(Kind::NoTickets, binds, "");
+        if self.knows_none(&none)? {
             return Ok(false);
         }
-        let sql = "SELECT 1 FROM tickets WHERE live = $1 LIMIT 1";
-        let has_any = self.has_rows(sql, &[Key(binds)])?;
-        if let Some(mut memo) = memo.filter(|_| !has_any) {
-            memo.without_tickets.push(binds.to_owned());
+        let has_any =
+            self.has_rows("SELECT 1 FROM tickets WHERE live = $1 LIMIT 1", &[Key(binds)])?;
+        if !has_any {
+            self.learn(none, crate::rows::Row::default());
         }
         Ok(has_any)
     }
 
     /// The tickets that speak to `binds`.
     pub fn tickets_for(&self, binds: &str) -> Result<Vec<Ticket>> {
-        self.tickets_where("live = $1", &[Key(binds)])
+        if self.has_tickets(binds)? {
+            self.tickets_where("live = $1", &[Key(binds)])
+        } else {
+            Ok(Vec::new())
+        }
     }
 
-    /// The tickets that still speak to some run, or `all`; oldest first.
-    pub fn tickets(&self, all: bool) -> Result<Vec<Ticket>> {
-        let mut tickets = self.tickets_where(if all { "true" } else { "live > ''" }, &[])?;
-        tickets.sort_by_key(|ticket| ticket.record);
-        Ok(tickets)
+    /// The tickets that still speak to some run.
+    pub fn live_tickets(&self) -> Result<Vec<Ticket>> {
+        self.tickets_where("live > ''", &[])
     }
 
     /// A page of tickets: those open at `now` oldest first, or else the newest first.
@@ -313,10 +316,9 @@ impl Tables {
 
     /// Tickets are read without a lock, since one may speak to many runs.
     pub(crate) fn claim_ticket(&self, id: &str) -> Result<()> {
-        if let Some(mut memo) = self.memo_to_change() {
-            memo.without_tickets.clear();
-        }
-        self.database.claim(Lock::Ticket(id), "SELECT body FROM tickets WHERE id = $1", &[Key(id)])
+        let database = self.writer()?;
+        self.forget(&[Kind::NoTickets]);
+        database.claim(Lock::Ticket(id), "SELECT body FROM tickets WHERE id = $1", &[Key(id)])
     }
 
     /// PostgreSQL learns the position of a ticket's record only when that is sealed.
@@ -332,7 +334,7 @@ impl Tables {
         let sql = format!("SELECT {} FROM tickets WHERE {condition}", self.ticket_columns());
         let read = || self.rows(&sql, params, |row| self.read_ticket(row, 0));
         let tickets = read()?;
-        if self.in_transaction || tickets.iter().all(|ticket| ticket.record > 0) {
+        if self.is_in_transaction() || tickets.iter().all(|ticket| ticket.record > 0) {
             return Ok(tickets);
         }
         self.database.seal()?;

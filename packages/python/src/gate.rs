@@ -60,7 +60,7 @@ impl Run {
 /// A call that was let through, until its outcome is reported.
 #[pyclass(module = "seamgate._native")]
 pub struct Call {
-    open: Option<Box<binding::Call>>,
+    open: Option<Box<binding::OpenCall>>,
     #[pyo3(get)]
     inner_run: Py<Run>,
 }

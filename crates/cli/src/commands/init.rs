@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use seamgate::{Operator, Options, local_user, origin, starter_policy};
+use seamgate::{Operator, Options, lineage, local_user, starter_policy};
 use seamgate_hosts::{Agent, Machine, Plan, Scope};
 use serde_json::json;
 
@@ -60,9 +60,9 @@ fn scopes(project_only: bool) -> &'static [Scope] {
 
 /// A user's settings serve the gate in their home folder too, whichever is named now.
 fn require_person(options: &Options, project_only: bool) -> Outcome<()> {
-    origin::require_person(&options.state)?;
+    lineage::require_person(&options.state)?;
     if !project_only {
-        origin::require_person(&Options::usual_state(&options.home))?;
+        lineage::require_person(&Options::usual_state(&options.home))?;
     }
     Ok(())
 }

@@ -219,7 +219,7 @@ fn show_contract(output: &mut Output, tool: &str, contract: &serde_json::Value) 
 
 impl Hold {
     fn run(self, options: &Options, output: &mut Output) -> Outcome {
-        seamgate::origin::require_person(&options.state)?;
+        seamgate::lineage::require_person(&options.state)?;
         let mut held = Credentials::load(options, &self.name)?;
         let value = || -> Outcome<Option<String>> {
             if self.forget {

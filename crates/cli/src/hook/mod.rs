@@ -102,7 +102,7 @@ impl Hook {
             }
         };
         if let Some((caller, event)) = caller.zip(event) {
-            let prompts = event.host.as_ref().is_some_and(|host| host.prompts);
+            let prompts = event.host().is_some_and(|host| host.prompts);
             caller.note(&event, verdict.passes() || prompts && verdict.decision == Decision::Ask);
         }
         self.watchdog.rest();
@@ -131,7 +131,7 @@ impl Runtime {
             Self::Json => serde_json::from_value(loose.clone()).unwrap_or_default(),
             Self::Host(agent) => agent.event(loose).ok().flatten().unwrap_or_else(|| Event {
                 actor: Some(agent.name().into()),
-                host: Some(Host::default()),
+                origin: seamgate::Origin::Host(Host::default()),
                 ..Event::default()
             }),
         }

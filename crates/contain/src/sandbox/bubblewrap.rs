@@ -12,7 +12,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use super::channel::Channel;
 use super::{STAGE, sys};
 use crate::error::{Context, Error, Result};
-use crate::site::{Site, Zone};
+use crate::site::{Layout, Zone};
 use crate::survey::trail::Trail;
 
 const MISSING: &str = "bubblewrap is not installed; install it with `sudo apt install bubblewrap` \
@@ -24,7 +24,7 @@ pub const FAILED: &str = "bubblewrap could not build the sandbox. It needs unpri
     kernel.apparmor_restrict_unprivileged_userns, or the seccomp profile of the container";
 
 /// Starts the sandbox. Its first process waits for word on the channel.
-pub fn start(site: &Site, ports: &[u16]) -> Result<(Child, Channel)> {
+pub fn start(site: &Layout, ports: &[u16]) -> Result<(Child, Channel)> {
     // Through an open folder, all that is outside could be reached.
     for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
         if fstat(stream).is_ok_and(|own| FileType::from_raw_mode(own.st_mode).is_dir()) {
@@ -51,7 +51,7 @@ pub fn start(site: &Site, ports: &[u16]) -> Result<(Child, Channel)> {
 }
 
 /// Sees whether this machine lets the namespaces be made.
-pub fn probe(site: &Site) -> Result {
+pub fn probe(site: &Layout) -> Result {
     let mut bwrap = command(site)?;
     bwrap.arg("--").arg(env::current_exe().to("find this program")?).arg("--version");
     let run = bwrap.stdin(Stdio::null()).output().to("start bubblewrap")?;
@@ -59,7 +59,7 @@ pub fn probe(site: &Site) -> Result {
     run.status.success().then_some(()).ok_or_else(|| Error::new(format!("{FAILED} ({})", said.trim())))
 }
 
-fn command(site: &Site) -> Result<Command> {
+fn command(site: &Layout) -> Result<Command> {
     if !sys::is_recent_enough() {
         return Err(Error::new("the sandbox needs Linux 5.12 or later"));
     }
@@ -77,7 +77,7 @@ fn command(site: &Site) -> Result<Command> {
 }
 
 /// The first on `PATH` that no agent in a sandbox here could have written.
-fn program(site: &Site) -> Option<PathBuf> {
+fn program(site: &Layout) -> Option<PathBuf> {
     let folders = env::split_paths(site.machine.vars.get("PATH").map_or("/usr/bin", String::as_str));
     let is_safe = |file: &PathBuf| {
         let Trail { real, links, .. } = Trail::of(file);

@@ -24,11 +24,11 @@ use self::search::{Search, is_absent};
 use self::trail::Trail;
 use crate::error::{Context, Result};
 use crate::reserve::{self, Reservation};
-use crate::site::{Site, Zone};
+use crate::site::{Layout, Zone};
 
 /// All paths here are real ones.
 pub struct Survey<'a> {
-    pub site: &'a Site,
+    pub site: &'a Layout,
     pub hidden: BTreeSet<PathBuf>,
     /// With what stays writable beneath each.
     pub frozen: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
@@ -45,7 +45,7 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     /// `secrets` are further files to hide.
-    pub fn take(site: &'a Site, boundary: &Boundary, secrets: &[String]) -> Result<Self> {
+    pub fn take(site: &'a Layout, boundary: &Boundary, secrets: &[String]) -> Result<Self> {
         let mut survey = Self {
             site,
             hidden: BTreeSet::new(),

@@ -13,7 +13,7 @@ use super::{Survey, is_beneath};
 use crate::error::{Context, Result};
 use crate::homes;
 use crate::reserve::{Reservation, is_placeholder};
-use crate::site::{Site, Zone};
+use crate::site::{Layout, Zone};
 
 impl Survey<'_> {
     pub(super) fn keep_names(&mut self, boundary: &Boundary) -> Result {
@@ -77,7 +77,7 @@ impl Survey<'_> {
 
 
 
-fn spelled_out(glob: &Glob, floats: bool, site: &Site) -> Option<PathBuf> {
+fn spelled_out(glob: &Glob, floats: bool, site: &Layout) -> Option<PathBuf> {
     let base = if super::roams(glob) { &site.project } else { Path::new(&glob.base) };
     let mut names = glob.parts.iter().skip(floats.into()).map(|part| literal(part));
     names.try_fold(base.to_owned(), |path, name| Some(path.join(name?)))

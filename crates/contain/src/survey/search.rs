@@ -12,7 +12,7 @@ use super::name::{Name, literal};
 use super::walk::Walk;
 use crate::error::Result;
 use crate::memo;
-use crate::site::Site;
+use crate::site::Layout;
 
 /// Packages from a registry hold none of the user's secrets or settings, and get replaced whole.
 pub const PACKAGES: &str = "node_modules";
@@ -27,7 +27,7 @@ struct Quest<'a> {
 }
 
 pub struct Search<'a> {
-    site: &'a Site,
+    site: &'a Layout,
     /// `None` for a folder that cannot be listed, whose entries may be reached all the same.
     listings: HashMap<OsString, Option<BTreeSet<OsString>>>,
     /// By the folder to walk. Each one's parts start with the name to look for.
@@ -39,7 +39,7 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(site: &'a Site) -> Self {
+    pub fn new(site: &'a Layout) -> Self {
         let (listings, waiting) = <_>::default();
         let mut search = Self { site, listings, waiting, reached: Vec::new(), locked: Vec::new() };
         // Hundreds of names are looked for in these.
@@ -56,7 +56,7 @@ impl<'a> Search<'a> {
         if !roams(glob) {
             return self.step(glob.base.as_ref(), quest);
         }
-        let Site { searched, place, project, .. } = self.site;
+        let Layout { searched, place, project, .. } = self.site;
         searched.iter().for_each(|folder| self.step(folder, quest));
         self.add_at(owner, glob, place.home.as_ref());
         if is_packaged(place.cwd.as_ref(), project) {

@@ -8,13 +8,13 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result};
-use crate::site::Site;
+use crate::site::Layout;
 
 /// How deep `/run` is searched for sockets that were bound in another network namespace.
 const RUN_DEPTH: usize = 3;
 
 /// The sockets that could be reached from inside now.
-pub fn bound(site: &Site) -> Result<BTreeSet<PathBuf>> {
+pub fn bound(site: &Layout) -> Result<BTreeSet<PathBuf>> {
     let table = fs::read("/proc/net/unix").to("list the machine's sockets")?;
     let named = table.split(|byte| *byte == b'\n').filter_map(|line| {
         let start = line.iter().position(|byte| b"/@".contains(byte))?;

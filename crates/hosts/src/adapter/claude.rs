@@ -19,6 +19,7 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
         prompts: !is_unattended() && payload["permission_mode"] != "dontAsk",
         reports_all: true,
         project: env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty()),
+        hook: None,
     };
     let mut event = payload::event(seam, payload, host);
     match payload["hook_event_name"].as_str() {

@@ -14,8 +14,12 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
         return Ok(None);
     }
     // Codex says nothing of a tool that failed.
-    let host =
-        Host { prompts: false, reports_all: false, project: text(payload, &["workspace_cwd"]) };
+    let host = Host {
+        prompts: false,
+        reports_all: false,
+        project: text(payload, &["workspace_cwd"]),
+        hook: None,
+    };
     let mut event = payload::event(seam, payload, host);
     match payload["tool_name"].as_str().unwrap_or_default() {
         "Bash" => {

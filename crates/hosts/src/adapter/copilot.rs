@@ -41,7 +41,8 @@ pub fn seam(payload: &Value) -> Result<Option<Seam>, Fault> {
 pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     let Some(seam) = seam(payload)? else { return Ok(None) };
     // Nothing in its payload says whether a person is there.
-    let host = Host { prompts: false, reports_all: true, project: text(payload, &["cwd"]) };
+    let host =
+        Host { prompts: false, reports_all: true, project: text(payload, &["cwd"]), hook: None };
     let mut event = payload::event(seam, payload, host);
     if let Some(parent) = text(payload, &["parentAgentId", "parent_agent_id"]) {
         // A sub-agent's prompt is the model's words, and its turn's end comes again as its own end.

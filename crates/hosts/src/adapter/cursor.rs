@@ -37,7 +37,8 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     let project = payload["workspace_roots"][0].as_str().map(String::from);
     let prompts = PROMPTING.contains(&name(payload));
     // A failed MCP call is reported without its server.
-    let host = Host { prompts, reports_all: server.is_none(), project: project.clone() };
+    let host =
+        Host { prompts, reports_all: server.is_none(), project: project.clone(), hook: None };
     let mut event = payload::event(seam, payload, host);
     event.cwd = event.cwd.or(project);
     event.parent = text(payload, &["parent_conversation_id"]).filter(|id| *id != event.run);

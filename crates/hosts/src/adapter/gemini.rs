@@ -11,7 +11,8 @@ use crate::Agent;
 pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     let Some(seam) = payload::seam(Agent::Gemini, payload)? else { return Ok(None) };
     // Its prompt is no use: it overrides Gemini's own deny, and ends a headless run in silence.
-    let host = Host { prompts: false, reports_all: true, project: text(payload, &["cwd"]) };
+    let host =
+        Host { prompts: false, reports_all: true, project: text(payload, &["cwd"]), hook: None };
     let mut event = payload::event(seam, payload, host);
     // Gemini's scheduler adds this argument; it is not the tool's.
     event.args.as_object_mut().and_then(|args| args.remove("wait_for_previous"));

@@ -12,7 +12,7 @@ mod patch;
 mod payload;
 mod tools;
 
-use seamgate::{Decision, Event, Fault, FaultKind, Hook, Seam, Verdict};
+use seamgate::{Decision, Event, Fault, FaultKind, Hook, Origin, Seam, Verdict};
 use serde_json::{Value, json};
 
 use crate::Agent;
@@ -82,7 +82,9 @@ impl Agent {
             return Ok(None);
         }
         event.actor = Some(sender.name().into());
-        event.hook = Some(self.hook(payload));
+        if let Origin::Host(host) = &mut event.origin {
+            host.hook = Some(self.hook(payload));
+        }
         Ok(Some(event))
     }
 

@@ -43,7 +43,12 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
         args: args.into_iter().flatten().next().cloned().unwrap_or_default(),
         text: if seam == Seam::Prompt { Some(typed(output)) } else { text(payload, &["reply"]) },
         turn_end: seam == Seam::StepEnd,
-        host: Some(Host { prompts: false, reports_all: true, project: cwd.clone() }),
+        origin: seamgate::Origin::Host(Host {
+            prompts: false,
+            reports_all: true,
+            project: cwd.clone(),
+            hook: None,
+        }),
         cwd,
         ..Event::default()
     };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use seamgate::{Event, Fault, Host, Seam};
+use seamgate::{Event, Fault, Host, Origin, Seam};
 use serde_json::Value;
 
 use super::bad_input;
@@ -48,7 +48,7 @@ pub fn event(seam: Seam, payload: &Value, host: Host) -> Event {
         cwd: text(payload, &["cwd"]),
         turn_end: seam == Seam::StepEnd,
         transcript_path: text(payload, &["transcript_path", "transcriptPath"]),
-        host: Some(host),
+        origin: Origin::Host(host),
         ..Event::default()
     };
     let passed_on =

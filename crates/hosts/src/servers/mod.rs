@@ -122,7 +122,7 @@ pub(crate) fn is_left_to_gateway(agent: Agent, event: &Event, payload: &Value) -
     // Claude Code also takes servers from plugins and from its command line.
     let source = payload["mcp_server"]["source"].as_str();
     let Ok(mut machine) = Machine::here() else { return false };
-    let started_in = event.host.as_ref().and_then(|host| host.project.as_ref());
+    let started_in = event.host().and_then(|host| host.project.as_ref());
     if let Some(folder) = started_in.or(event.cwd.as_ref()) {
         machine.project = seamgate_world::project(folder).root.into();
     }

@@ -2,7 +2,7 @@
 
 use seamgate_effects::{Step, Sweep, UNKNOWN, WriteMode};
 
-use super::Call;
+use super::LibraryFunction;
 use crate::code::Reader;
 use crate::value::{Arguments, Origin, Shape, Value};
 use crate::wildcard::{self, Search};
@@ -69,7 +69,7 @@ impl Reader<'_> {
             _ if mode.contains('|') || given.ends_with('|') => {
                 let words = arguments.positional.iter().skip(3).cloned();
                 let command = Arguments::of([target.clone()].into_iter().chain(words));
-                self.perform(Call::System, &command);
+                self.perform(LibraryFunction::System, &command);
                 return;
             }
             ">" | "+>" => "w",
@@ -178,7 +178,7 @@ impl Reader<'_> {
     }
 
     /// Moves, copies or links. Alternatives that come from one loop go in pairs.
-    pub(super) fn transfer(&mut self, call: Call, from: &Value, to: &Value) {
+    pub(super) fn transfer(&mut self, call: LibraryFunction, from: &Value, to: &Value) {
         let (sources, destinations) = (from.texts(), to.texts());
         let pairs: Vec<_> = match (&sources[..], &destinations[..]) {
             ([from], _) => destinations.iter().map(|to| (*from, *to)).collect(),
@@ -193,25 +193,32 @@ impl Reader<'_> {
             };
             self.trace.steps.push(match call {
                 // Saving through a temporary file is an edit too.
-                Call::Rename | Call::MoveInto if self.trace.read.contains(&same_file(&to)) => {
+                LibraryFunction::Rename | LibraryFunction::MoveInto
+                    if self.trace.read.contains(&same_file(&to)) =>
+                {
                     Step::Write { path: to, mode: WriteMode::Edit, recursive: false, content: None }
                 }
-                Call::MoveInto => program("mv --"),
-                Call::CopyInto => program("cp -R --"),
-                Call::Rename => Step::Move { from, to, overwrite: true },
-                Call::Symlink | Call::HardLink => {
-                    let symbolic = call == Call::Symlink;
+                LibraryFunction::MoveInto => program("mv --"),
+                LibraryFunction::CopyInto => program("cp -R --"),
+                LibraryFunction::Rename => Step::Move { from, to, overwrite: true },
+                LibraryFunction::Symlink | LibraryFunction::HardLink => {
+                    let symbolic = call == LibraryFunction::Symlink;
                     Step::Link { target: from, at: to, symbolic, overwrite: false }
                 }
-                _ => Step::Copy { from, to, recursive: call == Call::CopyTree, overwrite: true },
+                _ => Step::Copy {
+                    from,
+                    to,
+                    recursive: call == LibraryFunction::CopyTree,
+                    overwrite: true,
+                },
             });
         }
     }
 
-    pub(super) fn temporary(&mut self, call: Call) -> Value {
+    pub(super) fn temporary(&mut self, call: LibraryFunction) -> Value {
         self.trace.temporaries += 1;
         let path = format!("{TEMPORARY}/tmp.inline{}", self.trace.temporaries);
-        if call == Call::TemporaryFolder {
+        if call == LibraryFunction::TemporaryFolder {
             self.trace.steps.push(Step::MakeFolder { path: path.clone() });
         }
         Shape::File(path.into(), None).into()

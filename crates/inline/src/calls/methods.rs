@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use seamgate_effects::{WriteMode, is_known, path};
 
-use super::{Call, is_environment, text};
+use super::{LibraryFunction, is_environment, text};
 use crate::Language::{JavaScript, Python, Ruby};
 use crate::code::Reader;
 use crate::value::{Arguments, Origin, Shape, Test, Value};
@@ -132,27 +132,29 @@ impl Reader<'_> {
     fn path_method(&mut self, path: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
         let first = arguments.at(0);
         let call = match (name, self.language) {
-            ("unlink", _) | ("delete", JavaScript) => Call::Remove,
-            ("rmtree", _) => Call::RemoveTree,
+            ("unlink", _) | ("delete", JavaScript) => LibraryFunction::Remove,
+            ("rmtree", _) => LibraryFunction::RemoveTree,
             ("read_text" | "read_bytes", _) | ("text" | "json", JavaScript) | ("read", Ruby) => {
-                Call::Read
+                LibraryFunction::Read
             }
             ("write_text" | "write_bytes", _) | ("write", Ruby) => {
                 return Some(self.write(path, WriteMode::Replace, Some(&first)));
             }
             ("touch", _) => return Some(self.write(path, WriteMode::Create, None)),
-            ("truncate", _) => Call::Truncate,
-            ("open", _) => Call::Open,
-            ("rename" | "replace", _) if arguments.positional.len() == 1 => Call::Rename,
-            ("mkdir" | "mkpath", _) => Call::MakeFolder,
-            ("chmod", _) => Call::Chmod,
-            ("joinpath", _) | ("join", Ruby) => Call::Join,
-            ("expanduser" | "expand_path", _) => Call::Expand,
-            ("iterdir" | "children", _) => Call::Children,
-            ("walk", _) => Call::Walk,
-            ("resolve" | "absolute" | "as_posix" | "realpath", _) => Call::Same,
+            ("truncate", _) => LibraryFunction::Truncate,
+            ("open", _) => LibraryFunction::Open,
+            ("rename" | "replace", _) if arguments.positional.len() == 1 => LibraryFunction::Rename,
+            ("mkdir" | "mkpath", _) => LibraryFunction::MakeFolder,
+            ("chmod", _) => LibraryFunction::Chmod,
+            ("joinpath", _) | ("join", Ruby) => LibraryFunction::Join,
+            ("expanduser" | "expand_path", _) => LibraryFunction::Expand,
+            ("iterdir" | "children", _) => LibraryFunction::Children,
+            ("walk", _) => LibraryFunction::Walk,
+            ("resolve" | "absolute" | "as_posix" | "realpath", _) => LibraryFunction::Same,
             ("symlink_to", _) => {
-                return Some(self.perform(Call::Symlink, &Arguments::of([first, path.clone()])));
+                return Some(
+                    self.perform(LibraryFunction::Symlink, &Arguments::of([first, path.clone()])),
+                );
             }
             ("glob" | "rglob", _) => {
                 let above =

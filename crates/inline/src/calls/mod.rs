@@ -24,7 +24,7 @@ use crate::wildcard::{self, DEEP, NAME};
 
 /// What a library function does. Unless noted, a path or command is its first argument.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Call {
+pub enum LibraryFunction {
     /// Opens a file in the mode that its second argument gives.
     Open,
     /// Perl's `open`: a handle, then a mode and a path, together or apart.
@@ -172,146 +172,178 @@ impl Trace {
 
 impl Reader<'_> {
     /// Records what `call` does, and gives its result.
-    pub fn perform(&mut self, call: Call, arguments: &Arguments) -> Value {
+    pub fn perform(&mut self, call: LibraryFunction, arguments: &Arguments) -> Value {
         let result = self.result(call, arguments);
-        if !matches!(call, Call::MapOver | Call::Same | Call::Print | Call::Collect) {
+        if !matches!(
+            call,
+            LibraryFunction::MapOver
+                | LibraryFunction::Same
+                | LibraryFunction::Print
+                | LibraryFunction::Collect
+        ) {
             self.call_back(arguments, &result);
         }
         result
     }
 
-    fn result(&mut self, call: Call, arguments: &Arguments) -> Value {
+    fn result(&mut self, call: LibraryFunction, arguments: &Arguments) -> Value {
         let first = arguments.get(0, "path file src args url name top").unwrap_or_default();
         let folder =
             || if arguments.all().next().is_none() { Value::text(".") } else { first.clone() };
         let paths = || arguments.positional.iter().filter(|v| !matches!(v.shape, Shape::Map(_)));
         match call {
-            Call::Open => return self.open(&first, arguments.get(1, "mode flags").as_ref()),
-            Call::OpenArchive => {
-                self.result(Call::Open, arguments);
+            LibraryFunction::Open => {
+                return self.open(&first, arguments.get(1, "mode flags").as_ref());
+            }
+            LibraryFunction::OpenArchive => {
+                self.result(LibraryFunction::Open, arguments);
                 return Value::unknown(Origin::READS_FILES);
             }
-            Call::PackFolder => {
+            LibraryFunction::PackFolder => {
                 self.read_tree(&arguments.get(2, "root_dir").unwrap_or(Value::text(".")))
             }
-            Call::Settings => return Value::unknown(Origin::READS_FILES),
-            Call::PerlOpen => self.perl_open(arguments),
-            Call::PerlSysOpen => return self.open(&arguments.at(1), arguments.positional.get(2)),
-            Call::Lines if arguments.option("inplace").is_some() => {
+            LibraryFunction::Settings => return Value::unknown(Origin::READS_FILES),
+            LibraryFunction::PerlOpen => self.perl_open(arguments),
+            LibraryFunction::PerlSysOpen => {
+                return self.open(&arguments.at(1), arguments.positional.get(2));
+            }
+            LibraryFunction::Lines if arguments.option("inplace").is_some() => {
                 self.trace.rewritten.push(first.clone());
                 return self.write(&first, WriteMode::Edit, None);
             }
-            Call::Log => {
+            LibraryFunction::Log => {
                 let mode = arguments.get(1, "mode filemode").unwrap_or(Value::text("a"));
                 self.open(&arguments.get(0, "filename").unwrap_or_default(), Some(&mode));
             }
-            Call::Read | Call::Lines => return self.read_file(&first),
-            Call::Write => return self.write_whole(&first, arguments),
-            Call::Append => return self.write(&first, WriteMode::Append, Some(&arguments.at(1))),
-            Call::Truncate if first.is_text() => self.truncate(&first),
-            Call::Truncate => self.truncate(&self.trace.updated.clone()),
-            Call::SpawnWithMode => {
-                let rest = Arguments::of(arguments.positional.iter().skip(1).cloned());
-                return self.start(Call::ReplaceProcess, &rest.at(0), &rest);
+            LibraryFunction::Read | LibraryFunction::Lines => return self.read_file(&first),
+            LibraryFunction::Write => return self.write_whole(&first, arguments),
+            LibraryFunction::Append => {
+                return self.write(&first, WriteMode::Append, Some(&arguments.at(1)));
             }
-            Call::Reverse if matches!(first.shape, Shape::List(_)) => {
+            LibraryFunction::Truncate if first.is_text() => self.truncate(&first),
+            LibraryFunction::Truncate => self.truncate(&self.trace.updated.clone()),
+            LibraryFunction::SpawnWithMode => {
+                let rest = Arguments::of(arguments.positional.iter().skip(1).cloned());
+                return self.start(LibraryFunction::ReplaceProcess, &rest.at(0), &rest);
+            }
+            LibraryFunction::Reverse if matches!(first.shape, Shape::List(_)) => {
                 return Value::list(first.items().iter().rev().cloned());
             }
-            Call::Reverse => return first,
-            Call::Measure => self.measure(&first),
-            Call::Remove | Call::RemoveTree => self.remove(&first, call == Call::RemoveTree),
-            Call::RemoveEach | Call::RemoveTrees => {
-                paths().for_each(|path| self.remove(path, call == Call::RemoveTrees));
+            LibraryFunction::Reverse => return first,
+            LibraryFunction::Measure => self.measure(&first),
+            LibraryFunction::Remove | LibraryFunction::RemoveTree => {
+                self.remove(&first, call == LibraryFunction::RemoveTree)
             }
-            Call::RemoveFolder if arguments.option("recursive").is_none() => {}
-            Call::RemoveFolder => self.remove(&first, true),
-            Call::MakeFolder => self.each_path(&first, |path| Step::MakeFolder { path }),
-            Call::Enter => self.enter(&first),
-            Call::Chmod => self.chmod(&first),
-            Call::ChmodEach => paths().skip(1).for_each(|path| self.chmod(path)),
-            Call::Rename
-            | Call::MoveInto
-            | Call::CopyFile
-            | Call::CopyInto
-            | Call::CopyTree
-            | Call::Symlink
-            | Call::HardLink => {
+            LibraryFunction::RemoveEach | LibraryFunction::RemoveTrees => {
+                paths().for_each(|path| self.remove(path, call == LibraryFunction::RemoveTrees));
+            }
+            LibraryFunction::RemoveFolder if arguments.option("recursive").is_none() => {}
+            LibraryFunction::RemoveFolder => self.remove(&first, true),
+            LibraryFunction::MakeFolder => self.each_path(&first, |path| Step::MakeFolder { path }),
+            LibraryFunction::Enter => self.enter(&first),
+            LibraryFunction::Chmod => self.chmod(&first),
+            LibraryFunction::ChmodEach => paths().skip(1).for_each(|path| self.chmod(path)),
+            LibraryFunction::Rename
+            | LibraryFunction::MoveInto
+            | LibraryFunction::CopyFile
+            | LibraryFunction::CopyInto
+            | LibraryFunction::CopyTree
+            | LibraryFunction::Symlink
+            | LibraryFunction::HardLink => {
                 self.transfer(call, &first, &arguments.get(1, "dst").unwrap_or_default());
             }
-            Call::Shell | Call::System | Call::Subprocess | Call::Spawn | Call::ReplaceProcess => {
+            LibraryFunction::Shell
+            | LibraryFunction::System
+            | LibraryFunction::Subprocess
+            | LibraryFunction::Spawn
+            | LibraryFunction::ReplaceProcess => {
                 return self.start(call, &first, arguments);
             }
-            Call::Evaluate => self.evaluate_value(&first),
-            Call::DecodeAs if !matches!(arguments.at(1).as_text(), "base64" | "hex") => {
+            LibraryFunction::Evaluate => self.evaluate_value(&first),
+            LibraryFunction::DecodeAs if !matches!(arguments.at(1).as_text(), "base64" | "hex") => {
                 return first;
             }
-            Call::Decode | Call::DecodeAs => return Value::unknown(first.origin | Origin::HIDDEN),
-            Call::Fetch => return self.fetch(&first, arguments),
-            Call::Download => {
+            LibraryFunction::Decode | LibraryFunction::DecodeAs => {
+                return Value::unknown(first.origin | Origin::HIDDEN);
+            }
+            LibraryFunction::Fetch => return self.fetch(&first, arguments),
+            LibraryFunction::Download => {
                 let content = self.fetch(&first, &Arguments::default());
                 self.write(&arguments.at(1), WriteMode::Replace, Some(&content));
             }
-            Call::Socket => {
+            LibraryFunction::Socket => {
                 self.trace.opened_socket = true;
                 return Value::unknown(Origin::SOCKET | Origin::FETCHED);
             }
-            Call::Duplicate => self.trace.offered_shell |= first.origin.has(Origin::SOCKET),
-            Call::Connect => return network::connect(&first),
-            Call::Join => {
+            LibraryFunction::Duplicate => {
+                self.trace.offered_shell |= first.origin.has(Origin::SOCKET)
+            }
+            LibraryFunction::Connect => return network::connect(&first),
+            LibraryFunction::Join => {
                 return paths()
                     .fold(Value::text(""), |a, b| a.join_path(b))
                     .map_text(text::or_here);
             }
-            Call::Concatenate => return text::join(&Value::list(paths().cloned()), "/"),
-            Call::Expand => return self.expand(&first),
-            Call::Parent => return first.map_text(text::parent),
-            Call::BaseName => return first.map_text(|text| path::name(text).to_owned()),
-            Call::Home => return Value::text(self.home),
-            Call::Here => return Value::text("."),
-            Call::TemporaryRoot => return Value::text(files::TEMPORARY),
-            Call::TemporaryFolder | Call::TemporaryFile => return self.temporary(call),
-            Call::TemporaryPair => return Value::list([Value::default(), self.temporary(call)]),
-            Call::Glob => {
+            LibraryFunction::Concatenate => return text::join(&Value::list(paths().cloned()), "/"),
+            LibraryFunction::Expand => return self.expand(&first),
+            LibraryFunction::Parent => return first.map_text(text::parent),
+            LibraryFunction::BaseName => return first.map_text(|text| path::name(text).to_owned()),
+            LibraryFunction::Home => return Value::text(self.home),
+            LibraryFunction::Here => return Value::text("."),
+            LibraryFunction::TemporaryRoot => return Value::text(files::TEMPORARY),
+            LibraryFunction::TemporaryFolder | LibraryFunction::TemporaryFile => {
+                return self.temporary(call);
+            }
+            LibraryFunction::TemporaryPair => {
+                return Value::list([Value::default(), self.temporary(call)]);
+            }
+            LibraryFunction::Glob => {
                 let found = first.map_text(|glob| wildcard::from_glob(glob, false));
                 let root = arguments.option("root_dir").or(arguments.option("cwd"));
                 return Value::list([root.map_or(found.clone(), |root| root.join_path(&found))]);
             }
-            Call::ShellGlob => {
+            LibraryFunction::ShellGlob => {
                 let globs = self.expand(&text::words(&first).element());
-                return self.result(Call::Glob, &Arguments::of([globs]));
+                return self.result(LibraryFunction::Glob, &Arguments::of([globs]));
             }
-            Call::Names if arguments.option("recursive").is_some() => {
+            LibraryFunction::Names if arguments.option("recursive").is_some() => {
                 return Value::list([Value::text(&format!("{DEEP}/{NAME}"))]);
             }
-            Call::Names => return Value::list([Value::text(NAME)]),
-            Call::Children => return Value::list([folder().join_path(&Value::text(NAME))]),
-            Call::Walk => {
+            LibraryFunction::Names => return Value::list([Value::text(NAME)]),
+            LibraryFunction::Children => {
+                return Value::list([folder().join_path(&Value::text(NAME))]);
+            }
+            LibraryFunction::Walk => {
                 let names = Value::list([Value::text(NAME)]);
                 let folders = folder().join_path(&Value::text(DEEP));
                 return Value::list([Value::list([folders, names.clone(), names])]);
             }
-            Call::Variable => return self.environment_variable(first.as_text()),
-            Call::Import => return first.map(|name| Value::name(module(name.as_text()))),
-            Call::Member => return arguments.at(1).map(|name| self.member(&first, name.as_text())),
-            Call::MapOver => {
+            LibraryFunction::Variable => return self.environment_variable(first.as_text()),
+            LibraryFunction::Import => {
+                return first.map(|name| Value::name(module(name.as_text())));
+            }
+            LibraryFunction::Member => {
+                return arguments.at(1).map(|name| self.member(&first, name.as_text()));
+            }
+            LibraryFunction::MapOver => {
                 let function = if first.is_text() { Value::name(first.as_text()) } else { first };
                 let element = Arguments::of([arguments.at(1).element()]);
                 return Value::list([self.call(&function, &element)]);
             }
-            Call::Enumerate => {
+            LibraryFunction::Enumerate => {
                 return Value::list([Value::list([Value::default(), first.element()])]);
             }
-            Call::Collect => return Value::list(arguments.all().cloned()),
-            Call::Words => return text::words(&first),
-            Call::Shift => {
+            LibraryFunction::Collect => return Value::list(arguments.all().cloned()),
+            LibraryFunction::Words => return text::words(&first),
+            LibraryFunction::Shift => {
                 let own = self.lookup("@_");
                 return if own.is_list() { own } else { self.lookup("$ARGV") }.element();
             }
-            Call::Format => {
+            LibraryFunction::Format => {
                 return percent_format(&first, slice(&Value::list(paths().cloned()), 1).items());
             }
-            Call::Same => return arguments.at(0),
-            Call::Print => self.print(arguments),
+            LibraryFunction::Same => return arguments.at(0),
+            LibraryFunction::Print => self.print(arguments),
         }
         Value::default()
     }

@@ -2,7 +2,7 @@
 
 use seamgate_effects::{Opacity, Step, is_known, path};
 
-use super::{Call, slice, text};
+use super::{LibraryFunction, slice, text};
 use crate::code::Reader;
 use crate::value::{Arguments, Origin, Shape, Value};
 use crate::{opaque, wildcard};
@@ -12,7 +12,12 @@ const MAX_COMMANDS: usize = 64;
 
 impl Reader<'_> {
     /// Starts `command` in the manner of `call`, and gives its output.
-    pub(super) fn start(&mut self, call: Call, command: &Value, arguments: &Arguments) -> Value {
+    pub(super) fn start(
+        &mut self,
+        call: LibraryFunction,
+        command: &Value,
+        arguments: &Arguments,
+    ) -> Value {
         let given =
             arguments.positional.iter().filter(|value| !matches!(value.shape, Shape::Map(_)));
         let given = Value::list(given.cloned());
@@ -21,17 +26,17 @@ impl Reader<'_> {
         let folder = folder.map(|folder| wildcard::erase(folder.as_text()));
         let program = Value::list([command.clone()]);
         let command = match call {
-            Call::System if given.items().len() > 1 => given,
-            Call::Spawn => {
+            LibraryFunction::System if given.items().len() > 1 => given,
+            LibraryFunction::Spawn => {
                 let listed =
                     given.items().get(1).filter(|v| !matches!(v.shape, Shape::Function(_)));
                 let words = listed.map_or(program.clone(), |rest| rest.map(|v| program.concat(v)));
                 if in_shell { words.map(|words| text::join(words, " ")) } else { words }
             }
-            Call::ReplaceProcess if given.item(1).is_list() => {
+            LibraryFunction::ReplaceProcess if given.item(1).is_list() => {
                 program.concat(&slice(&given.item(1), 1))
             }
-            Call::ReplaceProcess => program.concat(&slice(&given, 2)),
+            LibraryFunction::ReplaceProcess => program.concat(&slice(&given, 2)),
             _ => command.clone(),
         };
         let mut fetches = false;
@@ -46,7 +51,7 @@ impl Reader<'_> {
                 }
                 Shape::List(_) if in_shell => self.shell(&command.item(0), folder.as_deref()),
                 Shape::List(words) => self.exec(words, folder.as_deref()),
-                _ if call == Call::Subprocess && !in_shell => {
+                _ if call == LibraryFunction::Subprocess && !in_shell => {
                     self.exec(command.items(), folder.as_deref());
                 }
                 _ => self.shell(command, folder.as_deref()),

@@ -2,11 +2,11 @@
 //!
 //! The tables are `match`es, which need no relocation when the program starts.
 
-use super::Call::{self, *};
+use super::LibraryFunction::{self, *};
 use crate::Language;
 
 /// What the function with this full name does.
-pub fn function(language: Language, name: &str) -> Option<Call> {
+pub fn function(language: Language, name: &str) -> Option<LibraryFunction> {
     match language {
         Language::Python => python(name.strip_prefix("builtins.").unwrap_or(name)),
         Language::JavaScript => javascript(name.strip_suffix("Sync").unwrap_or(name)),
@@ -42,7 +42,7 @@ pub fn is_environment(name: &str) -> bool {
     )
 }
 
-fn python(name: &str) -> Option<Call> {
+fn python(name: &str) -> Option<LibraryFunction> {
     Some(match name {
         "open" | "io.open" | "codecs.open" | "gzip.open" | "bz2.open" | "lzma.open"
         | "gzip.GzipFile" | "tokenize.open" | "io.FileIO" | "os.open" => Open,
@@ -170,7 +170,7 @@ fn python(name: &str) -> Option<Call> {
     })
 }
 
-fn javascript(name: &str) -> Option<Call> {
+fn javascript(name: &str) -> Option<LibraryFunction> {
     Some(match name {
         "fs.open" => Open,
         "fs.readFile"
@@ -243,7 +243,7 @@ fn javascript(name: &str) -> Option<Call> {
     })
 }
 
-fn perl(name: &str) -> Option<Call> {
+fn perl(name: &str) -> Option<LibraryFunction> {
     let bare = name.rsplit('.').next().unwrap_or(name);
     Some(match bare {
         _ if name.starts_with("IO.Socket.") && bare == "new" => Socket,
@@ -282,7 +282,7 @@ fn perl(name: &str) -> Option<Call> {
     })
 }
 
-fn ruby(name: &str) -> Option<Call> {
+fn ruby(name: &str) -> Option<LibraryFunction> {
     Some(match name {
         "File.open" | "File.new" | "open" => Open,
         "File.read" | "File.readlines" | "File.foreach" | "File.binread" | "IO.read"
@@ -338,7 +338,7 @@ fn ruby(name: &str) -> Option<Call> {
     })
 }
 
-fn php(name: &str) -> Option<Call> {
+fn php(name: &str) -> Option<LibraryFunction> {
     Some(match name {
         "fopen" => Open,
         "file_get_contents" | "readfile" | "file" | "parse_ini_file" | "show_source" => Read,

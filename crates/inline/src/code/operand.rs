@@ -75,7 +75,7 @@ impl Reader<'_> {
             "\"" => self.inside(Self::template),
             "`" => {
                 let command = self.inside(Self::template);
-                self.perform(calls::Call::System, &Arguments::of([command]))
+                self.perform(calls::LibraryFunction::System, &Arguments::of([command]))
             }
             "{" if matches!(self.language, Perl | Ruby) && !self.holds_keys() => {
                 self.inside(Self::statements);
@@ -137,7 +137,7 @@ impl Reader<'_> {
             ("\"", JavaScript) if matches!(&value.shape, Shape::Name(name) if name.ends_with('$')) =>
             {
                 let command = self.inside(Self::template);
-                Some(self.perform(calls::Call::System, &Arguments::of([command])))
+                Some(self.perform(calls::LibraryFunction::System, &Arguments::of([command])))
             }
             // Adjacent strings are one.
             (code, Python)
@@ -254,7 +254,7 @@ impl Reader<'_> {
         let position = key.as_text().parse::<usize>().ok();
         match (&owner.shape, position) {
             (Shape::Name(name), _) if &**name == "Dir" => {
-                self.perform(calls::Call::Glob, &Arguments::of([key]))
+                self.perform(calls::LibraryFunction::Glob, &Arguments::of([key]))
             }
             (Shape::List(_), _) if is_slice => calls::slice(owner, position.unwrap_or(0)),
             (Shape::Name(_) | Shape::Map(_), None) if key.is_text() => {

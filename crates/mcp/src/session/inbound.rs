@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Audience, Reply, Session};
 use crate::gateway::real_folder;
-use crate::ledger::Effect;
+use crate::ledger::ending_in;
 use crate::message::{Flaw, Message};
 use crate::protocol::{self, CALL_TOOL, CANCELLED, GET_PROMPT, INITIALIZE, READ_RESOURCE};
 use crate::upstream::Failure;
@@ -123,7 +123,7 @@ impl Session {
         if question.is_about_roots {
             self.note_roots(&answer.value["result"]);
         }
-        let effect = Effect::taken_from(&mut answer.value);
+        let effect = ending_in(&mut answer.value);
         let withheld =
             question.attempt.and_then(|attempt| self.gateway.ledger.record(attempt, effect));
         let refusal = withheld.map(|verdict| super::action::refusal_error(answer.id(), &verdict));

@@ -23,7 +23,7 @@ pub(crate) use self::outbound::Origin;
 use self::pending::Pending;
 pub(crate) use self::reply::{Outgoing, Reply};
 use crate::gateway::Gateway;
-use crate::ledger::{Effect, Ledger};
+use crate::ledger::{Ledger, failed};
 use crate::upstream::{Failure, Upstream};
 use crate::{fresh_id, lock, spawn, wait_until};
 
@@ -144,8 +144,7 @@ impl Session {
         Event {
             event: seam,
             run: config.run.clone().unwrap_or_else(|| format!("r_{}", self.stem)),
-            portable: config.run.is_none(),
-            has_no_own_ids: true,
+            origin: seamgate::Origin::Gateway { has_named_run: config.run.is_some() },
             actor: config.actor.clone(),
             environment: config.environment.clone(),
             ..Event::default()
@@ -222,7 +221,7 @@ impl Session {
         let ledger = &self.gateway.ledger;
         ledger.catch_up();
         for attempt in questions.into_values().filter_map(|question| question.attempt) {
-            ledger.record(attempt, Effect::failed(cause));
+            ledger.record(attempt, failed(cause));
         }
         rounds.into_iter().for_each(|round| self.abandon_round(round));
         tasks.into_values().for_each(|task| self.abandon_task(task));

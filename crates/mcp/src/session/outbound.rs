@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::action::{refusal, refusal_error, without_envelope};
 use super::pending::Pending;
 use super::{Audience, MAX_OPEN, Session, reply};
-use crate::ledger::{Attempt, Effect};
+use crate::ledger::{Attempt, ending_in, failed};
 use crate::message::{Flaw, Message};
 use crate::protocol::{
     self, CANCELLED, ELICIT, LIST_TOOLS, READ_RESOURCE, SAMPLE, SUBSCRIPTION_KEY,
@@ -118,7 +118,7 @@ impl Session {
         if *answer.id() != pending.id {
             answer.set(&["id"], Some(pending.id.clone()));
         }
-        let effect = Effect::taken_from(&mut answer.value);
+        let effect = ending_in(&mut answer.value);
         send(answer, self.gateway.ledger.settle(attempt, effect));
     }
 
@@ -167,7 +167,7 @@ impl Session {
                 let question =
                     self.state().questions.remove(&notice.params()["requestId"].to_string());
                 if let Some(attempt) = question.and_then(|own| own.attempt) {
-                    self.gateway.ledger.record(attempt, Effect::failed("the server cancelled it"));
+                    self.gateway.ledger.record(attempt, failed("the server cancelled it"));
                 }
             }
             _ => {}

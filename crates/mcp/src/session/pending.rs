@@ -180,7 +180,7 @@ impl Session {
         let (id, line, is_modern) =
             (pending.id.clone(), Arc::clone(&pending.line), pending.is_modern);
         let is_opening = pending.method == protocol::INITIALIZE;
-        pending.attempt.iter_mut().for_each(Attempt::doubt);
+        pending.attempt.iter_mut().for_each(Attempt::give_up);
         let attempt = pending.attempt.clone();
         if !failure.was_sent {
             state.pending.remove(key);

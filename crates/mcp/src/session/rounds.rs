@@ -9,7 +9,7 @@ use seamgate::{Code, Decision, Event, Verdict};
 use serde_json::Value;
 
 use super::{MAX_OPEN, Session};
-use crate::ledger::{Attempt, Effect};
+use crate::ledger::{Attempt, failed};
 use crate::upstream::Failure;
 
 /// How long the client may take to come back. Servers forget their state after this too.
@@ -30,9 +30,7 @@ impl Session {
     pub(super) fn await_input(&self, attempt: Attempt, result: &Value) -> Option<Verdict> {
         let mut asked = Asked::new();
         if let Some(verdict) = self.judge_inputs(&result["inputRequests"], &mut asked) {
-            self.gateway
-                .ledger
-                .record(attempt, Effect::failed("what the server asked was refused"));
+            self.gateway.ledger.record(attempt, failed("what the server asked was refused"));
             return Some(verdict);
         }
         let until = Instant::now() + ROUND_TIME;
@@ -46,7 +44,7 @@ impl Session {
         let known = asked.len();
         for (key, request) in requests.as_object().into_iter().flatten() {
             let args = super::action::without_envelope(&request["params"]);
-            if asked[..known].iter().any(|own| own.0 == *key && own.1.event.args == args) {
+            if asked[..known].iter().any(|own| own.0 == *key && own.1.admitted.event.args == args) {
                 continue;
             }
             match self.judge_question(request) {
@@ -66,11 +64,10 @@ impl Session {
     /// Records the client's `responses`. Gives the verdict that withholds one, if there is any.
     pub(super) fn record_inputs(&self, asked: Asked, responses: &Value) -> Option<Verdict> {
         let record = |(key, attempt): (String, Attempt)| {
-            let effect =
-                responses.get(key).map(|own| Effect { result: Some(own.clone()), error: None });
+            let effect = responses.get(key).map(|own| seamgate::Ending::Returned(own.clone()));
             self.gateway
                 .ledger
-                .record(attempt, effect.unwrap_or_else(|| Effect::failed("it was not answered")))
+                .record(attempt, effect.unwrap_or_else(|| failed("it was not answered")))
         };
         asked.into_iter().map(record).fold(None, Option::or)
     }
@@ -83,7 +80,7 @@ impl Session {
     ) -> Option<Result<Attempt, Box<Verdict>>> {
         params.get("requestState").or(params.get("inputResponses"))?;
         let is_same = |round: &Round| {
-            let first = &round.attempt.event;
+            let first = &round.attempt.admitted.event;
             round.state == params["requestState"]
                 && (&first.tool, &first.args, &first.definition)
                     == (&event.tool, &event.args, &event.definition)
@@ -100,13 +97,12 @@ impl Session {
         };
         let withheld = self.record_inputs(asked, &params["inputResponses"]);
         Some(
-            match withheld.or_else(|| Some(ledger.gate.check(&attempt.event)).filter(is_stopped)) {
+            match withheld
+                .or_else(|| Some(ledger.gate.check(&attempt.admitted.event)).filter(is_stopped))
+            {
                 None => Ok(attempt),
                 Some(verdict) => {
-                    ledger.record(
-                        attempt,
-                        Effect::failed(verdict.reason.as_deref().unwrap_or_default()),
-                    );
+                    ledger.record(attempt, failed(verdict.reason.as_deref().unwrap_or_default()));
                     Err(Verdict { notice: None, ..verdict }.into())
                 }
             },
@@ -115,7 +111,7 @@ impl Session {
 
     pub(super) fn abandon_round(&self, round: Round) {
         self.record_inputs(round.asked, &Value::Null);
-        self.gateway.ledger.record(round.attempt, Effect::failed("the server's input never came"));
+        self.gateway.ledger.record(round.attempt, failed("the server's input never came"));
     }
 
     pub(super) fn expire_rounds(&self, now: Instant) {

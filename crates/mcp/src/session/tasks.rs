@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::pending::Pending;
 use super::rounds::Asked;
 use super::{MAX_OPEN, Session};
-use crate::ledger::{Attempt, Effect};
+use crate::ledger::{Attempt, ending_in};
 use crate::message::Message;
 use crate::upstream::Failure;
 
@@ -50,11 +50,15 @@ pub(super) fn handle_in(result: &Value) -> Option<&Value> {
     (task["taskId"].is_string() && is_bare).then_some(task)
 }
 
-fn of_status(status: &Value) -> Effect {
+fn of_status(status: &Value) -> seamgate::Ending {
     let is_completed = status["status"] == "completed";
     let error =
         json!({"status": status["status"], "message": status["statusMessage"], "timeout": false});
-    Effect { result: is_completed.then(|| status.clone()), error: (!is_completed).then_some(error) }
+    if is_completed {
+        seamgate::Ending::Returned(status.clone())
+    } else {
+        seamgate::Ending::Reported { result: None, error }
+    }
 }
 
 impl Session {
@@ -114,10 +118,8 @@ impl Session {
             return verdict.as_deref().cloned();
         }
         self.record_inputs(std::mem::take(&mut task.asked), &Value::Null);
-        let verdict = self
-            .gateway
-            .ledger
-            .record(task.attempt.clone(), Effect::taken_from(&mut holder.clone()));
+        let verdict =
+            self.gateway.ledger.record(task.attempt.clone(), ending_in(&mut holder.clone()));
         task.stage = Stage::Judged(verdict.clone().map(Box::new));
         verdict
     }

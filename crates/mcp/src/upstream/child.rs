@@ -54,7 +54,7 @@ impl Child {
         for name in [TOKEN_VARIABLE].iter().chain(&seamgate::SECRET_VARIABLES) {
             command.env_remove(name);
         }
-        seamgate::origin::count_as_agents(&mut command, options);
+        seamgate::lineage::count_as_agents(&mut command, options);
         let mut server = (command.args(arguments).process_group(keeper.id() as i32))
             .envs(variables)
             .stdin(Stdio::piped())

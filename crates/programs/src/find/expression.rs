@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use seamgate_effects::{EntryKind, is_known};
 
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 use crate::regex::{self, Syntax};
 use crate::text::{base_name, wildcard};
 
@@ -149,7 +149,7 @@ pub struct Visit<'v> {
 
 impl Node<'_> {
     /// `reached` is whether find gets this far.
-    pub fn evaluate(&self, call: &Call, visit: &mut Visit, reached: Truth) -> Truth {
+    pub fn evaluate(&self, call: &Launch, visit: &mut Visit, reached: Truth) -> Truth {
         match self {
             Self::All(terms) => terms.iter().fold(Truth::Yes, |so_far, term| match so_far {
                 Truth::No => so_far,
@@ -221,7 +221,7 @@ impl Node<'_> {
     }
 }
 
-fn test(call: &Call, visit: &Visit, name: &str, value: &str) -> Option<bool> {
+fn test(call: &Launch, visit: &Visit, name: &str, value: &str) -> Option<bool> {
     let kind = visit.kind.filter(|_| is_known(value))?;
     let stat = |file: &str| call.facts().stat(&call.absolute(file));
     let folded = |text: &str| wildcard(&value.to_lowercase(), &text.to_lowercase());

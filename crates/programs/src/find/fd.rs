@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use seamgate_effects::{EntryKind, GitQuestion, Stream, Walk, is_known, path};
 
 use super::{MAX_FOUND, run_on, unknown_beneath};
-use crate::call::Call;
+use crate::call::Launch;
 use crate::regex::{self, Syntax};
 use crate::text::{beneath, terminated, wildcard};
 
 /// The position of `--exec`'s first word, and the operands that come before it.
-fn own_operands<'a>(call: &Call<'a>) -> (Option<usize>, &'a [&'a str]) {
+fn own_operands<'a>(call: &Launch<'a>) -> (Option<usize>, &'a [&'a str]) {
     let args = call.args;
     let command = args.given("--exec --exec-batch").next().map(|flag| flag.at);
     let own = args.positions.iter().take_while(|&&at| command.is_none_or(|start| at < start));
@@ -18,14 +18,14 @@ fn own_operands<'a>(call: &Call<'a>) -> (Option<usize>, &'a [&'a str]) {
 }
 
 /// The files that git does not ignore; `None` if nothing is passed over.
-fn not_ignored(call: &Call, folder: &str) -> Option<HashSet<String>> {
+fn not_ignored(call: &Launch, folder: &str) -> Option<HashSet<String>> {
     let ask = |question| call.facts().git(folder, &question).ok();
     let top = (!call.args.has("--no-ignore")).then(|| ask(GitQuestion::Root))??.pop()?;
     let files = [ask(GitQuestion::Tracked)?, ask(GitQuestion::Untracked)?].concat();
     Some(files.iter().map(|file| beneath(&top, file)).collect())
 }
 
-fn walk(call: &Call, search: &str, start: &str) -> Option<Vec<String>> {
+fn walk(call: &Launch, search: &str, start: &str) -> Option<Vec<String>> {
     let args = call.args;
     let folder = Some(call.absolute(start)).filter(|folder| is_known(folder))?;
     let syntax = if args.has("--fixed-strings") { Syntax::Fixed } else { Syntax::Perl };
@@ -51,14 +51,14 @@ fn walk(call: &Call, search: &str, start: &str) -> Option<Vec<String>> {
     (paths.len() <= MAX_FOUND).then_some(paths)
 }
 
-fn found(call: &Call) -> Vec<String> {
+fn found(call: &Launch) -> Vec<String> {
     let (search, starts) = own_operands(call).1.split_first().unwrap_or((&"", &[]));
     let starts = if starts.is_empty() { &["."] } else { starts };
     let each = |start: &&str| walk(call, search, start).unwrap_or(vec![unknown_beneath(start)]);
     starts.iter().flat_map(each).collect()
 }
 
-pub fn fd(call: &mut Call) {
+pub fn fd(call: &mut Launch) {
     let Some(rest) = own_operands(call).0.and_then(|at| call.args.words.get(at..)) else { return };
     let mut words: Vec<String> = rest.iter().take_while(|word| *word != ";").cloned().collect();
     if !words.iter().any(|word| word.contains('{')) {
@@ -67,7 +67,7 @@ pub fn fd(call: &mut Call) {
     run_on(call, &words, &found(call), call.args.has("--exec-batch"));
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let end = if call.args.has("--print0") { '\0' } else { '\n' };
     own_operands(call).0.is_none().then(|| Stream::literal(terminated(found(call), end)))
 }

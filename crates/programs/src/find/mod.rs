@@ -9,7 +9,7 @@ use expression::{Action, Node, Parser, Truth, Visit};
 use seamgate_effects::{EntryKind, Step, Stream, UNKNOWN, Walk, WriteMode, is_known, path};
 
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 use crate::regex::Syntax;
 use crate::text::{base_name, beneath};
 
@@ -33,7 +33,7 @@ struct Found {
 }
 
 impl<'a> Search<'a> {
-    fn parse(call: &Call<'a>) -> Self {
+    fn parse(call: &Launch<'a>) -> Self {
         let mut rest = call.args.words.get(1..).unwrap_or_default();
         let leading = rest.iter().take_while(|w| among(w, "-H -L -P -E -X -s -x -O1 -O2 -O3 --"));
         rest = rest.split_at(leading.count()).1;
@@ -54,14 +54,14 @@ impl<'a> Search<'a> {
         Self { starts, expression, actions }
     }
 
-    fn visit<'v>(&self, call: &Call, path: &'v str, kind: Option<EntryKind>) -> Visit<'v> {
+    fn visit<'v>(&self, call: &Launch, path: &'v str, kind: Option<EntryKind>) -> Visit<'v> {
         let mut visit = Visit { path, kind, actions: Vec::new(), pruned: false };
         self.expression.evaluate(call, &mut visit, Truth::Yes);
         visit
     }
 
     /// What the actions are given beneath `start`; `None` if there is no telling.
-    fn walk(&self, call: &Call, start: &str) -> Option<Vec<Found>> {
+    fn walk(&self, call: &Launch, start: &str) -> Option<Vec<Found>> {
         let args = call.args;
         let depth = |name| args.value(name).and_then(|depth| depth.parse::<usize>().ok());
         let mut folder = Some(call.absolute(start)).filter(|folder| is_known(folder))?;
@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
         Some(found)
     }
 
-    fn run(&self, call: &Call) -> Vec<Found> {
+    fn run(&self, call: &Launch) -> Vec<Found> {
         let anything = |start: &str| {
             let each = |action| Found { action, path: start.to_owned(), kind: None };
             (0..self.actions.len()).map(each).collect()
@@ -114,7 +114,7 @@ impl<'a> Search<'a> {
     }
 }
 
-pub fn find(call: &mut Call) {
+pub fn find(call: &mut Launch) {
     let search = Search::parse(call);
     if call.args.has("-delete") && search.starts.iter().any(|start| call.absolute(start) == "/") {
         call.opaque(seamgate_effects::Opacity::Delete, "deletes from the whole file system");
@@ -150,7 +150,7 @@ pub fn unknown_beneath(folder: &str) -> String {
     beneath(folder, &UNKNOWN.to_string())
 }
 
-fn execute(call: &mut Call, action: &Action, paths: Vec<String>) {
+fn execute(call: &mut Launch, action: &Action, paths: Vec<String>) {
     let fill = |path: &str| action.words.iter().map(|word| word.replace("{}", path)).collect();
     if action.name.ends_with("dir") && paths.len() <= MAX_SEPARATE_RUNS {
         let back = call.cwd.clone();
@@ -165,7 +165,7 @@ fn execute(call: &mut Call, action: &Action, paths: Vec<String>) {
 }
 
 /// Runs `words` with `{}` standing for each path in turn, or for all of them if `batched`.
-pub fn run_on(call: &mut Call, words: &[String], paths: &[String], batched: bool) {
+pub fn run_on(call: &mut Launch, words: &[String], paths: &[String], batched: bool) {
     let fill = |path: &str| words.iter().map(|word| word.replace("{}", path)).collect();
     let stands_alone = words.iter().filter(|word| word.contains("{}")).eq(["{}"]);
     if !batched && paths.len() <= MAX_SEPARATE_RUNS {
@@ -179,7 +179,7 @@ pub fn run_on(call: &mut Call, words: &[String], paths: &[String], batched: bool
     }
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let search = Search::parse(call);
     let format = match search.actions[..] {
         [Action { name: "-print", .. }] => r"%p\n",

@@ -3,7 +3,7 @@
 use seamgate_effects::{GitQuestion, Opacity, Step, Stream, UNKNOWN, WriteMode, is_known};
 
 use super::{ask_one, from_top};
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::{beneath, split_words, wildcard};
 
 /// Keys whose value is a command.
@@ -30,7 +30,7 @@ fn key_among(key: &str, patterns: &str) -> bool {
 }
 
 /// The settings that the command line and the environment give.
-fn overrides(call: &Call) -> Vec<(String, String)> {
+fn overrides(call: &Launch) -> Vec<(String, String)> {
     let args = call.args;
     let variable = |name: &str| call.context.variable(name);
     let count = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
@@ -48,12 +48,12 @@ fn overrides(call: &Call) -> Vec<(String, String)> {
 }
 
 /// The value in force.
-pub fn value(call: &Call, key: &str) -> Option<String> {
+pub fn value(call: &Launch, key: &str) -> Option<String> {
     let given = overrides(call).into_iter().rfind(|(name, _)| name.eq_ignore_ascii_case(key));
     given.map(|(_, value)| value).or_else(|| ask_one(call, GitQuestion::Config(key.to_owned())))
 }
 
-pub fn run_named_programs(call: &mut Call) {
+pub fn run_named_programs(call: &mut Launch) {
     let settings = overrides(call).into_iter().filter(|(key, _)| key_among(key, COMMAND_KEYS));
     let variables = COMMAND_VARIABLES.split(' ').filter_map(|name| call.context.variable(name));
     for command in settings.map(|(_, value)| value).chain(variables).collect::<Vec<_>>() {
@@ -69,7 +69,7 @@ fn is_usual(command: &str) -> bool {
     words.next().is_none_or(|word| crate::args::among(word, USUAL_COMMANDS)) && words.all(is_flag)
 }
 
-pub fn expand_alias(call: &mut Call, name: &str) {
+pub fn expand_alias(call: &mut Launch, name: &str) {
     let args = call.args;
     if !is_known(name) {
         return call.opaque(Opacity::Code, "is given its subcommand only at run time");
@@ -87,7 +87,7 @@ pub fn expand_alias(call: &mut Call, name: &str) {
 }
 
 /// `git config` counts as a write only when the setting could do harm later.
-pub fn write(call: &mut Call) {
+pub fn write(call: &mut Launch) {
     let args = call.args;
     let skip = usize::from(args.first() == Some("set"));
     let reads = args.has("--get --get-all --get-regexp --list --unset --unset-all");
@@ -112,7 +112,7 @@ pub fn write(call: &mut Call) {
     call.write(&file, WriteMode::Edit);
 }
 
-fn is_risky(call: &Call, key: &str, value: &str) -> bool {
+fn is_risky(call: &Launch, key: &str, value: &str) -> bool {
     if key_among(key, "alias.*") {
         let words = [vec!["git".to_owned()], split_words(value)].concat();
         let harmless = "status log diff show commit branch checkout switch add fetch pull";

@@ -12,10 +12,10 @@ pub use prints::prints;
 use seamgate_effects::{GitQuestion, Stream, is_known, path};
 
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 use crate::text::{beneath, owned, wildcard};
 
-pub fn run(call: &mut Call) {
+pub fn run(call: &mut Launch) {
     let args = call.args;
     call.plain = plain_words(call);
     config::run_named_programs(call);
@@ -51,7 +51,7 @@ pub fn run(call: &mut Call) {
 }
 
 /// The words without the global options that change nothing about what runs.
-fn plain_words(call: &Call) -> Option<Vec<String>> {
+fn plain_words(call: &Launch) -> Option<Vec<String>> {
     let args = call.args;
     let mut globals = args.flags.iter().filter(|flag| flag.at < args.subcommand_at).peekable();
     globals.peek()?;
@@ -63,46 +63,46 @@ fn plain_words(call: &Call) -> Option<Vec<String>> {
 }
 
 /// The work tree that the command names, if it names one.
-fn named_work_tree(call: &Call) -> Option<String> {
+fn named_work_tree(call: &Launch) -> Option<String> {
     let named = call.args.value("--work-tree").map(str::to_owned);
     Some(call.absolute(&named.or_else(|| call.context.variable("GIT_WORK_TREE"))?))
 }
 
 /// The folder that holds the repository that the command names, if it names one.
-fn named_repository(call: &Call) -> Option<String> {
+fn named_repository(call: &Launch) -> Option<String> {
     let named = call.args.value("--git-dir").map(str::to_owned);
     let folder = call.absolute(&named.or_else(|| call.context.variable("GIT_DIR"))?);
     Some(folder.strip_suffix("/.git").map(str::to_owned).unwrap_or(folder))
 }
 
 /// Where the command finds its refs and configuration.
-fn repository(call: &Call) -> String {
+fn repository(call: &Launch) -> String {
     named_repository(call).unwrap_or_else(|| call.cwd.clone())
 }
 
 /// Where the command finds its files.
-fn work_folder(call: &Call) -> String {
+fn work_folder(call: &Launch) -> String {
     let elsewhere = |tree: &String| path::within(tree, &call.cwd).is_none();
     named_work_tree(call).filter(elsewhere).unwrap_or_else(|| call.cwd.clone())
 }
 
 /// git's answer; `None` if there is no telling.
-fn ask(call: &Call, question: GitQuestion) -> Option<Vec<String>> {
+fn ask(call: &Launch, question: GitQuestion) -> Option<Vec<String>> {
     let dir = repository(call);
     is_known(&dir).then(|| call.facts().git(&dir, &question).ok())?
 }
 
-fn ask_one(call: &Call, question: GitQuestion) -> Option<String> {
+fn ask_one(call: &Launch, question: GitQuestion) -> Option<String> {
     ask(call, question)?.pop()
 }
 
 /// `file`, which is relative to the top of the work tree, as an absolute path.
-fn from_top(call: &Call, file: &str) -> String {
+fn from_top(call: &Launch, file: &str) -> String {
     beneath(&ask_one(call, GitQuestion::Root).unwrap_or_else(|| call.cwd.clone()), file)
 }
 
 /// The pathspecs among `operands` and in `--pathspec-from-file`.
-fn pathspecs(call: &Call, operands: &[&str]) -> Vec<String> {
+fn pathspecs(call: &Launch, operands: &[&str]) -> Vec<String> {
     let mut specs = owned(operands);
     if let Some(file) = call.args.value("--pathspec-from-file") {
         let Stream { text, .. } = call.content(file);
@@ -113,7 +113,7 @@ fn pathspecs(call: &Call, operands: &[&str]) -> Vec<String> {
 
 /// The absolute paths of the files in git's answer that `specs` select; `None` if there is no
 /// telling.
-fn select(call: &Call, question: GitQuestion, specs: &[String]) -> Option<Vec<String>> {
+fn select(call: &Launch, question: GitQuestion, specs: &[String]) -> Option<Vec<String>> {
     if specs.iter().any(|spec| !is_known(spec) || spec.starts_with(':')) {
         return None;
     }

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use seamgate_effects::{EntryKind, GitQuestion, Stream, Taint, UNKNOWN, Walk, path};
 
 use super::{ask, ask_one, from_top, select};
-use crate::call::Call;
+use crate::call::Launch;
 use crate::find::MAX_FOUND;
 use crate::text::{beneath, owned, terminated, wildcard};
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let args = call.args;
     let lines = match args.subcommand[..] {
         ["archive"] => return archive(call),
@@ -30,11 +30,11 @@ pub fn prints(call: &Call) -> Option<Stream> {
     Some(Stream::literal(terminated(lines, if args.has("-z") { '\0' } else { '\n' })))
 }
 
-fn branch(call: &Call) -> Option<Vec<String>> {
+fn branch(call: &Launch) -> Option<Vec<String>> {
     Some(vec![ask_one(call, GitQuestion::Branch)?])
 }
 
-fn branches(call: &Call) -> Option<Vec<String>> {
+fn branches(call: &Launch) -> Option<Vec<String>> {
     let current = ask_one(call, GitQuestion::Branch);
     let patterns = &call.args.operands;
     let refs = ask(call, GitQuestion::Refs("refs/heads/".to_owned()))?;
@@ -45,13 +45,13 @@ fn branches(call: &Call) -> Option<Vec<String>> {
 }
 
 /// The selected files, relative to `base` where they lie beneath it.
-fn files(call: &Call, question: GitQuestion, specs: &[&str], base: &str) -> Option<Vec<String>> {
+fn files(call: &Launch, question: GitQuestion, specs: &[&str], base: &str) -> Option<Vec<String>> {
     let specs = if specs.is_empty() { vec![base.to_owned()] } else { owned(specs) };
     let relative = |file: &String| path::within(base, file).unwrap_or(file).to_owned();
     Some(select(call, question, &specs)?.iter().map(relative).collect())
 }
 
-fn listed_files(call: &Call) -> Option<Vec<String>> {
+fn listed_files(call: &Launch) -> Option<Vec<String>> {
     let args = call.args;
     if !args.only("-C -z --cached --modified --others --ignored --exclude-standard") {
         return None;
@@ -70,7 +70,7 @@ fn listed_files(call: &Call) -> Option<Vec<String>> {
 }
 
 /// The untracked files with the ignored ones, or with `--ignored` only those.
-fn with_ignored(call: &Call) -> Option<Vec<String>> {
+fn with_ignored(call: &Launch) -> Option<Vec<String>> {
     let args = call.args;
     let mut others: HashSet<_> =
         files(call, GitQuestion::Tracked, &[], &call.cwd)?.into_iter().collect();
@@ -92,13 +92,13 @@ fn with_ignored(call: &Call) -> Option<Vec<String>> {
     Some(listed.collect()).filter(|listed: &Vec<_>| listed.len() <= MAX_FOUND)
 }
 
-fn changed_files(call: &Call) -> Option<Vec<String>> {
+fn changed_files(call: &Launch) -> Option<Vec<String>> {
     let args = call.args;
     let only_paths = args.dashes == Some(0) || args.operands.iter().all(|f| call.kind(f).is_some());
     only_paths.then(|| files(call, GitQuestion::Modified, &args.operands, &from_top(call, "")))?
 }
 
-pub fn archive(call: &Call) -> Option<Stream> {
+pub fn archive(call: &Launch) -> Option<Stream> {
     let prefix = call.args.value("--prefix").unwrap_or_default();
     let members = files(call, GitQuestion::Tracked, call.args.after(1), &call.cwd);
     let members = members.unwrap_or(vec![UNKNOWN.into()]);

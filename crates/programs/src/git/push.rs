@@ -3,9 +3,9 @@
 use seamgate_effects::{Flag, GitQuestion, Operand};
 
 use super::{ask, ask_one, config};
-use crate::call::Call;
+use crate::call::Launch;
 
-pub fn push(call: &mut Call) {
+pub fn push(call: &mut Launch) {
     let args = call.args;
     let branch = ask_one(call, GitQuestion::Branch);
     let setting = |name: &str| config::value(call, &format!("branch.{}.{name}", branch.as_ref()?));

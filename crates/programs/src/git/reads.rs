@@ -4,13 +4,13 @@ use seamgate_effects::{Sweep, WriteMode, path};
 
 use super::{from_top, pathspecs, prints};
 use crate::args::among;
-use crate::call::Call;
+use crate::call::Launch;
 
 /// Flags with which a diff shows names and counts, but no lines.
 const SUMMARIES: &str = "--stat --numstat --shortstat --name-only --name-status --quiet \
     --no-patch --summary --raw -t -e -s";
 
-pub fn show(call: &mut Call, name: &str) {
+pub fn show(call: &mut Launch, name: &str) {
     let args = call.args;
     let exposes = match name {
         "diff" | "show" | "cat-file" | "difftool" => args.has("--patch") || !args.has(SUMMARIES),
@@ -42,7 +42,7 @@ pub fn show(call: &mut Call, name: &str) {
 }
 
 /// Whether `git diff` compares two paths on disk, as it does if one is outside the project.
-fn compares_files(call: &Call) -> bool {
+fn compares_files(call: &Launch) -> bool {
     let root = &call.context.place().root;
     let inside = |file: &str| path::within(root, &call.absolute(file)).is_some();
     let operands = &call.args.operands;
@@ -51,7 +51,7 @@ fn compares_files(call: &Call) -> bool {
 }
 
 /// Forcing an ignored file into the index is the first step to publishing it.
-pub fn add(call: &mut Call) {
+pub fn add(call: &mut Launch) {
     let args = call.args;
     if !args.has("--force") {
         return;
@@ -65,7 +65,7 @@ pub fn add(call: &mut Call) {
     }
 }
 
-pub fn archive(call: &mut Call) {
+pub fn archive(call: &mut Launch) {
     let args = call.args;
     let tracked = Sweep { skip_untracked: true, ..Sweep::default() };
     for spec in if args.operands.len() < 2 { &["."] } else { args.after(1) } {

@@ -3,10 +3,10 @@
 use seamgate_effects::{GitQuestion, Hazard, Stake, is_known};
 
 use super::{ask, config, repository};
-use crate::call::Call;
+use crate::call::Launch;
 
 /// Points `refs` at another revision, or deletes them.
-pub fn move_refs(call: &mut Call, refs: Vec<String>, to: Option<&str>) {
+pub fn move_refs(call: &mut Launch, refs: Vec<String>, to: Option<&str>) {
     let mut named = Vec::new();
     for name in refs {
         // A name that is partly unknown may be any ref that starts in the same way.
@@ -24,7 +24,7 @@ pub fn move_refs(call: &mut Call, refs: Vec<String>, to: Option<&str>) {
     }
 }
 
-fn drop_stash(call: &mut Call, index: Option<usize>) {
+fn drop_stash(call: &mut Launch, index: Option<usize>) {
     call.hazard(Hazard::DiscardStash, vec![Stake::Stash { dir: repository(call), index }]);
 }
 
@@ -36,7 +36,7 @@ fn stash_index(name: &str) -> Option<usize> {
     }
 }
 
-pub fn stash(call: &mut Call, action: &str) {
+pub fn stash(call: &mut Launch, action: &str) {
     match action {
         "drop" => drop_stash(call, call.args.first().map_or(Some(0), stash_index)),
         "clear" => drop_stash(call, None),
@@ -44,7 +44,7 @@ pub fn stash(call: &mut Call, action: &str) {
     }
 }
 
-pub fn branch_or_tag(call: &mut Call, kind: &str) {
+pub fn branch_or_tag(call: &mut Launch, kind: &str) {
     let args = call.args;
     let space = match kind {
         "tag" => "tags",
@@ -66,7 +66,7 @@ pub fn branch_or_tag(call: &mut Call, kind: &str) {
     }
 }
 
-pub fn update_ref(call: &mut Call) {
+pub fn update_ref(call: &mut Launch) {
     let args = call.args;
     if args.has("--stdin") {
         let input = call.content("-").text;
@@ -83,7 +83,7 @@ pub fn update_ref(call: &mut Call) {
     }
 }
 
-fn change_ref(call: &mut Call, name: &str, to: Option<&str>) {
+fn change_ref(call: &mut Launch, name: &str, to: Option<&str>) {
     if name == "refs/stash" {
         drop_stash(call, None);
     } else {
@@ -92,7 +92,7 @@ fn change_ref(call: &mut Call, name: &str, to: Option<&str>) {
 }
 
 /// The subcommands that erase the reflog or unreachable objects.
-pub fn forget(call: &mut Call, name: &str, action: &str) {
+pub fn forget(call: &mut Launch, name: &str, action: &str) {
     let args = call.args;
     let is_soon = |date: &str| {
         let far = ["never", "false", "week", "month", "year", "days"];

@@ -3,9 +3,9 @@
 use seamgate_effects::{GitChange, Step, is_known};
 
 use super::work_folder;
-use crate::call::Call;
+use crate::call::Launch;
 
-pub fn changes(call: &mut Call, name: &str, action: &str) {
+pub fn changes(call: &mut Launch, name: &str, action: &str) {
     let args = call.args;
     let is_partial =
         args.has("--patch --interactive --intent-to-add --staged --pathspec-from-file");

@@ -6,7 +6,7 @@ use seamgate_effects::{
 
 use super::refs::move_refs;
 use super::{ask, ask_one, config, from_top, named_work_tree, pathspecs, select, work_folder};
-use crate::call::Call;
+use crate::call::Launch;
 use crate::{files, patch};
 
 /// How many of the files that `git rm` removes are listed one by one.
@@ -17,13 +17,13 @@ fn widened(pathspecs: Vec<String>) -> Vec<String> {
     if pathspecs.iter().all(|spec| is_known(spec)) { pathspecs } else { Vec::new() }
 }
 
-fn discard_edits(call: &mut Call, pathspecs: Vec<String>, staged: bool) {
+fn discard_edits(call: &mut Launch, pathspecs: Vec<String>, staged: bool) {
     let stake = Stake::Edits { dir: work_folder(call), pathspecs: widened(pathspecs), staged };
     call.hazard(Hazard::DiscardEdits, vec![stake]);
 }
 
 /// Puts back the paths that the command names.
-fn revert(call: &mut Call, pathspecs: Vec<String>, staged: bool) {
+fn revert(call: &mut Launch, pathspecs: Vec<String>, staged: bool) {
     for spec in pathspecs.iter().filter(|spec| !spec.starts_with(':')) {
         call.write(spec, WriteMode::Edit);
     }
@@ -31,11 +31,11 @@ fn revert(call: &mut Call, pathspecs: Vec<String>, staged: bool) {
 }
 
 /// Whether it would wait for a person to pick each change.
-fn only_prompts(call: &Call) -> bool {
+fn only_prompts(call: &Launch) -> bool {
     call.args.has("--patch --interactive") && !call.is_answered()
 }
 
-pub fn reset(call: &mut Call) {
+pub fn reset(call: &mut Launch) {
     let args = call.args;
     let mode = args.given("--hard --merge --keep --soft --mixed").next_back();
     match mode.map(|flag| &*flag.name) {
@@ -54,7 +54,7 @@ pub fn reset(call: &mut Call) {
     }
 }
 
-pub fn checkout(call: &mut Call) {
+pub fn checkout(call: &mut Launch) {
     let args = call.args;
     if only_prompts(call) {
         return;
@@ -80,7 +80,7 @@ pub fn checkout(call: &mut Call) {
 }
 
 /// Whether `git checkout` takes its first operand for a revision.
-fn is_revision(call: &Call, word: &str) -> bool {
+fn is_revision(call: &Launch, word: &str) -> bool {
     let alone = call.args.operands.len() == 1;
     if word == "-" || !is_known(word) {
         return true;
@@ -93,7 +93,7 @@ fn is_revision(call: &Call, word: &str) -> bool {
     (alone && !is_file) || ask_one(call, GitQuestion::Revision(word.to_owned())).is_some()
 }
 
-pub fn restore(call: &mut Call) {
+pub fn restore(call: &mut Launch) {
     let args = call.args;
     let specs = pathspecs(call, &args.operands);
     let staged = args.has("--staged");
@@ -103,7 +103,7 @@ pub fn restore(call: &mut Call) {
     }
 }
 
-pub fn clean(call: &mut Call) {
+pub fn clean(call: &mut Launch) {
     let args = call.args;
     let force = args.given("--force").count();
     let unguarded = || {
@@ -135,7 +135,7 @@ pub fn clean(call: &mut Call) {
 }
 
 /// Without `--force`, `git rm` refuses to remove a file that has changes.
-pub fn remove(call: &mut Call) {
+pub fn remove(call: &mut Launch) {
     let args = call.args;
     let specs = pathspecs(call, &args.operands);
     if args.has("--cached") || specs.is_empty() {
@@ -153,7 +153,7 @@ pub fn remove(call: &mut Call) {
     }
 }
 
-pub fn rename(call: &mut Call) {
+pub fn rename(call: &mut Launch) {
     let overwrite = call.args.has("--force");
     for (from, to) in files::destinations(call) {
         call.steps.push(Step::Move { from: from.to_owned(), to, overwrite });
@@ -161,7 +161,7 @@ pub fn rename(call: &mut Call) {
 }
 
 /// `read-tree` and `checkout-index`.
-pub fn plumbing(call: &mut Call) {
+pub fn plumbing(call: &mut Launch) {
     let args = call.args;
     if args.has("--reset") && args.has("-u") {
         discard_edits(call, Vec::new(), true);
@@ -174,7 +174,7 @@ pub fn plumbing(call: &mut Call) {
     }
 }
 
-pub fn apply(call: &mut Call) {
+pub fn apply(call: &mut Launch) {
     let args = call.args;
     if args.has("--cached --abort --continue --skip --quit")
         || (args.has("--check --stat") && !args.has("--apply"))
@@ -188,7 +188,7 @@ pub fn apply(call: &mut Call) {
 }
 
 /// Everything uncommitted in another work tree.
-fn discard_tree(call: &mut Call, dir: String, untracked: bool) {
+fn discard_tree(call: &mut Launch, dir: String, untracked: bool) {
     let edits = Stake::Edits { dir: dir.clone(), pathspecs: Vec::new(), staged: true };
     call.hazard(Hazard::DiscardEdits, vec![edits]);
     if untracked {
@@ -205,7 +205,7 @@ fn discard_tree(call: &mut Call, dir: String, untracked: bool) {
 }
 
 /// `git worktree`.
-pub fn linked(call: &mut Call, action: &str) {
+pub fn linked(call: &mut Launch, action: &str) {
     let args = call.args;
     let Some(folder) = args.first() else { return };
     if action == "add" {
@@ -230,7 +230,7 @@ pub fn linked(call: &mut Call, action: &str) {
 }
 
 /// A linked work tree is named by its path, or by the last part of that.
-fn find_work_tree(call: &Call, dir: String, name: &str) -> Option<String> {
+fn find_work_tree(call: &Launch, dir: String, name: &str) -> Option<String> {
     if call.kind(&path::join(&dir, ".git")).is_some() {
         return Some(dir);
     }
@@ -239,7 +239,7 @@ fn find_work_tree(call: &Call, dir: String, name: &str) -> Option<String> {
     path::parent(link.trim_end()).map(str::to_owned)
 }
 
-pub fn submodules(call: &mut Call, action: &str) {
+pub fn submodules(call: &mut Launch, action: &str) {
     let args = call.args;
     let discards = matches!(action, "deinit" | "update") && args.has("--force");
     if !discards && action != "foreach" {

@@ -5,7 +5,7 @@ use seamgate_effects::is_known;
 use seamgate_effects::secret::{holds_secrets, looks_secret};
 
 use super::{Command, command, until};
-use crate::call::Call;
+use crate::call::Launch;
 use crate::filters::MAX_LINE_BYTES;
 use crate::regex::{self, Syntax};
 
@@ -159,7 +159,7 @@ impl Script {
 }
 
 /// Whether `script` would leave `file` blank, or take a secret out of a file of variables.
-pub fn destroys(call: &Call, file: &str, script: &str, syntax: Syntax) -> bool {
+pub fn destroys(call: &Launch, file: &str, script: &str, syntax: Syntax) -> bool {
     let size = call.facts().stat(&call.absolute(file)).map(|stat| stat.size);
     if call.args.operands.len() > MAX_TRIED_FILES || size.is_none_or(|size| size > MAX_TRIED_BYTES)
     {

@@ -5,7 +5,7 @@ mod follow;
 use seamgate_effects::secret::is_env_file;
 use seamgate_effects::{Opacity, Stream, WriteMode};
 
-use crate::call::Call;
+use crate::call::Launch;
 use crate::filters::map_lines;
 use crate::regex::Syntax;
 use follow::{Script, destroys};
@@ -80,7 +80,7 @@ fn parse(mut script: &str) -> Vec<Command<'_>> {
     commands
 }
 
-fn script_and_files<'a>(call: &Call<'a>) -> (String, &'a [&'a str]) {
+fn script_and_files<'a>(call: &Launch<'a>) -> (String, &'a [&'a str]) {
     let args = call.args;
     // BSD sed takes the suffix of `-i` as a word of its own.
     let suffixed = args.has("--in-place")
@@ -124,7 +124,7 @@ fn masks_values(commands: &[Command], script: &str, syntax: Syntax) -> bool {
         && tried.is_some_and(|lines| !lines.concat().contains(['§', '¶']))
 }
 
-pub fn sed(call: &mut Call) {
+pub fn sed(call: &mut Launch) {
     let args = call.args;
     let (script, files) = script_and_files(call);
     let commands = parse(&script);
@@ -162,16 +162,16 @@ pub fn sed(call: &mut Call) {
     }
 }
 
-fn syntax(call: &Call) -> Syntax {
+fn syntax(call: &Launch) -> Syntax {
     if call.args.has("--regexp-extended") { Syntax::Extended } else { Syntax::Basic }
 }
 
 /// Whether a script in another tool's spelling keeps nothing of `file`, or none of its secrets.
-pub fn erases(call: &Call, file: &str, script: &str, syntax: Syntax) -> bool {
+pub fn erases(call: &Launch, file: &str, script: &str, syntax: Syntax) -> bool {
     empties(&parse(script), false) || destroys(call, file, script, syntax)
 }
 
-pub fn prints(call: &Call) -> Option<Stream> {
+pub fn prints(call: &Launch) -> Option<Stream> {
     let (script, files) = script_and_files(call);
     if !call.args.only("--expression --regexp-extended --quiet") {
         return None;

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::link::{self, Binding, Place};
+use super::link::{self, Binding, Destination};
 use crate::model::{
-    Call, Entry, Expr, Key, Language, Module, NOTHING, Name, Names, Node, NodeId, Role, Scope,
+    CallNode, Entry, Expr, Key, Language, Module, NOTHING, Name, Names, Node, NodeId, Role, Scope,
     ScopeId, ScopeKind, Span, TOP, UNKNOWN,
 };
 
@@ -124,7 +124,7 @@ impl Builder {
 
     pub fn call(&mut self, callee: NodeId, mark: usize, span: Span) -> NodeId {
         let arguments = self.entries(mark);
-        self.module.calls.push(Call { callee, arguments, span });
+        self.module.calls.push(CallNode { callee, arguments, span });
         self.add(Expr::Call(self.module.calls.len() as u32 - 1))
     }
 
@@ -218,11 +218,11 @@ impl Builder {
     }
 
     /// Binds a name. If `surely`, it holds `value` alone until the open run of statements ends.
-    pub fn bind(&mut self, place: Place, name: &str, value: NodeId, surely: bool) {
+    pub fn bind(&mut self, place: Destination, name: &str, value: NodeId, surely: bool) {
         let name = self.name(name);
         self.christen(value, name);
         // A foreign object may call what is stored in it.
-        if !matches!(place, Place::FieldOf(_)) {
+        if !matches!(place, Destination::FieldOf(_)) {
             self.set_role(value, Role::Named);
         }
         if surely {

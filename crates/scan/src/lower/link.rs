@@ -8,7 +8,7 @@ use crate::model::{
 
 /// Where a binding goes.
 #[derive(Debug, Clone, Copy)]
-pub enum Place {
+pub enum Destination {
     /// It declares the name in this scope.
     In(ScopeId),
     /// To whichever declaration is visible from this scope.
@@ -19,7 +19,7 @@ pub enum Place {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Binding {
-    pub place: Place,
+    pub place: Destination,
     pub name: Name,
     pub value: NodeId,
     /// Where it is written.
@@ -50,22 +50,22 @@ struct Variables {
 pub fn link(module: &mut Module, bindings: Vec<Binding>) {
     let mut variables = Variables::default();
     for binding in &bindings {
-        if let Place::In(scope) = binding.place {
+        if let Destination::In(scope) = binding.place {
             variables.declare(scope, binding.name);
         }
     }
     for binding in &bindings {
         let scope = match binding.place {
-            Place::In(scope) => scope,
-            Place::SeenFrom(scope) => variables
+            Destination::In(scope) => scope,
+            Destination::SeenFrom(scope) => variables
                 .visible(module, scope, binding.name)
                 .map_or(TOP, |own| variables.all[own].scope),
-            Place::FieldOf(_) => continue,
+            Destination::FieldOf(_) => continue,
         };
         variables.bind(module, scope, binding);
     }
     for binding in &bindings {
-        if let Place::FieldOf(object) = binding.place {
+        if let Destination::FieldOf(object) = binding.place {
             variables.bind_field(module, object, binding);
         }
     }

@@ -6,7 +6,7 @@ use ruff_text_size::Ranged;
 
 use super::SyntaxError;
 use super::builder::Builder;
-use super::link::Place;
+use super::link::Destination;
 use crate::model::{Expr, Key, NOTHING, NodeId, ScopeId, ScopeKind, Span, TOP, UNKNOWN};
 
 /// A quoted annotation that is longer than this is not read.
@@ -24,7 +24,7 @@ pub(super) fn lower(source: &str, builder: &mut Builder) -> Result<(), SyntaxErr
 struct Lowering<'b> {
     builder: &'b mut Builder,
     /// What `global` and `nonlocal` have named in the open function.
-    outer_names: Vec<(ast::name::Name, Place)>,
+    outer_names: Vec<(ast::name::Name, Destination)>,
     class: Option<ScopeId>,
 }
 
@@ -80,9 +80,9 @@ impl<'a> Visitor<'a> for Lowering<'_> {
                 visitor::walk_stmt(self, statement);
                 self.builder.loops -= 1;
             }
-            Stmt::Global(global) => self.declare_outer(&global.names, Place::In(TOP)),
+            Stmt::Global(global) => self.declare_outer(&global.names, Destination::In(TOP)),
             Stmt::Nonlocal(nonlocal) => {
-                self.declare_outer(&nonlocal.names, Place::SeenFrom(self.builder.scope));
+                self.declare_outer(&nonlocal.names, Destination::SeenFrom(self.builder.scope));
             }
             Stmt::Expr(only) if only.value.is_string_literal_expr() => {}
             _ => visitor::walk_stmt(self, statement),
@@ -299,7 +299,7 @@ impl Lowering<'_> {
             Py::Name(name) => self.bind(&name.id, value, surely),
             Py::Attribute(attribute) => {
                 let object = self.value(&attribute.value);
-                self.builder.bind(Place::FieldOf(object), &attribute.attr, value, false);
+                self.builder.bind(Destination::FieldOf(object), &attribute.attr, value, false);
             }
             Py::List(ast::ExprList { elts, .. }) | Py::Tuple(ast::ExprTuple { elts, .. }) => {
                 for (position, target) in elts.iter().enumerate() {
@@ -314,11 +314,11 @@ impl Lowering<'_> {
 
     fn bind(&mut self, name: &str, value: NodeId, surely: bool) {
         let outer = self.outer_names.iter().find(|(outer, _)| outer == name);
-        let place = outer.map_or(Place::In(self.builder.scope), |(_, place)| *place);
+        let place = outer.map_or(Destination::In(self.builder.scope), |(_, place)| *place);
         self.builder.bind(place, name, value, surely);
     }
 
-    fn declare_outer(&mut self, names: &[ast::Identifier], place: Place) {
+    fn declare_outer(&mut self, names: &[ast::Identifier], place: Destination) {
         self.outer_names.extend(names.iter().map(|name| (name.id.clone(), place)));
     }
 
@@ -362,7 +362,7 @@ impl Lowering<'_> {
                 Some(class) => self.builder.add(Expr::This(class)),
                 None => self.builder.parameter(name, typed, default),
             };
-            self.builder.bind(Place::In(scope), name, value, true);
+            self.builder.bind(Destination::In(scope), name, value, true);
         }
         scope
     }

@@ -1,12 +1,12 @@
 //! What calls return, and what they pass.
 
 use super::{At, ModuleId, Resolver, Value, Values};
-use crate::model::{Call, EXPORTS, Expr, Key, NOTHING, NodeId, ScopeId, UNKNOWN};
+use crate::model::{CallNode, EXPORTS, Expr, Key, NOTHING, NodeId, ScopeId, UNKNOWN};
 use crate::table::{Meaning, Row};
 
 impl<'m> Resolver<'m> {
     /// The argument at a position, or with a keyword.
-    pub fn argument(&self, id: ModuleId, call: Call, which: &str) -> Option<At<NodeId>> {
+    pub fn argument(&self, id: ModuleId, call: CallNode, which: &str) -> Option<At<NodeId>> {
         let module = self.module(id);
         let arguments = module.entries(call.arguments);
         let found = match which.parse::<usize>() {
@@ -22,12 +22,12 @@ impl<'m> Resolver<'m> {
     }
 
     /// The argument that a call which [`Meaning::Passes`] returns.
-    pub fn passed_on(&self, id: ModuleId, call: Call, row: &Row) -> Option<At<NodeId>> {
+    pub fn passed_on(&self, id: ModuleId, call: CallNode, row: &Row) -> Option<At<NodeId>> {
         row.arguments.iter().find_map(|which| self.argument(id, call, which))
     }
 
     /// What a call runs: the callee, less a `.call` or `.apply`, and a module's whole export.
-    pub fn callees(&mut self, id: ModuleId, call: Call) -> Values {
+    pub fn callees(&mut self, id: ModuleId, call: CallNode) -> Values {
         let module = self.module(id);
         let mut callees = self.values(At(id, call.callee));
         if let Expr::Member(object, name) = module.node(call.callee).expr
@@ -43,7 +43,7 @@ impl<'m> Resolver<'m> {
         callees
     }
 
-    pub(super) fn result(&mut self, at: At<NodeId>, call: Call, values: &mut Values) {
+    pub(super) fn result(&mut self, at: At<NodeId>, call: CallNode, values: &mut Values) {
         if self.kept_by_method(at.0, call, values) {
             return;
         }
@@ -66,7 +66,7 @@ impl<'m> Resolver<'m> {
     }
 
     /// Handles the methods that return their receiver, or as good as.
-    fn kept_by_method(&mut self, id: ModuleId, call: Call, values: &mut Values) -> bool {
+    fn kept_by_method(&mut self, id: ModuleId, call: CallNode, values: &mut Values) -> bool {
         let module = self.module(id);
         let Expr::Member(object, name) = module.node(call.callee).expr else { return false };
         let is_kept: fn(&Value) -> bool = match module.names.text(name) {
@@ -89,7 +89,7 @@ impl<'m> Resolver<'m> {
         true
     }
 
-    fn library_result(&mut self, at: At<NodeId>, call: Call, thing: u32, values: &mut Values) {
+    fn library_result(&mut self, at: At<NodeId>, call: CallNode, thing: u32, values: &mut Values) {
         let argument =
             |own: &Self, which: &str| own.argument(at.0, call, which).unwrap_or(At(at.0, UNKNOWN));
         let callee = [Value::Library(thing)];
@@ -180,7 +180,7 @@ impl<'m> Resolver<'m> {
     }
 
     /// In `x.then(y => …)` and `x.transaction(y => …)`, `y` and `x`, which it is as good as.
-    fn callback(&self, id: ModuleId, call: Call) -> Option<(At<NodeId>, At<NodeId>)> {
+    fn callback(&self, id: ModuleId, call: CallNode) -> Option<(At<NodeId>, At<NodeId>)> {
         let module = self.module(id);
         let Expr::Member(receiver, name) = module.node(call.callee).expr else { return None };
         let Expr::Function(function) = module.node(self.argument(id, call, "0")?.1).expr else {

@@ -2,9 +2,11 @@
 
 use seamgate_policy::Boundary;
 
-use super::surroundings::Surroundings;
+use super::patient;
+use crate::authority::Surroundings;
+use crate::gate::Gate;
 use crate::judge::Mode;
-use crate::{Event, Fault, Gate};
+use crate::vocabulary::{Event, Fault};
 
 impl Gate {
     /// What a sandbox in the working folder must hide and freeze, and what a person should know
@@ -13,14 +15,30 @@ impl Gate {
     pub fn boundary(&self, will_run: bool) -> Result<(Boundary, Option<String>), Fault> {
         let mode = if will_run { Mode::Enforce } else { Mode::Check };
         let Surroundings { place, in_force, .. } =
-            &*self.surroundings(&Event::default(), None, mode)?;
+            &*self.surroundings(&Event::default(), None, patient(mode))?;
         in_force.fault.clone().map_or(Ok(()), Err)?;
         let notice = in_force.notice.clone().or_else(|| in_force.reminder.clone());
         Ok((in_force.policy.boundary(place.clone())?, notice))
+    }
+
+    /// What the policy for the project around `cwd` means for a sandbox's network.
+    pub fn network(&self, cwd: &str) -> Result<crate::vocabulary::network::Plan, Fault> {
+        let event = Event { cwd: Some(cwd.to_owned()), ..Event::default() };
+        let in_force = &self.surroundings(&event, None, patient(Mode::Enforce))?.in_force;
+        in_force
+            .fault
+            .clone()
+            .map_or_else(|| Ok(crate::vocabulary::network::Plan::of(&in_force.policy)), Err)
+    }
+
+    /// Whether the policy for the working folder lets only reads through. One that cannot be found
+    /// is taken to.
+    pub fn is_dry_run(&self) -> bool {
+        self.in_force(self.own_project(), Mode::Check).map_or(true, |own| own.policy.is_dry_run())
     }
 }
 
 /// Whether the log would mask something in `text`: a token, a private key or a URL's password.
 pub fn shows_secret(text: &str) -> bool {
-    crate::mask::text(text) != text
+    crate::base::mask::text(text) != text
 }

@@ -1,14 +1,13 @@
 //! The agent's handle: the ways to ask for a verdict, which all lead to one `answer`.
 
-mod answer;
-mod batch;
+mod agent;
+mod backlog;
 pub(crate) mod boundary;
-mod claimed;
-mod conclude;
-mod known;
+mod offers;
 mod served;
-mod site;
+mod stages;
 mod surroundings;
+mod testing;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -18,33 +17,36 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use seamgate_policy::Action;
 use seamgate_store::{Ticket, TicketStatus};
-use seamgate_world::{NoOwnWork, Project, World};
+use seamgate_world::Project;
 
-use self::answer::Pace;
+pub use self::agent::{Agent, Stopped};
 pub use self::served::PolicyStatus;
 use self::served::Served;
-use self::surroundings::{Checked, Surroundings};
-use crate::backlog::Backlog;
-use crate::judge::{Judged, Mode};
-use crate::remote::Remote;
-use crate::shared_store::SharedStore;
+use self::surroundings::Latest;
+pub use self::testing::{Findings, TestOutcome};
+use crate::authority::{self, Authority, Failed, Terms, WouldWait, on_fault};
+use crate::commit::reactions;
+use crate::gate::backlog::Backlog;
+use crate::judge::Mode;
 use crate::sources::InForce;
-use crate::{
-    Decision, Event, Explanation, Fault, FaultKind, Match, Options, Seam, Verdict, operator,
+use crate::vocabulary::{
+    Client, Event, Explanation, Fault, FaultKind, Options, RunDetails, Verdict,
 };
 
 /// How long a verdict may take until a policy says otherwise.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
-/// How often `wait` looks at its ticket; on a server, a tenth as often.
-const WAIT_INTERVAL: Duration = Duration::from_millis(50);
+/// How often `wait` looks at its ticket: at first, and in the end.
+const WAIT_INTERVALS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
+/// How long `check` goes without looking whether the policy's files have changed.
+const CHECK_FRESHNESS: Duration = Duration::from_millis(100);
+/// How many events share a transaction. Other writers wait meanwhile.
+const MAX_BATCH: usize = 64;
 
 /// Judges events and records them. It can be shared between threads, and cannot approve.
 pub struct Gate {
     pub(crate) options: Options,
-    pub(crate) store: SharedStore,
-    pub(crate) remote: Option<Remote>,
+    authority: Box<dyn Authority + Send + Sync>,
     pub(crate) backlog: Arc<Backlog>,
     /// The policy, if this is a server's gate.
     served: Option<Served>,
@@ -52,7 +54,7 @@ pub struct Gate {
     own_project: OnceLock<Project>,
     /// By project root.
     policies: Mutex<BTreeMap<String, Arc<InForce>>>,
-    last_checked: Mutex<Option<Checked>>,
+    latest: Mutex<Option<Latest>>,
     /// The run of events that name none.
     own_run: OnceLock<String>,
     /// The home folder, with links resolved.
@@ -70,13 +72,12 @@ impl Gate {
     pub(crate) fn with_backlog(options: Options, backlog: Arc<Backlog>) -> Self {
         Self {
             backlog,
-            store: SharedStore::new(&options),
-            remote: options.server.as_ref().map(|server| Remote::for_gate(server, &options.state)),
+            authority: authority::choose(&options),
             served: None,
             own_project: OnceLock::new(),
             options,
             policies: Mutex::default(),
-            last_checked: Mutex::default(),
+            latest: Mutex::default(),
             own_run: OnceLock::new(),
             home: OnceLock::new(),
             timeout_ms: AtomicU64::new(FIRST_TIMEOUT.as_millis() as u64),
@@ -107,7 +108,7 @@ impl Gate {
     /// ```
     pub fn with_policy(file: impl Into<PathBuf>) -> Result<Self, Fault> {
         let gate = Self::new(Options { policy: Some(file.into()), ..Options::from_environment() });
-        let fault = gate.surroundings(&Event::default(), None, Mode::Check)?.in_force.fault.clone();
+        let fault = gate.preview(&Event::default())?.in_force.fault.clone();
         fault.map_or(Ok(gate), Err)
     }
 
@@ -121,111 +122,60 @@ impl Gate {
         self.in_turn(event, Some(fault))
     }
 
-    fn in_turn(&self, event: &Event, fault: Option<Fault>) -> Verdict {
-        self.catch_up();
-        let mut verdict = self.enforce(event, fault);
-        self.follow_up(event, &mut verdict);
-        verdict
-    }
-
-    pub(crate) fn enforce(&self, event: &Event, fault: Option<Fault>) -> Verdict {
-        self.guarded(event, Mode::Enforce, fault, |verdict, _| verdict)
-    }
-
-    /// The verdict that `event` would get. Nothing is recorded, charged or opened.
-    pub fn check(&self, event: &Event) -> Verdict {
-        self.guarded(event, Mode::Check, None, |verdict, _| verdict)
-    }
-
     /// Like [`Self::handle`], for a thread that runs an event loop. If that would wait for another
     /// writer, a flush to disk or facts about files, nothing is done, and the event must go to
     /// `handle` on another thread. It still takes turns with other threads that use this gate.
     pub fn handle_at_once(&self, event: &Event) -> Option<Verdict> {
-        let answer = || self.answer(event, Mode::Enforce, Pace::AtOnce, None, |verdict, _| verdict);
-        let mut verdict = self.backlog.is_empty().then(|| caught(answer).ok())??;
-        self.follow_up(event, &mut verdict);
-        Some(verdict)
+        let terms = Terms { mode: Mode::Enforce, may_wait: false, fresh_since: None };
+        let verdict = self.backlog.is_empty().then(|| self.at_once(event, terms))??;
+        Some(self.follow_up(event, verdict))
+    }
+
+    /// Like [`Self::handle`] for the first of `events`, in turn and in one transaction. It stops
+    /// before one that would have to wait, which must go to `handle`; that may be the very first.
+    pub fn handle_batch(&self, events: &[Event]) -> Vec<Verdict> {
+        let events = &events[..events.len().min(MAX_BATCH)];
+        let terms =
+            Terms { mode: Mode::Enforce, may_wait: false, fresh_since: Some(Instant::now()) };
+        self.catch_up();
+        // A panic may leave half an event in the transaction, so it takes the whole of that back.
+        let answer = |authority: &dyn Authority| {
+            let answers =
+                events.iter().map_while(|event| self.answer(authority, event, terms, None).ok());
+            answers.map(|own| own.verdict).collect()
+        };
+        let verdicts = caught(|| self.authority.together(events, self.deadline(), &answer))
+            .unwrap_or_default();
+        verdicts
+            .into_iter()
+            .zip(events)
+            .map(|(verdict, event)| self.follow_up(event, verdict))
+            .collect()
+    }
+
+    /// The verdict that `event` would get. Nothing is recorded, charged or opened.
+    pub fn check(&self, event: &Event) -> Verdict {
+        self.patiently(event, Mode::Check, None).verdict
     }
 
     /// To [`Self::check`] what [`Self::handle_at_once`] is to `handle`.
     pub fn check_at_once(&self, event: &Event) -> Option<Verdict> {
-        caught(|| self.answer(event, Mode::Check, Pace::AtOnce, None, |verdict, _| verdict)).ok()
+        self.at_once(event, Terms { may_wait: false, ..patient(Mode::Check) })
     }
 
     /// Like [`Self::check`], with the reasons, and with `defer` where nothing speaks.
     pub fn explain(&self, event: &Event) -> Explanation {
-        self.guarded(event, Mode::Explain, None, |verdict, judged| Explanation {
-            verdict,
-            matches: (judged.told_matches)
-                .unwrap_or_else(|| Match::all(&judged.judgement, event, |_| true)),
-            effects: judged.effects,
-        })
-    }
-
-    /// Whether every call of the event's tool would be refused, so that it need not be offered.
-    pub fn always_denies(&self, event: &Event) -> Result<bool, Fault> {
-        if let Some(remote) = &self.remote {
-            return remote.always_denies(event, Instant::now() + self.timeout());
-        }
-        let Surroundings { place, in_force, .. } = &*self.surroundings(event, None, Mode::Check)?;
-        let action = Action {
-            declared: event.contract.as_deref(),
-            actor: event.actor.as_deref(),
-            ..Action::new(event.tool(), event.arguments(), place)
-        };
-        let world = World::new(place, Instant::now() + self.timeout(), &NoOwnWork);
-        in_force.policy.always_denies(&action, &world)
-    }
-
-    /// What the policy for the project around `cwd` means for a sandbox's network.
-    pub fn network(&self, cwd: &str) -> Result<crate::network::Plan, Fault> {
-        let event = Event { cwd: Some(cwd.to_owned()), ..Event::default() };
-        let in_force = &self.surroundings(&event, None, Mode::Enforce)?.in_force;
-        in_force.fault.clone().map_or_else(|| Ok(crate::network::Plan::of(&in_force.policy)), Err)
-    }
-
-    /// Whether a result may be withheld, so that it must wait for its `after_action` verdict.
-    pub fn judges_results(&self) -> bool {
-        if self.remote.is_some() {
-            return true;
-        }
-        let surroundings = self.surroundings(&Event::default(), None, Mode::Check);
-        surroundings.map_or(true, |own| own.in_force.policy.speaks_at(Seam::AfterAction))
-    }
-
-    /// The seams between actions at which a rule or check speaks. They are unknown if the policy
-    /// or the server cannot be had.
-    pub fn judged_seams(&self) -> Option<Vec<Seam>> {
-        let told = match &self.remote {
-            Some(remote) => remote.judged_seams(Instant::now() + self.timeout())?,
-            None => Vec::new(),
-        };
-        let in_force = &self.surroundings(&Event::default(), None, Mode::Check).ok()?.in_force;
-        let seams = [Seam::Prompt, Seam::StepEnd, Seam::SubagentEnd, Seam::RunEnd].into_iter();
-        let judged = seams.filter(|seam| told.contains(seam) || in_force.policy.speaks_at(*seam));
-        in_force.fault.is_none().then(|| judged.collect())
-    }
-
-    /// Whether the policy for the working folder lets only reads through. One that cannot be found
-    /// is taken to.
-    pub fn is_dry_run(&self) -> bool {
-        self.in_force(self.own_project(), Mode::Check).map_or(true, |own| own.policy.is_dry_run())
+        self.patiently(event, Mode::Explain, None)
     }
 
     /// The ticket with this id, as it stands.
     pub fn ticket(&self, id: &str) -> Result<Option<Ticket>, Fault> {
-        let deadline = Instant::now() + self.timeout();
-        if let Some(remote) = &self.remote {
-            return Ok(remote.find("tickets", id, deadline)?);
-        }
-        let mut ticket = self.store.read(deadline, |tables| tables.ticket(id))?;
-        ticket.iter_mut().for_each(|ticket| operator::age(ticket, (self.options.clock)()));
-        Ok(ticket)
+        self.authority.ticket(id, self.deadline())
     }
 
     /// The ticket once it is no longer open, or as it stands after `timeout`.
     pub fn wait(&self, id: &str, timeout: Duration) -> Result<Option<Ticket>, Fault> {
-        let started = Instant::now();
+        let (started, [shortest, longest]) = (Instant::now(), WAIT_INTERVALS);
         loop {
             let ticket = self.ticket(id)?;
             let left = timeout.saturating_sub(started.elapsed());
@@ -233,44 +183,72 @@ impl Gate {
             {
                 return Ok(ticket);
             }
-            let interval = if self.remote.is_some() { 10 * WAIT_INTERVAL } else { WAIT_INTERVAL };
-            std::thread::sleep(left.min(interval));
+            std::thread::sleep(left.min((started.elapsed() / 10).clamp(shortest, longest)));
         }
+    }
+
+    pub(crate) fn run_details(&self, id: &str) -> Result<Option<RunDetails>, Fault> {
+        self.authority.run(id, self.deadline())
+    }
+
+    /// The run with this id, if a client in this gate's sandbox could send events in it.
+    pub fn claimed_run(&self, id: &str) -> Result<Option<RunDetails>, Fault> {
+        let is_own = |own: &RunDetails| {
+            Client::default().claim(&own.run, &self.own_project().identity).is_ok()
+        };
+        Ok(self.run_details(id)?.filter(is_own))
     }
 
     /// Closes the store until it is next needed. An open one must not cross a `fork`.
     pub fn close(&self) {
-        self.store.close();
-        self.remote.iter().for_each(Remote::close);
+        self.authority.close();
     }
 
     /// How long a verdict may take, under the policy that was last used.
     pub fn timeout(&self) -> Duration {
-        let patience = self.remote.as_ref().map_or(0, |own| own.patience.load(Ordering::Relaxed));
-        Duration::from_millis(self.timeout_ms.load(Ordering::Relaxed) + patience)
+        Duration::from_millis(self.timeout_ms.load(Ordering::Relaxed)) + self.authority.patience()
     }
 
-    fn guarded<T>(
-        &self,
-        event: &Event,
-        mode: Mode,
-        fault: Option<Fault>,
-        finish: impl Fn(Verdict, Judged<'_>) -> T,
-    ) -> T {
-        let attempt = |fault| caught(|| self.answer(event, mode, Pace::Patient, fault, &finish));
+    fn deadline(&self) -> Instant {
+        Instant::now() + self.timeout()
+    }
+
+    fn in_turn(&self, event: &Event, fault: Option<Fault>) -> Verdict {
+        self.catch_up();
+        self.follow_up(event, self.patiently(event, Mode::Enforce, fault).verdict)
+    }
+
+    /// What follows a commit: reactions are woken, and what the store has not heard is kept for it.
+    fn follow_up(&self, event: &Event, mut verdict: Verdict) -> Verdict {
+        reactions::wake(&self.options, &mut verdict.queued);
+        self.keep_undelivered(event, &mut verdict);
+        verdict
+    }
+
+    fn at_once(&self, event: &Event, terms: Terms) -> Option<Verdict> {
+        Some(caught(|| self.answer(&*self.authority, event, terms, None)).ok()?.ok()?.verdict)
+    }
+
+    pub(crate) fn patiently(&self, event: &Event, mode: Mode, fault: Option<Fault>) -> Explanation {
+        let attempt = |fault| {
+            let late =
+                |WouldWait| Fault::new(FaultKind::Panic, "a thread that may wait was told not to");
+            caught(|| self.answer(&*self.authority, event, patient(mode), fault))?.map_err(late)
+        };
         // A second attempt lets `on_error` speak for a panic, and records it.
-        attempt(fault).or_else(|fault| attempt(Some(fault))).unwrap_or_else(|fault| {
-            let verdict = Verdict::refusing(fault);
-            let fails_open = event.event != Seam::BeforeAction;
-            let decision = if fails_open { Decision::Defer } else { verdict.decision };
-            let notice = verdict.reason.clone().filter(|_| fails_open);
-            finish(Verdict { decision, notice, ..verdict }, Judged::default())
-        })
+        let outcome = attempt(fault).or_else(|panic| attempt(Some(panic)));
+        outcome.unwrap_or_else(|panic| on_fault(Failed::Gate(event), panic).into())
     }
 }
 
-fn caught<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(panic_fault(&*panic)))
+fn patient(mode: Mode) -> Terms {
+    let fresh_since =
+        (mode == Mode::Check).then(|| Instant::now().checked_sub(CHECK_FRESHNESS)).flatten();
+    Terms { mode, may_wait: true, fresh_since }
+}
+
+fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| panic_fault(&*panic))
 }
 
 /// The fault for a caught panic.

@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use seamgate_world::Project;
 use serde::Serialize;
 
+use crate::base::lock;
+use crate::gate::Gate;
 use crate::sources::{InForce, Purpose};
-use crate::{Fault, FaultKind, Gate, Options, lock};
+use crate::vocabulary::{Fault, FaultKind, Options};
 
 /// The policy that a gate judges by.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]

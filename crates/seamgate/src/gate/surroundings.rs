@@ -1,62 +1,64 @@
 //! Finds an event's project, and the policy that is in force there.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use seamgate_effects::{Place, path};
 use seamgate_store::Run;
 use seamgate_world::Project;
 
+use crate::authority::{Surroundings, Terms};
+use crate::base::lock;
+use crate::gate::Gate;
 use crate::judge::Mode;
-use crate::shared_store::lock;
 use crate::sources::{InForce, Purpose};
-use crate::{Event, Fault, Gate};
+use crate::vocabulary::{Event, Fault};
 
-/// How long `check` goes without looking whether the policy's files have changed.
-const CHECK_FRESHNESS: Duration = Duration::from_millis(100);
 /// How many projects' policies a gate keeps in memory.
 const MAX_PROJECTS: usize = 64;
 
-/// Where an event happens, and the policy there.
-pub(super) struct Surroundings {
-    pub place: Place,
-    pub project: String,
-    pub in_force: Arc<InForce>,
-}
-
-/// The surroundings that `check` last used.
-pub(super) struct Checked {
+/// The surroundings that were last found, and for what.
+pub(super) struct Latest {
     cwd: Option<String>,
+    is_of_run: bool,
+    is_enforced: bool,
     at: Instant,
     surroundings: Arc<Surroundings>,
 }
 
 impl Gate {
+    /// The surroundings of an event that is not to be recorded.
+    pub(super) fn preview(&self, event: &Event) -> Result<Arc<Surroundings>, Fault> {
+        self.surroundings(event, None, super::patient(Mode::Check))
+    }
+
     pub(super) fn surroundings(
         &self,
         event: &Event,
         run: Option<&Run>,
-        mode: Mode,
+        terms: Terms,
     ) -> Result<Arc<Surroundings>, Fault> {
         if event.client.is_some() {
-            return Ok(self.client_surroundings(
-                event,
-                run,
-                self.in_force(self.own_project(), mode)?,
-            ));
+            let in_force = Arc::clone(&self.surroundings(&Event::default(), None, terms)?.in_force);
+            return Ok(self.client_surroundings(event, run, in_force));
         }
-        let is_quick = mode == Mode::Check && run.is_none() && event.host.is_none();
-        if is_quick
-            && let Some(Checked { cwd, at, surroundings }) = &*lock(&self.last_checked)
-            && *cwd == event.cwd
-            && at.elapsed() < CHECK_FRESHNESS
+        let (mode, is_enforced) = (terms.mode, terms.mode == Mode::Enforce);
+        let fresh_since = terms.fresh_since.filter(|_| run.is_some() || event.host().is_none());
+        if let Some(since) = fresh_since
+            && let Some(latest @ Latest { surroundings: own, .. }) = &*lock(&self.latest)
+            && latest.at >= since
+            && (&latest.cwd, latest.is_of_run, latest.is_enforced)
+                == (&event.cwd, run.is_some(), is_enforced)
+            && run.is_none_or(|run| (&run.root, &run.project) == (&own.place.root, &own.project))
         {
-            return Ok(Arc::clone(surroundings));
+            return Ok(Arc::clone(own));
         }
+        let at = Instant::now();
         let mut cwd = self.options.absolute(event.cwd.as_deref().unwrap_or("."));
-        let started_in = event.host.as_ref().and_then(|host| host.project.as_deref());
+        let started_in = event.host().and_then(|host| host.project.as_deref());
         let project = match run {
             Some(run) => Project { root: run.root.clone(), identity: run.project.clone() },
+            None if started_in.is_none() && event.cwd.is_none() => self.own_project().clone(),
             None => self.options.project(started_in.unwrap_or(&cwd)),
         };
         let in_force = self.in_force(&project, mode)?;
@@ -65,18 +67,16 @@ impl Gate {
         }
         let place = Place { cwd, root: project.root, home: self.home() };
         let surroundings = Arc::new(Surroundings { place, project: project.identity, in_force });
-        if is_quick {
-            *lock(&self.last_checked) = Some(Checked {
-                cwd: event.cwd.clone(),
-                at: Instant::now(),
-                surroundings: Arc::clone(&surroundings),
-            });
+        if fresh_since.is_some() {
+            let (cwd, surroundings) = (event.cwd.clone(), Arc::clone(&surroundings));
+            *lock(&self.latest) =
+                Some(Latest { cwd, is_of_run: run.is_some(), is_enforced, at, surroundings });
         }
         Ok(surroundings)
     }
 
     /// A client says where it is, and has no say in the policy.
-    pub(super) fn client_surroundings(
+    fn client_surroundings(
         &self,
         event: &Event,
         run: Option<&Run>,

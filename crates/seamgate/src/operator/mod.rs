@@ -1,95 +1,75 @@
 //! A person's handle: deciding tickets, steering runs, trusting policies and reading the log.
 
+mod compensation;
+mod connect;
+pub(crate) mod desk;
+mod local;
+mod pause;
+mod prune;
+mod reactions;
+mod repair;
 mod runs;
+mod server;
 mod tickets;
+mod tokens;
+mod undo;
 
 use std::ops::ControlFlow;
-use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use seamgate_store::Tables;
 
-pub(crate) use self::runs::details;
-pub use self::runs::{Halt, RunDetails, short_run_id};
-pub(crate) use self::tickets::age;
-use crate::record::{self, Remarks};
-use crate::remote::Remote;
-use crate::shared_store::SharedStore;
-use crate::sources::{InForce, Purpose};
-use crate::{
-    Event, Fault, Filter, Head, Options, Record, Timestamp, Trusted, Verdict, Verification, origin,
-    sources,
+pub use self::connect::Identity;
+use self::desk::{Desk, gather};
+pub(crate) use self::local::LocalDesk;
+pub use self::reactions::ReactionStatus;
+pub use self::runs::short_run_id;
+pub use self::tokens::{KEYRING_LEASE, Keyring, SESSION_LIFE, Secret, Session, Token, TokenRole};
+use crate::authority::remote::Remote;
+use crate::commit::pins::Pin;
+use crate::commit::record::{log, said};
+use crate::commit::shared_store::SharedStore;
+use crate::lineage;
+use crate::sources::{self, InForce, Purpose, Trusted};
+use crate::vocabulary::{
+    Event, Filter, Head, MAX_PAGE, OperatorError, Options, Order, Outcome, Page, Paging, Record,
+    Timestamp, Verdict, Verification,
 };
 
 /// How long a person's command waits for busy hooks.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
-/// The name of the operating system's user. The environment has no say in it.
-pub fn local_user() -> String {
-    let id = nix::unistd::Uid::current().to_string();
-    // The static program cannot load a directory service's module, so `id` asks on its behalf.
-    let from_directory = || {
-        let answer = Command::new("/usr/bin/id").arg("-un").env_clear().output().ok()?;
-        answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).trim().to_owned())
-    };
-    let accounts = std::fs::read_to_string("/etc/passwd").unwrap_or_default();
-    let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(&id));
-    let name = account.and_then(|line| line.split(':').next()).map(str::to_owned);
-    name.or_else(from_directory).unwrap_or_else(|| format!("uid:{id}"))
-}
-
 /// A person's handle on the store. Never give it to an agent.
 pub struct Operator {
     pub(crate) options: Options,
-    pub(crate) remote: Option<Remote>,
-    pub(crate) store: SharedStore,
+    pub(crate) desk: Box<dyn Desk>,
 }
-
-/// Why a person's request was not carried out.
-#[derive(Debug, thiserror::Error)]
-pub enum OperatorError {
-    /// No ticket, run or halt goes by that name.
-    #[error("there is no {0}")]
-    Unknown(String),
-    /// It is no longer in a state that allows this.
-    #[error("{0}")]
-    Settled(String),
-    /// This person may not do this.
-    #[error("{0}")]
-    Forbidden(String),
-    /// A rejection must say why, and a review what was found.
-    #[error(
-        "this needs a note: why it is rejected, which the agent will read, or what a review found"
-    )]
-    NoNote,
-    /// The store or the policy failed.
-    #[error(transparent)]
-    Fault(#[from] Fault),
-}
-
-pub(crate) type Outcome<T> = Result<T, OperatorError>;
 
 impl Operator {
     /// A handle on the store that `options` names, or on its server. There the token's owner
     /// acts, whatever name is given.
     pub fn new(options: Options) -> Self {
-        let remote = options.server.as_ref().map(Remote::for_operator);
-        Self { store: SharedStore::new(&options), remote, options }
+        let desk: Box<dyn Desk> = match &options.server {
+            Some(server) => Box::new(Remote::for_operator(server)),
+            None => {
+                Box::new(LocalDesk { store: SharedStore::new(&options), options: options.clone() })
+            }
+        };
+        Self { options, desk }
     }
 
     /// Accepts the policy of the project around the working folder, as it is now.
     pub fn trust(&self, by: &str) -> Outcome<Trusted> {
-        if self.remote.is_some() {
-            return Self::new(Options { server: None, ..self.options.clone() }).trust(by);
-        }
         self.refuse_agent()?;
         let project = self.options.project(".");
-        let options = Options { policy: None, ..self.options.clone() };
+        // Trust is this machine's, also while a server is in use.
+        let options = Options { policy: None, server: None, ..self.options.clone() };
+        let here = Self::new(options.clone());
         let trusted = sources::trust(&options, &project)?;
         let event = Event { cwd: Some(trusted.root.clone()), ..said("", by, None) };
         let verdict = Verdict { policy: Some(trusted.policy.clone()), ..Verdict::default() };
-        self.change(|tables, now| log(tables, now, "trust", &event, &verdict).map(Ok))?;
-        self.renew_lanes(&InForce::find(&options, &project, Purpose::Enforce)?.policy)?;
+        here.change(|tables, now| log(tables, now, "trust", &event, &verdict).map(Ok))?;
+        here.renew_lanes(&InForce::find(&options, &project, Purpose::Enforce)?.policy)?;
         Ok(trusted)
     }
 
@@ -98,17 +78,41 @@ impl Operator {
     pub fn records(
         &self,
         filter: &Filter,
-        visit: impl FnMut(Record) -> ControlFlow<()>,
+        mut visit: impl FnMut(Record) -> ControlFlow<()>,
     ) -> Outcome<i64> {
-        if let Some(remote) = &self.remote {
-            return remote.records(filter, visit);
+        let through = filter.through.map_or_else(|| self.head().map(|head| head.seq), Ok)?;
+        let filter = &Filter { through: Some(through), ..filter.clone() };
+        if let Some(latest) = filter.latest {
+            let newest =
+                gather(latest, |paging| self.record_page(filter, Order::Descending, paging))?;
+            let _ = newest.into_iter().rev().try_for_each(visit);
+            return Ok(through);
         }
-        self.read(|tables| {
-            let through = filter.through.map_or_else(|| tables.head().map(|head| head.seq), Ok)?;
-            tables
-                .records(&Filter { through: Some(through), ..filter.clone() }, visit)
-                .map(|()| through)
-        })
+        let mut cursor = None;
+        loop {
+            let page =
+                self.record_page(filter, Order::Ascending, Paging { cursor, limit: MAX_PAGE })?;
+            cursor = page.next;
+            if page.items.into_iter().try_for_each(&mut visit).is_break() || cursor.is_none() {
+                return Ok(through);
+            }
+        }
+    }
+
+    /// A page of the records that `filter` selects, whatever its `latest`. A cursor is a `seq`. Each
+    /// page answers promptly, so one of a search may be short or empty and still have a `next`.
+    pub fn record_page(
+        &self,
+        filter: &Filter,
+        order: Order,
+        paging: Paging,
+    ) -> Outcome<Page<Record>> {
+        self.desk.record_page(filter, order, paging)
+    }
+
+    /// The end of the log. No record will ever appear at or before it that is not there now.
+    pub fn head(&self) -> Outcome<Head> {
+        self.desk.head()
     }
 
     /// Walks the log's chain, and compares it with a head that was `kept` elsewhere.
@@ -120,98 +124,61 @@ impl Operator {
     pub fn verify_with(
         &self,
         kept: Option<Head>,
-        progress: impl FnMut(u64, u64),
+        mut progress: impl FnMut(u64, u64),
     ) -> Outcome<Verification> {
-        if let Some(remote) = &self.remote {
-            return remote.verify(kept);
-        }
-        let found = self.read(|tables| tables.verify(kept, progress).map(Some))?;
-        let missing = kept
-            .filter(|kept| kept.seq > 0)
-            .map(|_| (1, "it is missing: there is no store".into()));
-        Ok(found.unwrap_or(Verification { flaw: missing, ..Verification::default() }))
+        self.desk.verify(kept, &mut progress)
+    }
+
+    /// The pins of the tools whose names start with `prefix`.
+    pub fn pins(&self, prefix: &str) -> Outcome<Vec<Pin>> {
+        self.desk.pins(prefix)
+    }
+
+    /// Accepts the `offered` definitions of `shown`: the very ones that a person has seen.
+    pub fn accept_pins(&self, shown: &[Pin], by: &str) -> Outcome<()> {
+        self.desk.accept_pins(shown, by)
     }
 
     /// Closes the store until it is next needed. An open one must not cross a `fork`.
     pub fn close(&self) {
-        self.store.close();
-        self.remote.iter().for_each(Remote::close);
+        self.desk.close();
     }
 
-    /// What has no request of its own must not fall back on this machine's store unnoticed.
-    pub(crate) fn refuse_server(&self) -> Outcome<()> {
-        let Some(remote) = &self.remote else { return Ok(()) };
-        let address = &remote.server.address;
-        Err(OperatorError::Forbidden(format!(
-            "this works on a store itself, and {address} is in use; run it on the server, or name the store with --store"
-        )))
+    pub(crate) fn store(&self) -> Outcome<&SharedStore> {
+        Ok(&self.desk.local()?.store)
     }
 
     /// Comes first in whatever changes a file before, or without, a [`Self::change`].
     pub(crate) fn refuse_agent(&self) -> Outcome<()> {
-        Ok(origin::require_person(&self.options.state)?)
+        Ok(lineage::require_person(&self.options.state)?)
     }
 
     pub(crate) fn refuse_agent_at_store(&self) -> Outcome<()> {
-        match &self.options.store {
-            Some(url) => Ok(origin::require_person_at(&self.options.state, url)?),
-            None => self.refuse_agent(),
-        }
+        self.desk.local()?.refuse_agent()
     }
 
-    /// Looking creates no store, and holds up no change however long it takes.
     pub(crate) fn read<T: Default>(
         &self,
         work: impl FnOnce(&Tables) -> seamgate_store::Result<T>,
     ) -> Outcome<T> {
-        self.refuse_server()?;
-        if !self.store.exists() {
-            return Ok(T::default());
-        }
-        Ok(self.store.browse(PATIENCE, work)?)
+        self.desk.local()?.read(|tables, _| work(tables))
     }
 
-    /// `work` is run again after a conflict, so it must have no effect outside the store.
     pub(crate) fn change<T>(
         &self,
         work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
     ) -> Outcome<T> {
-        self.refuse_agent_at_store()?;
-        self.derive(work)
+        self.desk.local()?.change(work)
     }
 
-    /// A [`Self::change`] of only what follows from the log, which an agent's look may cause too.
     pub(crate) fn derive<T>(
         &self,
-        mut work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
+        work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
     ) -> Outcome<T> {
-        self.refuse_server()?;
-        self.store.insist(Instant::now() + PATIENCE, |tables| {
-            tables.make_durable();
-            work(tables, (self.options.clock)())
-        })?
+        self.desk.local()?.derive(work)
     }
 }
 
 fn unknown(what: &str, id: &str) -> OperatorError {
     OperatorError::Unknown(format!("{what} {id}"))
-}
-
-pub(crate) fn said(run: &str, by: &str, note: Option<&str>) -> Event {
-    Event {
-        run: run.to_owned(),
-        actor: Some(by.to_owned()),
-        text: note.map(str::to_owned),
-        ..Event::default()
-    }
-}
-
-pub(crate) fn log(
-    tables: &Tables,
-    now: Timestamp,
-    name: &str,
-    event: &Event,
-    verdict: &Verdict,
-) -> seamgate_store::Result<()> {
-    tables.append(now, &event.run, &record::body(name, event, verdict, &Remarks::default())?)
 }

@@ -7,7 +7,7 @@ use std::{env, fs, io};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-use crate::digest;
+use crate::base::digest;
 
 pub(crate) const MARK_PREFIX: &str = "SEAMGATE_WITHIN_";
 /// A family that keeps starting processes is swept this often.

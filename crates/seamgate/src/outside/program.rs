@@ -13,7 +13,7 @@ use seamgate_policy::Program;
 
 use super::family::Family;
 use super::{MAX_OUTPUT_BYTES, scripts};
-use crate::wording::plain;
+use crate::vocabulary::wording::plain;
 
 /// How often a quiet program is looked at.
 const TICK_MILLISECONDS: u8 = 10;

@@ -10,7 +10,7 @@ use seamgate_policy::{Program, Target};
 use seamgate_shell::quote;
 use seamgate_world::{NoOwnWork, World};
 
-use crate::digest;
+use crate::base::digest;
 
 pub(crate) const INTERPRETERS: [&str; 12] =
     ["python", "node", "deno", "bun", "tsx", "ruby", "perl", "php", "sh", "bash", "zsh", "source"];

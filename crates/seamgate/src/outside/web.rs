@@ -8,7 +8,7 @@ use seamgate_http::{Client, Headers, Reply, Url};
 use seamgate_policy::Given;
 
 use super::MAX_OUTPUT_BYTES;
-use crate::sources;
+use crate::base::files;
 
 const LATE: &str = "it did not answer in time";
 
@@ -18,7 +18,7 @@ pub(crate) fn reveal(given: &Given) -> Result<String, String> {
         Given::Text(text) => return Ok(text.clone()),
         Given::Variable(name) => (env::var(name).ok(), format!("the variable {name} is not set")),
         Given::File(path) => (
-            sources::read(path).map_err(|cause| format!("{path}: {cause}"))?,
+            files::read(path).map_err(|cause| format!("{path}: {cause}"))?,
             format!("the file {path} is missing or empty"),
         ),
     };

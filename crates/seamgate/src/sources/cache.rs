@@ -5,7 +5,8 @@ use std::path::Path;
 
 use seamgate_policy::BUILD;
 
-use super::{InForce, files};
+use super::InForce;
+use crate::base::files;
 
 /// The cached policy, if it is whole, from this build, and made of files that have not changed.
 pub(super) fn read(file: &Path) -> Option<InForce> {

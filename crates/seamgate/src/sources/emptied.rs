@@ -7,8 +7,9 @@ use seamgate_effects::path;
 use seamgate_policy::{Layer, Level, Sources, Standing};
 
 use super::memory::{Reader, Text};
-use super::{Load, Purpose, files};
-use crate::digest;
+use super::{Load, Purpose};
+use crate::base::digest;
+use crate::base::files;
 
 pub(super) fn is_blank(text: &str) -> bool {
     text.chars().all(|own| own.is_whitespace() || ['\0', '\u{feff}'].contains(&own))

@@ -1,19 +1,18 @@
 //! Reads the files that a policy is made of, and remembers what they held.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, OpenOptions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::fs::{self};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use crate::digest;
-use crate::shared_store::lock;
+use crate::base::files::{is_missing, read};
+use crate::base::{digest, lock};
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Longer than a tick of a file system's clock, where it keeps fractions of a second and where not.
 const FINE_TICK: Duration = Duration::from_millis(50);
 const COARSE_TICK: Duration = Duration::from_secs(3);
@@ -101,51 +100,6 @@ fn fingerprint(text: &Result<Option<String>, String>) -> String {
         Ok(text) => text.as_ref().map(digest::short).unwrap_or_default(),
         Err(cause) => cause.clone(),
     }
-}
-
-fn is_missing(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
-        // A socket, with which a sandbox reserves a name.
-        || error.raw_os_error() == Some(nix::libc::ENXIO)
-}
-
-pub(crate) fn read(path: &str) -> Result<Option<String>, String> {
-    let read = || {
-        // Without this, a pipe in a file's place would hang the gate.
-        let file = OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;
-        let about = file.metadata()?;
-        if !about.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        } else if about.len() > MAX_FILE_BYTES {
-            return Err(io::Error::other(format!(
-                "it is larger than {} MiB",
-                MAX_FILE_BYTES >> 20
-            )));
-        }
-        let mut bytes = Vec::with_capacity(about.len() as usize + 1);
-        file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-        seamgate_effects::text::decode(bytes).map_err(io::Error::other)
-    };
-    match read() {
-        Ok(text) => Ok(Some(text)),
-        Err(error) if is_missing(&error) => Ok(None),
-        Err(error) => Err(format!("the file cannot be read: {error}")),
-    }
-}
-
-/// Replaces `path` whole or not at all, for its owner alone.
-pub(crate) fn replace(path: &Path, bytes: &[u8], durably: bool) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-    let draft = path.with_extension(digest::fresh_id("", 8)?);
-    let write = || {
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-        file.write_all(bytes)?;
-        if durably {
-            file.sync_data()?;
-        }
-        fs::rename(&draft, path)
-    };
-    write().inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 #[test]

@@ -7,7 +7,8 @@ use seamgate_effects::path;
 use seamgate_policy::Sources;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, Seen};
+use super::files::Seen;
+use crate::base::files;
 
 /// How many untrusted texts stay in force at once: the first, and the latest of the others.
 const MAX_UNTRUSTED: usize = 8;

@@ -6,6 +6,7 @@ mod enclosing;
 mod files;
 mod memory;
 mod programs;
+mod starter;
 
 use std::env;
 
@@ -18,9 +19,10 @@ use serde::{Deserialize, Serialize};
 
 use self::emptied::is_blank;
 use self::files::Seen;
-pub(crate) use self::files::{read, replace};
 use self::memory::{Memory, Reader, Text};
-use crate::{Fault, FaultKind, Options, Server, digest};
+pub use self::starter::starter_policy;
+use crate::base::digest;
+use crate::vocabulary::{Fault, FaultKind, Options, Server};
 
 const PROJECT_FILE: &str = "seamgate.yaml";
 

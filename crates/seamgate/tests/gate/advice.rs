@@ -100,7 +100,7 @@ fn times(count: usize, action: &Value) -> Vec<Value> {
 }
 
 fn hosted() -> Bed {
-    Bed::new("").under(Host { prompts: true, reports_all: true, project: None })
+    Bed::new("").under(Host { prompts: true, reports_all: true, ..Host::default() })
 }
 
 fn commands<const N: usize>(commands: [&str; N]) -> [Value; N] {

@@ -87,7 +87,7 @@ impl Bed {
     pub fn event(&self, fields: &Value) -> Event {
         let usual = json!({"event": "before_action", "run": "r1", "actor": "bot"});
         let event = Event::from_value(with(&usual, fields.clone())).unwrap();
-        Event { host: self.host.clone(), ..event }
+        Event { origin: self.host.clone().map(seamgate::Origin::Host).unwrap_or_default(), ..event }
     }
 
     pub fn send(&self, fields: &Value) -> Verdict {
@@ -151,6 +151,16 @@ impl Bed {
         self.operator.records(&Filter::default(), keep).unwrap();
         records
     }
+}
+
+/// Every event's verdict, in as few transactions as can be.
+pub fn handle_all(gate: &Gate, events: &[Event]) -> Vec<Verdict> {
+    let mut verdicts = Vec::new();
+    while let rest @ [first, ..] = &events[verdicts.len()..] {
+        let leading = gate.handle_batch(rest);
+        verdicts.extend(if leading.is_empty() { vec![gate.handle(first)] } else { leading });
+    }
+    verdicts
 }
 
 /// The decision and the code, as in `ask rule`.

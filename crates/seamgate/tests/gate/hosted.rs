@@ -8,7 +8,7 @@ use crate::bed::*;
 const ONE_ASKED_REFUND: &str = "ask: [refund]\nlimits: [{match: refund, max: 1}]";
 
 fn prompting(reports_all: bool) -> Host {
-    Host { prompts: true, reports_all, project: None }
+    Host { prompts: true, reports_all, ..Host::default() }
 }
 
 fn turn_end() -> Value {
@@ -118,7 +118,7 @@ fn time_at_the_hosts_own_prompt_is_not_the_runs() {
 fn a_ticket_at_the_hosts_prompt_is_decided_there_alone() {
     let mut bed = Bed::new("ask: [Bash]").under(Host::default());
     let queued = bed.open_ticket(&in_run("headless", &bash("make")));
-    bed.host = Some(Host { prompts: true, reports_all: true, project: None });
+    bed.host = Some(Host { prompts: true, reports_all: true, ..Host::default() });
     let id = bed.open_ticket(&named("a", &bash("make")));
     assert_eq!((bed.queue(), bed.ticket(&id).prompt), (vec![id.clone()], Some("bot".into())));
     assert!(bed.operator.approve(&queued, "lee", None).is_err());

@@ -40,9 +40,8 @@ fn a_check_runs_once_and_never_on_a_thread_that_cannot_wait() {
     assert_eq!(bed.gate.handle_at_once(&look).is_some(), bed.options.store.is_none());
     assert!(bed.gate.handle_at_once(&pay).is_none() && bed.gate.check_at_once(&pay).is_none());
     let events = [look.clone(), pay, look];
-    let is_quick: Vec<bool> = bed.gate.handle_quick(&events).iter().map(Option::is_some).collect();
-    assert_eq!((is_quick, told(&bed, "asked").len()), (vec![true, false, true], 0));
-    assert!(bed.gate.handle_all(&events).iter().all(|verdict| verdict.passes()));
+    assert_eq!((bed.gate.handle_batch(&events).len(), told(&bed, "asked").len()), (1, 0));
+    assert!(handle_all(&bed.gate, &events).iter().all(|verdict| verdict.passes()));
     assert_eq!(told(&bed, "asked").len(), 1);
 }
 
@@ -52,7 +51,7 @@ fn verdicts_at_every_pace_are_told_of_and_a_check_is_not() {
     let event = |call: &str| bed.event(&named(call, &lookup()));
     bed.gate.handle(&event("a"));
     bed.gate.check(&event("unrecorded"));
-    bed.gate.handle_all(&[event("b"), event("c")]);
+    handle_all(&bed.gate, &[event("b"), event("c")]);
     bed.gate.handle_at_once(&event("d")).unwrap_or_else(|| bed.gate.handle(&event("d")));
     delivered(&bed);
     let calls: Vec<Value> = told(&bed, "told").iter().map(|own| own["call"].clone()).collect();

@@ -21,7 +21,7 @@ fn a_server_that_never_answers_costs_a_group_one_deadline() {
     let store = Some(format!("postgres://ann:hunter2@{}/gate", silent.local_addr().unwrap()));
     let gate = Gate::new(Options { store, ..bed.options.clone() });
     let started = Instant::now();
-    let verdicts = gate.handle_all(&vec![bed.event(&refund(1)); 100]);
+    let verdicts = handle_all(&gate, &vec![bed.event(&refund(1)); 100]);
     assert!(started.elapsed() < Duration::from_secs(100));
     assert!(verdicts.iter().all(is_fault), "{verdicts:?}");
     drop(silent);
@@ -59,9 +59,9 @@ fn a_commit_in_doubt_is_a_fault_and_is_not_sent_again() {
     let store = Some(format!("{relayed}?sslmode=disable"));
     let gate = Gate::new(Options { store, ..bed.options.clone() });
     let [first, second, third] = [1, 2, 3].map(|amount| bed.event(&refund(amount)));
-    let mut verdicts = gate.handle_quick(&[first, second]);
-    verdicts.push(Some(gate.handle(&third)));
-    for verdict in verdicts.into_iter().map(Option::unwrap) {
+    let mut verdicts = gate.handle_batch(&[first, second]);
+    verdicts.push(gate.handle(&third));
+    for verdict in verdicts {
         assert!(is_fault(&verdict), "{verdict:?}");
         assert_says(&verdict, "not confirmed");
     }

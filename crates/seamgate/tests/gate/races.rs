@@ -18,7 +18,7 @@ fn race(bed: &Bed, fields: impl Fn(usize) -> Event + Sync) -> Vec<Verdict> {
         let events: Vec<_> = (0..EVENTS).map(|own| fields(own * GATES + number)).collect();
         gate.check(&events[0]);
         start.wait();
-        events.chunks(number + 1).flat_map(|group| gate.handle_all(group)).collect::<Vec<_>>()
+        events.chunks(number + 1).flat_map(|group| handle_all(&gate, group)).collect::<Vec<_>>()
     };
     let before = bed.log().len();
     let verdicts: Vec<_> = std::thread::scope(|scope| {
@@ -67,7 +67,7 @@ fn a_key_is_used_once() {
 fn runs_that_share_a_ticket_open_it_once_and_spend_it_once() {
     let bed = Bed::refunds(BIG_REFUNDS_ASK);
     let asking = |number: usize| Event {
-        portable: true,
+        origin: seamgate::Origin::Session,
         ..in_own_run(&bed, number, &refund(1000 + number / GATES))
     };
     let tickets: BTreeSet<_> = race(&bed, asking).into_iter().flat_map(|own| own.ticket).collect();

@@ -6,8 +6,8 @@ use seamgate::{Change, Contract, Decision, Event, Host, ReplayScope, Shift, Verd
 use serde_json::{Value, json};
 
 use crate::bed::{
-    BIG_REFUNDS_ASK, Bed, HOUR, MINUTE, REFUNDS, action, bash, done, in_run, named, never_ran,
-    refund, saying, seam, with,
+    BIG_REFUNDS_ASK, Bed, HOUR, MINUTE, REFUNDS, action, bash, done, handle_all, in_run, named,
+    never_ran, refund, saying, seam, with,
 };
 
 fn changes_in(bed: &Bed, policy: &str, scope: &ReplayScope) -> Vec<Change> {
@@ -140,7 +140,7 @@ fn the_same_policy_changes_none_whatever_else_happened() {
         let mut random = fastrand::Rng::with_seed(seed);
         let policy = random_policy(&mut random).replace("max_retries: 1000", "max_retries: 4");
         let mut bed = Bed::new(&policy);
-        let host = Host { prompts: seed % 2 == 0, reports_all: true, project: None };
+        let host = Host { prompts: seed % 2 == 0, reports_all: true, ..Host::default() };
         bed.host = (seed % 3 > 0).then_some(host);
         bed.write("deploy.sh", "git push");
         for number in 0..100 {
@@ -355,7 +355,7 @@ fn a_long_log_is_replayed_in_order() {
     let bed = Bed::new(&policy(2990));
     let events: Vec<_> =
         (0..3000).map(|n| bed.event(&action("pay", json!({ "n": n % 7 })))).collect();
-    bed.gate.handle_all(&events);
+    handle_all(&bed.gate, &events);
     assert_eq!(replayed(&bed, &policy(2988)), ["2989 deny n", "2990 deny n"]);
     assert_eq!(replayed(&bed, &policy(2991)), ["2991 allow pay"]);
 }

@@ -7,8 +7,8 @@ use seamgate_store::{Store, Tables, Topic};
 use serde_json::{Value, json};
 
 use crate::bed::{
-    BIG_REFUNDS_ASK, Bed, DAY, HOUR, MINUTE, action, bash, done, in_run, lookup, named, refund,
-    with,
+    BIG_REFUNDS_ASK, Bed, DAY, HOUR, MINUTE, action, bash, done, handle_all, in_run, lookup, named,
+    refund, with,
 };
 
 fn report(bed: &Bed) -> Report {
@@ -147,7 +147,7 @@ fn racing_tallies_count_each_record_once() {
         let event =
             |n| bed.event(&in_run(&format!("r{n}"), &action(&format!("t{}", n % 50), json!({}))));
         for chunk in (0..count).map(event).collect::<Vec<_>>().chunks(30) {
-            bed.gate.handle_all(chunk);
+            handle_all(&bed.gate, chunk);
             bed.advance(HOUR);
         }
         sent += count;
@@ -166,7 +166,7 @@ fn ever_new_names_do_not_grow_a_report() {
     let pushy = (0..10).map(|_| event("pushy".into(), "t".into()));
     let events: Vec<_> =
         pushy.chain((0..6000).map(|n| event(format!("r{n}"), format!("t{n}")))).collect();
-    bed.gate.handle_all(&events);
+    handle_all(&bed.gate, &events);
     let report = report(&bed);
     assert!(report.truncated && report.tools.len() <= 4096);
     assert_eq!((report.verdicts.deny, &*report.tools[0].tool), (6010, "t"));
@@ -204,7 +204,7 @@ fn a_name_that_gathers_slowly_among_many_is_counted_exactly() {
     };
     for round in 0..20 {
         let others = (0..40).map(|n| spend(&format!("other {round} {n}"), 1.0));
-        bed.gate.handle_all(&others.chain([spend("slow", 0.3)]).flatten().collect::<Vec<_>>());
+        handle_all(&bed.gate, &others.chain([spend("slow", 0.3)]).flatten().collect::<Vec<_>>());
         bed.advance(25 * MINUTE);
     }
     for (since, rounds, cost) in [(None, 20, 6.0), (after(MINUTE), 19, 5.7)] {

@@ -44,7 +44,7 @@ fn together_they_get_the_verdicts_and_records_that_they_get_alone() {
     ];
     let (alone, together) = (warm(), warm());
     let expected: Vec<_> = events.iter().map(|own| gist(&alone.send(own))).collect();
-    let verdicts = together.gate.handle_all(&events.map(|own| together.event(&own)));
+    let verdicts = handle_all(&together.gate, &events.map(|own| together.event(&own)));
     assert_eq!(verdicts.iter().map(gist).collect::<Vec<_>>(), expected);
     assert!(verdicts[0].passes() && !verdicts[6].passes() && verdicts[7].passes());
 
@@ -64,7 +64,7 @@ fn together_they_get_the_verdicts_and_records_that_they_get_alone() {
 fn what_another_gate_writes_is_in_force_at_once() {
     let bed = warm();
     let other = Gate::new(bed.options.clone());
-    other.handle_all(&[bed.event(&inbox()), bed.event(&done(&inbox(), json!("mail")))]);
+    handle_all(&other, &[bed.event(&inbox()), bed.event(&done(&inbox(), json!("mail")))]);
     bed.expect(&lookup(), "deny rule");
     assert_eq!(bed.operator.verify(None).unwrap().flaw, None);
 }
@@ -77,7 +77,7 @@ fn a_pin_that_was_confirmed_still_drifts() {
         ..bed.event(&lookup())
     };
     let (old, new) = (offering("old"), offering("new"));
-    let verdicts = bed.gate.handle_all(&[old.clone(), old.clone(), new.clone()]);
+    let verdicts = handle_all(&bed.gate, &[old.clone(), old.clone(), new.clone()]);
     assert!(verdicts[1].passes());
     assert_eq!(gist(&verdicts[2]), "deny drift");
     let shown = bed.operator.pins("").unwrap();

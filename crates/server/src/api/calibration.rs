@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::records::Time;
 use super::{Listing, Reason, paging, unknown};
 use crate::answer::{Answer, Json};
-use crate::call::{Approver, Call, Form, NoQuery};
+use crate::call::{ApiRequest, Approver, Form, NoQuery};
 use crate::site::Team;
 
 #[derive(Deserialize, JsonSchema)]
@@ -17,25 +17,25 @@ pub(super) struct Span {
     since: Option<Time>,
 }
 
-pub(super) async fn stats(call: Call<Team, Approver, Span>) -> Answer<Json<Stats>> {
+pub(super) async fn stats(call: ApiRequest<Team, Approver, Span>) -> Answer<Json<Stats>> {
     let since = call.query.since.map(|own| own.0);
     call.site.operate(move |own| own.stats(since)).await.map(Json)
 }
 
-pub(super) async fn report(call: Call<Team, Approver, Span>) -> Answer<Json<Report>> {
+pub(super) async fn report(call: ApiRequest<Team, Approver, Span>) -> Answer<Json<Report>> {
     let since = call.query.since.map(|own| own.0);
     call.site.operate(move |own| own.report(since)).await.map(Json)
 }
 
-pub(super) async fn reviews(call: Call<Team, Approver, Listing>) -> Answer<Json<Reviews>> {
+pub(super) async fn reviews(call: ApiRequest<Team, Approver, Listing>) -> Answer<Json<Reviews>> {
     let paging = paging(call.query.limit, call.query.cursor);
     call.site.operate(move |own| own.reviews(paging.cursor, paging.limit)).await.map(Json)
 }
 
 pub(super) async fn close(
-    call: Call<Team, Approver, NoQuery, Form<Reason>>,
+    call: ApiRequest<Team, Approver, NoQuery, Form<Reason>>,
 ) -> Answer<Json<Review>> {
-    let Call { site, who: Approver(by), id, body: Form(Reason { note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), id, body: Form(Reason { note }), .. } = call;
     let seq = id.parse().map_err(|_| unknown("review", &id))?;
     site.operate(move |own| own.close_review(seq, &by, &note)).await.map(Json)
 }

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::answer::{Answer, Json, Shaped};
-use crate::call::{Actor, Call, Holder, NoQuery, SMALL_BYTES, Unread};
-use crate::site::Site;
+use crate::call::{Actor, ApiRequest, Holder, NoQuery, SMALL_BYTES, Unread};
+use crate::site::Backend;
 
-pub(super) async fn handle<S: Site>(
-    call: Call<S, Actor, NoQuery, Unread<Event>>,
+pub(super) async fn handle<S: Backend>(
+    call: ApiRequest<S, Actor, NoQuery, Unread<Event>>,
 ) -> Answer<Json<Verdict>> {
     let (Actor(caller, doubt), bytes, judges) = (call.who, call.body.0, call.site.judges());
     let (started, is_small) = (Instant::now(), bytes.len() <= SMALL_BYTES);
@@ -79,8 +79,8 @@ pub(super) enum Checked {
 }
 
 /// An approver may ask on behalf of the actor that the event names.
-pub(super) async fn check<S: Site>(
-    call: Call<S, Holder, Checking, Unread<Event>>,
+pub(super) async fn check<S: Backend>(
+    call: ApiRequest<S, Holder, Checking, Unread<Event>>,
 ) -> Answer<Json<Checked>> {
     let (Holder(caller), bytes, explains) = (call.who, call.body.0, call.query.explain);
     let check = move |gate: &Gate| {
@@ -103,8 +103,8 @@ pub(super) async fn check<S: Site>(
     call.site.judges().alone(check).await?.map(Json)
 }
 
-pub(super) async fn offer<S: Site>(
-    call: Call<S, Actor, NoQuery, Unread<Offer>>,
+pub(super) async fn offer<S: Backend>(
+    call: ApiRequest<S, Actor, NoQuery, Unread<Offer>>,
 ) -> Answer<Shaped<Standing>> {
     let (Actor(caller, doubt), bytes) = (call.who, call.body.0);
     doubt.map_or(Ok(()), Err)?;

@@ -4,10 +4,10 @@ use seamgate::{Fault, Gate, RunDetails, Ticket};
 
 use super::unknown;
 use crate::answer::{Answer, Json};
-use crate::call::{Call, Holder};
-use crate::site::{Site, Socket};
+use crate::call::{ApiRequest, Holder};
+use crate::site::{Backend, Socket};
 
-pub(super) async fn ticket(call: Call<Socket, Holder>) -> Answer<Json<Ticket>> {
+pub(super) async fn ticket(call: ApiRequest<Socket, Holder>) -> Answer<Json<Ticket>> {
     let id = call.id.clone();
     let find = move |gate: &Gate| {
         let Some(ticket) = gate.ticket(&id)? else { return Ok(None) };
@@ -17,7 +17,7 @@ pub(super) async fn ticket(call: Call<Socket, Holder>) -> Answer<Json<Ticket>> {
     found.map(Json).ok_or_else(|| unknown("ticket", &call.id))
 }
 
-pub(super) async fn run(call: Call<Socket, Holder>) -> Answer<Json<RunDetails>> {
+pub(super) async fn run(call: ApiRequest<Socket, Holder>) -> Answer<Json<RunDetails>> {
     let id = call.id.clone();
     let found = call.site.judges().alone(move |gate| gate.claimed_run(&id)).await??;
     found.map(Json).ok_or_else(|| unknown("run", &call.id))

@@ -16,14 +16,14 @@ use serde::Deserialize;
 
 pub(crate) use self::stream::Streams;
 use crate::problem::{Kind, Problem};
-use crate::site::{Site, Socket, Team};
+use crate::site::{Backend, Socket, Team};
 use crate::table::Table;
 
 /// How many items a page has unless the request says.
 const USUAL_PAGE: usize = 50;
 
 /// What an agent needs.
-fn agent<S: Site>() -> Table<S> {
+fn agent<S: Backend>() -> Table<S> {
     Table::new()
         .add("POST /v1/events", events::handle, "Judge an event, and record it")
         .add("POST /v1/checks", events::check, "The verdict an event would get; records nothing")

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{Cursor, Limit, paging};
 use crate::answer::{Answer, Json, Page, Shaped, typed};
-use crate::call::{Approver, Call, Holder};
+use crate::call::{ApiRequest, Approver, Holder};
 use crate::problem::Kind;
 use crate::site::{Caller, Team};
 
@@ -106,7 +106,7 @@ pub(super) fn visible_to(caller: &Caller) -> Filter {
     Filter { fields, ..Filter::default() }
 }
 
-pub(super) async fn list(call: Call<Team, Holder, Search>) -> Answer<Shaped<Page<Record>>> {
+pub(super) async fn list(call: ApiRequest<Team, Holder, Search>) -> Answer<Shaped<Page<Record>>> {
     let (Holder(caller), search) = (call.who, call.query);
     let fields = [
         ("actor", search.actor),
@@ -162,7 +162,7 @@ pub(super) struct Verification {
     flaw: Option<String>,
 }
 
-pub(super) async fn verify(call: Call<Team, Approver, Kept>) -> Answer<Json<Verification>> {
+pub(super) async fn verify(call: ApiRequest<Team, Approver, Kept>) -> Answer<Json<Verification>> {
     let kept = call.query.head.map(|own| own.parse::<Head>()).transpose();
     let kept = kept.map_err(|cause| Kind::BadRequest.because(cause))?;
     let found = call.site.walk(move |own| own.verify(kept)).await?;

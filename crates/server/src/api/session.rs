@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::admission::is_local;
 use crate::answer::{Answer, Json, Shaped};
-use crate::call::{Anyone, Call, Form, Holder, NoQuery};
+use crate::call::{Anyone, ApiRequest, Form, Holder, NoQuery};
 use crate::problem::Kind;
-use crate::site::{Caller, Site, Team};
+use crate::site::{Backend, Caller, Team};
 
 /// Who a request speaks as.
 #[derive(Serialize, JsonSchema)]
@@ -25,7 +25,7 @@ impl From<&Caller> for Me {
     }
 }
 
-pub(super) async fn me<S: Site>(call: Call<S, Holder>) -> Answer<Json<Me>> {
+pub(super) async fn me<S: Backend>(call: ApiRequest<S, Holder>) -> Answer<Json<Me>> {
     Ok(Json(Me::from(&call.who.0)))
 }
 
@@ -58,9 +58,9 @@ pub(super) struct Session {
 }
 
 pub(super) async fn begin(
-    call: Call<Team, Anyone, NoQuery, Form<Proof>>,
+    call: ApiRequest<Team, Anyone, NoQuery, Form<Proof>>,
 ) -> Answer<Shaped<Session>> {
-    let Call { site: team, body: Form(proof), request, .. } = call;
+    let ApiRequest { site: team, body: Form(proof), request, .. } = call;
     // A wrong guess is answered from memory.
     let (caller, _) = team.holder(proof.secret().digest()).await?;
     let sign_in = move |operator: &Operator| match operator.sign_in(proof.secret()) {
@@ -74,8 +74,8 @@ pub(super) async fn begin(
     Ok(Shaped::new((headers, Json(Session { me: Me::from(&caller), key: session.key }))))
 }
 
-pub(super) async fn end(call: Call<Team, Holder>) -> Answer<Shaped<Me>> {
-    let Call { site: team, who: Holder(caller), request, .. } = call;
+pub(super) async fn end(call: ApiRequest<Team, Holder>) -> Answer<Shaped<Me>> {
+    let ApiRequest { site: team, who: Holder(caller), request, .. } = call;
     let me = Me::from(&caller);
     if let Caller::Holder { digest, .. } = caller {
         team.operate(move |own| own.sign_out(&digest)).await?;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::answer::{Answer, Described, Json, Shaped, described, typed};
-use crate::call::{Anyone, Approver, Call, Holder, Scraper};
+use crate::call::{Anyone, ApiRequest, Approver, Holder, Scraper};
 use crate::metrics::Exposition;
 use crate::site::Team;
 
@@ -54,7 +54,7 @@ async fn examine(team: &Team) -> Health {
     Health { status: store.max(policy), store, policy }
 }
 
-pub(super) async fn health(call: Call<Team, Anyone>) -> Answer<Health> {
+pub(super) async fn health(call: ApiRequest<Team, Anyone>) -> Answer<Health> {
     Ok(examine(&call.site).await)
 }
 
@@ -70,7 +70,7 @@ impl Described for Exposition {
     }
 }
 
-pub(super) async fn metrics(call: Call<Team, Scraper>) -> Answer<Exposition> {
+pub(super) async fn metrics(call: ApiRequest<Team, Scraper>) -> Answer<Exposition> {
     let (health, mut page) = (examine(&call.site).await, call.site.judges.metrics.exposition());
     let is_ok = |part| u8::from(part == Condition::Ok);
     page.gauge("store_up", "Whether the store takes writes.", is_ok(health.store));
@@ -79,10 +79,12 @@ pub(super) async fn metrics(call: Call<Team, Scraper>) -> Answer<Exposition> {
     Ok(page)
 }
 
-pub(super) async fn policy(call: Call<Team, Approver>) -> Answer<Json<PolicyStatus>> {
+pub(super) async fn policy(call: ApiRequest<Team, Approver>) -> Answer<Json<PolicyStatus>> {
     call.site.judges.alone(Gate::policy_status).await?.map(Json).map_err(Into::into)
 }
 
-pub(super) async fn description(call: Call<Team, Holder>) -> Answer<Shaped<Map<String, Value>>> {
+pub(super) async fn description(
+    call: ApiRequest<Team, Holder>,
+) -> Answer<Shaped<Map<String, Value>>> {
     call.site.pages.run(|| Shaped::new(Json(crate::openapi()))).await
 }

@@ -6,10 +6,10 @@ use serde::Deserialize;
 
 use super::{Cursor, Limit, Note, paging, unknown};
 use crate::answer::{Answer, Json, Page};
-use crate::call::{Approver, Call, Form, Holder, NoQuery, Unread, object};
+use crate::call::{ApiRequest, Approver, Form, Holder, NoQuery, Unread, object};
 use crate::site::Team;
 
-type Steering<B> = Call<Team, Approver, NoQuery, Form<B>>;
+type Steering<B> = ApiRequest<Team, Approver, NoQuery, Form<B>>;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,7 +20,7 @@ pub(super) struct Wanted {
     cursor: Option<Cursor>,
 }
 
-pub(super) async fn runs(call: Call<Team, Holder, Wanted>) -> Answer<Json<Page<Run>>> {
+pub(super) async fn runs(call: ApiRequest<Team, Holder, Wanted>) -> Answer<Json<Page<Run>>> {
     let (Holder(caller), Wanted { prefix, limit, cursor }) = (call.who, call.query);
     let Some(prefix) = prefix else {
         let page = move |own: &Operator| own.run_page(caller.actor(), paging(limit, cursor));
@@ -31,7 +31,7 @@ pub(super) async fn runs(call: Call<Team, Holder, Wanted>) -> Answer<Json<Page<R
     Ok(runs.into())
 }
 
-pub(super) async fn run(call: Call<Team, Holder>) -> Answer<Json<RunDetails>> {
+pub(super) async fn run(call: ApiRequest<Team, Holder>) -> Answer<Json<RunDetails>> {
     let id = call.id.clone();
     let found = call.site.operate(move |own| own.run(&id)).await?;
     let is_seen = call.who.0.sees(found.run.actor.as_deref());
@@ -39,12 +39,12 @@ pub(super) async fn run(call: Call<Team, Holder>) -> Answer<Json<RunDetails>> {
 }
 
 pub(super) async fn resume(call: Steering<Note>) -> Answer<Json<Run>> {
-    let Call { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
     site.operate(move |own| own.resume(&id, &by, note.as_deref())).await.map(Json)
 }
 
 pub(super) async fn cancel(call: Steering<Note>) -> Answer<Json<Run>> {
-    let Call { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
     site.operate(move |own| own.cancel(&id, &by, note.as_deref())).await.map(Json)
 }
 
@@ -58,17 +58,17 @@ pub(super) struct Whose {
     note: Option<String>,
 }
 
-pub(super) async fn halts(call: Call<Team, Approver>) -> Answer<Json<Page<Halt>>> {
+pub(super) async fn halts(call: ApiRequest<Team, Approver>) -> Answer<Json<Page<Halt>>> {
     call.site.operate(Operator::halts).await.map(Json::from)
 }
 
 pub(super) async fn halt(call: Steering<Whose>) -> Answer<Json<Halt>> {
-    let Call { site, who: Approver(by), body: Form(Whose { actor, note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), body: Form(Whose { actor, note }), .. } = call;
     site.operate(move |own| own.halt(actor.as_deref(), &by, note.as_deref())).await.map(Json)
 }
 
 pub(super) async fn lift(call: Steering<Whose>) -> Answer<Json<Page<Halt>>> {
-    let Call { site, who: Approver(by), body: Form(Whose { actor, note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), body: Form(Whose { actor, note }), .. } = call;
     let lifted = site.operate(move |own| own.lift_halt(actor.as_deref(), &by, note.as_deref()));
     lifted.await.map(Json::from)
 }
@@ -81,7 +81,7 @@ pub(super) struct Prefix {
     prefix: String,
 }
 
-pub(super) async fn pins(call: Call<Team, Approver, Prefix>) -> Answer<Json<Page<Pin>>> {
+pub(super) async fn pins(call: ApiRequest<Team, Approver, Prefix>) -> Answer<Json<Page<Pin>>> {
     let prefix = call.query.prefix;
     call.site.operate(move |own| own.pins(&prefix)).await.map(Json::from)
 }
@@ -94,9 +94,9 @@ pub(super) struct Shown {
 }
 
 pub(super) async fn accept(
-    call: Call<Team, Approver, NoQuery, Unread<Shown>>,
+    call: ApiRequest<Team, Approver, NoQuery, Unread<Shown>>,
 ) -> Answer<Json<Page<Pin>>> {
-    let Call { site, who: Approver(by), body: Unread(bytes, ..), .. } = call;
+    let ApiRequest { site, who: Approver(by), body: Unread(bytes, ..), .. } = call;
     let Shown { pins } = site.pages.run(move || object(&bytes)).await??;
     site.operate(move |own| own.accept_pins(&pins, &by).map(|()| pins)).await.map(Json::from)
 }

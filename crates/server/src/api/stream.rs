@@ -25,7 +25,7 @@ use super::Cursor;
 use super::records::{shows, visible_to};
 use crate::admission::text;
 use crate::answer::{Answer, Described, described, typed};
-use crate::call::{Call, Holder};
+use crate::call::{ApiRequest, Holder};
 use crate::problem::Kind;
 use crate::site::{Caller, Team};
 
@@ -85,8 +85,8 @@ impl Described for Events {
     }
 }
 
-pub(super) async fn follow(call: Call<Team, Holder, Start>) -> Answer<Events> {
-    let Call { site: team, who: Holder(caller), query, request, .. } = call;
+pub(super) async fn follow(call: ApiRequest<Team, Holder, Start>) -> Answer<Events> {
+    let ApiRequest { site: team, who: Holder(caller), query, request, .. } = call;
     let resumed = text(&request, "last-event-id").filter(|own| !own.is_empty()).map(str::parse);
     let resumed = resumed.transpose();
     let resumed = resumed.map_err(|_| Kind::BadRequest.because("Last-Event-ID is no `seq`"))?;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Cursor, Limit, Note, Reason, paging, unknown};
 use crate::answer::{Answer, Json, Page};
-use crate::call::{Approver, Call, Form, Holder, NoQuery};
+use crate::call::{ApiRequest, Approver, Form, Holder, NoQuery};
 use crate::site::Team;
 
 /// How much of each text a brief ticket keeps, and how many values.
@@ -37,7 +37,7 @@ pub(super) struct Wanted {
     cursor: Option<Cursor>,
 }
 
-pub(super) async fn list(call: Call<Team, Holder, Wanted>) -> Answer<Json<Page<Ticket>>> {
+pub(super) async fn list(call: ApiRequest<Team, Holder, Wanted>) -> Answer<Json<Page<Ticket>>> {
     let Wanted { status, run, brief, limit, cursor } = call.query;
     let actor = call.who.0.actor().map(str::to_owned);
     let filter = TicketFilter { open: status == Status::Open, run, actor };
@@ -54,7 +54,7 @@ pub(super) struct Showing {
     brief: Brief,
 }
 
-pub(super) async fn show(call: Call<Team, Holder, Showing>) -> Answer<Json<Ticket>> {
+pub(super) async fn show(call: ApiRequest<Team, Holder, Showing>) -> Answer<Json<Ticket>> {
     let id = call.id.clone();
     let mut ticket = call.site.operate(move |own| own.ticket(&id)).await?;
     if !call.who.0.sees(ticket.action.actor.as_deref()) {
@@ -65,23 +65,23 @@ pub(super) async fn show(call: Call<Team, Holder, Showing>) -> Answer<Json<Ticke
 }
 
 pub(super) async fn approve(
-    call: Call<Team, Approver, NoQuery, Form<Note>>,
+    call: ApiRequest<Team, Approver, NoQuery, Form<Note>>,
 ) -> Answer<Json<Ticket>> {
-    let Call { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
     site.operate(move |own| own.approve(&id, &by, note.as_deref())).await.map(Json)
 }
 
 pub(super) async fn reject(
-    call: Call<Team, Approver, NoQuery, Form<Reason>>,
+    call: ApiRequest<Team, Approver, NoQuery, Form<Reason>>,
 ) -> Answer<Json<Ticket>> {
-    let Call { site, who: Approver(by), id, body: Form(Reason { note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), id, body: Form(Reason { note }), .. } = call;
     site.operate(move |own| own.reject(&id, &by, &note)).await.map(Json)
 }
 
 pub(super) async fn withdraw(
-    call: Call<Team, Approver, NoQuery, Form<Note>>,
+    call: ApiRequest<Team, Approver, NoQuery, Form<Note>>,
 ) -> Answer<Json<Ticket>> {
-    let Call { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
+    let ApiRequest { site, who: Approver(by), id, body: Form(Note { note }), .. } = call;
     site.operate(move |own| own.withdraw(&id, &by, note.as_deref())).await.map(Json)
 }
 

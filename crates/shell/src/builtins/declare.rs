@@ -6,13 +6,18 @@ use seamgate_effects::{Stream, Taint, is_known};
 
 use super::Arguments;
 use crate::flow::taint_of;
-use crate::run::Call;
+use crate::run::SimpleCommand;
 use crate::shell::Shell;
 use crate::state::{State, Status};
 use crate::syntax::is_name;
 
 impl Shell<'_> {
-    pub(super) fn declare(&mut self, builtin: &str, call: &Call, state: &mut State) -> Status {
+    pub(super) fn declare(
+        &mut self,
+        builtin: &str,
+        call: &SimpleCommand,
+        state: &mut State,
+    ) -> Status {
         let arguments = Arguments::of(call, "");
         if arguments.has('f') || arguments.has('F') {
             for name in
@@ -118,7 +123,7 @@ impl Shell<'_> {
         }
     }
 
-    pub(super) fn set_options(&mut self, call: &Call, state: &mut State) {
+    pub(super) fn set_options(&mut self, call: &SimpleCommand, state: &mut State) {
         if call.words.len() == 1 {
             return self.print_environment(call, state);
         }

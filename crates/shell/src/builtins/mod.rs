@@ -13,7 +13,7 @@ use seamgate_effects::{Stream, Taint, UNKNOWN, WriteMode, is_known, path};
 use crate::disk::Writing;
 use crate::flow::{self, concatenate};
 use crate::names::listed;
-use crate::run::Call;
+use crate::run::SimpleCommand;
 use crate::shell::Shell;
 use crate::state::{Descriptor, Jump, State, Status};
 
@@ -43,7 +43,7 @@ struct Arguments {
 
 impl Arguments {
     /// `valued` lists the letters that take a value.
-    fn of(call: &Call, valued: &str) -> Self {
+    fn of(call: &SimpleCommand, valued: &str) -> Self {
         let mut flags = Vec::new();
         let mut at = 1;
         while let Some(cluster) = call.words.get(at).and_then(|word| word.strip_prefix('-'))
@@ -80,7 +80,7 @@ impl Arguments {
 }
 
 impl Shell<'_> {
-    pub fn builtin(&mut self, call: &Call, mut state: State) -> Vec<State> {
+    pub fn builtin(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
         let Some(_level) = self.budget.nest() else { return vec![state] };
         let name = path::name(call.program());
         let is_steered = state.scope.steered || !self.frame.prefix.is_empty();
@@ -111,9 +111,9 @@ impl Shell<'_> {
                 self.print_locations(&operands(), &mut state);
                 vec![state.with(Status::Unknown)]
             }
-            "command" | "builtin" => self.execute(&Call::started(operands()), state),
+            "command" | "builtin" => self.execute(&SimpleCommand::started(operands()), state),
             "exec" if !operands().is_empty() => {
-                self.start_program(&Call::started(operands()), &mut state);
+                self.start_program(&SimpleCommand::started(operands()), &mut state);
                 vec![State { jump: Some(Jump::Exit), ..state }]
             }
             _ => {
@@ -124,7 +124,7 @@ impl Shell<'_> {
     }
 
     /// The builtins that go only one way.
-    fn plain_builtin(&mut self, name: &str, call: &Call, state: &mut State) -> Status {
+    fn plain_builtin(&mut self, name: &str, call: &SimpleCommand, state: &mut State) -> Status {
         let words = &call.words[1..];
         match name {
             ":" | "true" | "exec" => {}
@@ -193,7 +193,7 @@ impl Shell<'_> {
     }
 
     /// Prints variables, as `declare -p` or a bare `set` does.
-    fn print_environment(&mut self, call: &Call, state: &mut State) {
+    fn print_environment(&mut self, call: &SimpleCommand, state: &mut State) {
         let is_secret =
             |name: &String| self.value(name, state).is_some_and(|value| value.taint.secret);
         let names_secret = call.words.iter().skip(1).any(is_secret);

@@ -6,7 +6,7 @@ use super::Arguments;
 use crate::budget::Budget;
 use crate::escape::{self, Style};
 use crate::flow::{concatenate, taint_of};
-use crate::run::Call;
+use crate::run::SimpleCommand;
 use crate::shell::Shell;
 use crate::state::{State, Status};
 
@@ -73,7 +73,7 @@ fn format(template: &str, values: &[Stream], budget: &Budget) -> String {
 }
 
 impl Shell<'_> {
-    pub(super) fn echo(&mut self, call: &Call, state: &mut State) {
+    pub(super) fn echo(&mut self, call: &SimpleCommand, state: &mut State) {
         let is_flag = |word: &&String| {
             word.len() > 1 && word.starts_with('-') && word[1..].chars().all(|c| "neE".contains(c))
         };
@@ -90,7 +90,7 @@ impl Shell<'_> {
         self.print(output.into(), &call.text, state);
     }
 
-    pub(super) fn printf(&mut self, call: &Call, state: &mut State) -> Status {
+    pub(super) fn printf(&mut self, call: &SimpleCommand, state: &mut State) -> Status {
         let arguments = Arguments::of(call, "v");
         let [template, values @ ..] = arguments.operands.as_slice() else { return Status::Unknown };
         let output = Stream {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use seamgate_effects::{Hazard, Stream, Taint};
 
-use super::Call;
+use super::SimpleCommand;
 use crate::shell::Shell;
 use crate::state::{Function, Jump, State, Status};
 use crate::syntax::tree::{Body, Chain, Command, bare};
@@ -33,7 +33,7 @@ fn forks(command: &Command, name: &str, is_apart: bool) -> bool {
 }
 
 impl Shell<'_> {
-    pub fn call(&mut self, function: &Function, call: &Call, state: State) -> Vec<State> {
+    pub fn call(&mut self, function: &Function, call: &SimpleCommand, state: State) -> Vec<State> {
         let name: Rc<str> = call.program().into();
         self.report(
             call,

@@ -14,7 +14,7 @@ use seamgate_effects::{Stream, Taint};
 
 /// One simple command, expanded.
 #[derive(Clone, Default)]
-pub struct Call {
+pub struct SimpleCommand {
     pub words: Vec<String>,
     /// The origin of each word.
     pub taints: Vec<Taint>,
@@ -24,7 +24,7 @@ pub struct Call {
     pub assignments: String,
 }
 
-impl Call {
+impl SimpleCommand {
     pub fn new(arguments: Vec<Stream>, text: String) -> Self {
         let (words, taints) = arguments.into_iter().map(|word| (word.text, word.taint)).unzip();
         Self { words, taints, text, assignments: String::new() }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use seamgate_effects::{EntryKind, Invocation, Opacity, Step, Stream, is_known, path};
 use seamgate_programs::Behaviour;
 
-use super::Call;
+use super::SimpleCommand;
 use crate::disk::Found;
 use crate::exposure::Showing;
 use crate::flow::{Flow, Job, Piece, SECRET};
@@ -46,7 +46,7 @@ fn prints_all_edits(invocation: &Invocation) -> bool {
 }
 
 impl Shell<'_> {
-    pub fn program(&mut self, call: &Call, state: &mut State) {
+    pub fn program(&mut self, call: &SimpleCommand, state: &mut State) {
         let file = self.program_file(call.program(), state);
         let Behaviour { invocation, steps, glue, plain } =
             seamgate_programs::behaviour(&call.words, &self.surroundings(call, state));
@@ -119,7 +119,7 @@ impl Shell<'_> {
         state.status = if succeeds { Status::Likely } else { Status::Unknown };
     }
 
-    fn new_job(&mut self, call: &Call, steps: &[Step], state: &State) -> usize {
+    fn new_job(&mut self, call: &SimpleCommand, steps: &[Step], state: &State) -> usize {
         self.budget.spend(state.weight());
         self.jobs.push(Job {
             call: call.clone(),
@@ -153,7 +153,7 @@ impl Shell<'_> {
     }
 
     /// Follows a program that is a local file, and says whether it is a shell script.
-    fn run_file(&mut self, file: &str, call: &Call, state: &mut State) -> bool {
+    fn run_file(&mut self, file: &str, call: &SimpleCommand, state: &mut State) -> bool {
         let real = self.locate(file, true, state).real;
         let mut arguments = call.arguments(1);
         // A copy of a program, or a link that this command made to one, is that program.
@@ -163,7 +163,7 @@ impl Shell<'_> {
             && names::installed(&origin).is_some()
         {
             arguments.insert(0, Stream::literal(origin));
-            self.start_program(&Call::started(arguments), state);
+            self.start_program(&SimpleCommand::started(arguments), state);
             return false;
         }
         let Some(script) = self.load(file, state) else { return false };
@@ -178,7 +178,7 @@ impl Shell<'_> {
                 } else if !script.on_disk {
                     arguments.splice(..0, words.into_iter().chain([file]).map(Stream::literal));
                     self.within_script(&script, |shell| {
-                        shell.start_program(&Call::started(arguments), state)
+                        shell.start_program(&SimpleCommand::started(arguments), state)
                     });
                 }
                 false

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use seamgate_effects::secret::holds_secrets;
 use seamgate_effects::{Hazard, Invocation, Kind, Opacity, Run, Stream, UNKNOWN, is_known, path};
 
-use super::Call;
+use super::SimpleCommand;
 use crate::shell::Shell;
 use crate::state::{Descriptor, State, Status};
 use crate::syntax::tree::{Assignment, Part, Redirect, Simple, Value};
@@ -36,7 +36,7 @@ impl Shell<'_> {
             .join(" ")
             .trim_end()
             .into();
-        let call = Call::new(vec![Stream::literal("export")], text);
+        let call = SimpleCommand::new(vec![Stream::literal("export")], text);
         let mut state = State::default();
         state.scope.cwd = cwd;
         self.report(&call, seamgate_programs::describe(&call.words), None, false, &state);
@@ -50,7 +50,7 @@ impl Shell<'_> {
     ) -> Vec<State> {
         let mut opened = self.opening(&state);
         let pipes_before = self.pipes_made;
-        let mut call = Call::new(self.words_of(simple, &mut state), simple.text.clone());
+        let mut call = SimpleCommand::new(self.words_of(simple, &mut state), simple.text.clone());
         let has_assignments = !simple.assignments.is_empty();
         if self.pipes_made > pipes_before || has_assignments || call.words.is_empty() {
             // What a substitution prints may end up in any message.
@@ -139,7 +139,7 @@ if matches!(first.as_slice(), [Part::Bare(name)] if name == "export")
     fn assign_for<'a>(
         &mut self,
         assignments: &'a [Assignment],
-        call: &mut Call,
+        call: &mut SimpleCommand,
         state: &mut State,
     ) -> Shadowed<'a> {
         let was_steered = state.scope.steered;
@@ -178,7 +178,7 @@ if matches!(first.as_slice(), [Part::Bare(name)] if name == "export")
         }
     }
 
-    fn invoke(&mut self, call: &Call, state: State) -> Vec<State> {
+    fn invoke(&mut self, call: &SimpleCommand, state: State) -> Vec<State> {
         let name = call.program();
         let mut after = Vec::new();
         // Whether an alias applies depends on how the shell was started, so both are followed.
@@ -206,7 +206,7 @@ if matches!(first.as_slice(), [Part::Bare(name)] if name == "export")
     }
 
     /// Runs a builtin or a program.
-    pub fn execute(&mut self, call: &Call, mut state: State) -> Vec<State> {
+    pub fn execute(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
         if call.words.is_empty() {
             return vec![state.with(Status::Success)];
         }
@@ -218,7 +218,7 @@ if matches!(first.as_slice(), [Part::Bare(name)] if name == "export")
     }
 
     /// Runs a program, which no function, alias or builtin can stand in for.
-    pub fn start_program(&mut self, call: &Call, state: &mut State) {
+    pub fn start_program(&mut self, call: &SimpleCommand, state: &mut State) {
         let Some(_level) = self.budget.nest() else { return };
         let program = call.program();
         if !is_known(program) && call.taints[0].fetched {
@@ -237,7 +237,7 @@ if matches!(first.as_slice(), [Part::Bare(name)] if name == "export")
         {
             let first =
                 call.words.iter().position(|word| word != program).unwrap_or(call.words.len());
-            let rest = Call::started(call.arguments(first));
+            let rest = SimpleCommand::started(call.arguments(first));
             self.aside(state, |shell, inner| shell.execute(&rest, inner));
         }
         state.status = if is_known(program) { state.status } else { Status::Unknown };
@@ -246,7 +246,7 @@ if matches!(first.as_slice(), [Part::Bare(name)] if name == "export")
     /// Records that `call` is run.
     pub fn report(
         &mut self,
-        call: &Call,
+        call: &SimpleCommand,
         invocation: Invocation,
         plain: Option<&[String]>,
         is_glue: bool,

@@ -6,7 +6,7 @@ use seamgate_effects::{
     EntryKind, Hazard, Kind, Opacity, Step, Stream, Taint, WriteMode, is_known, path,
 };
 
-use super::Call;
+use super::SimpleCommand;
 use super::code::Script;
 use crate::disk::{Transfer, Writing};
 use crate::flow::{FETCHED, Flow};
@@ -27,7 +27,7 @@ pub struct Done {
 
 /// What holds for all the steps of one program.
 struct Actor<'a> {
-    call: &'a Call,
+    call: &'a SimpleCommand,
     fetches: bool,
     /// It is a shell of another language, so what bash would make of its text is only a guess.
     is_unread: bool,
@@ -55,7 +55,7 @@ impl Actor<'_> {
 
 impl Shell<'_> {
     /// The caller puts the scope back, since steps may change folder and variables.
-    pub fn carry_out(&mut self, steps: Vec<Step>, call: &Call, state: &mut State) -> Done {
+    pub fn carry_out(&mut self, steps: Vec<Step>, call: &SimpleCommand, state: &mut State) -> Done {
         let fetches = steps.iter().any(|step| matches!(step, Step::Fetch { .. }));
         let is_unread =
             steps.iter().any(|step| matches!(step, Step::Opaque { opacity: Opacity::Shell, .. }));
@@ -168,7 +168,7 @@ impl Shell<'_> {
         old.map(|content| content.plain_taint()).unwrap_or_default()
     }
 
-    fn fetch(&mut self, host: String, sends: bool, call: &Call, state: &State) {
+    fn fetch(&mut self, host: String, sends: bool, call: &SimpleCommand, state: &State) {
         let is_local = seamgate_effects::url::is_loopback(&host);
         self.emit(Kind::Fetch { host }, Vec::new());
         let input = (sends && !is_local).then(|| self.input(&state.descriptor(0), state)).flatten();
@@ -186,7 +186,7 @@ impl Shell<'_> {
     }
 
     /// Notes a shell or interpreter whose commands come from a socket.
-    fn check_wiring(&mut self, call: &Call, state: &State) {
+    fn check_wiring(&mut self, call: &SimpleCommand, state: &State) {
         if (0..2).any(|number| matches!(state.descriptor(number), Descriptor::Socket(_))) {
             self.hazard(Hazard::RemoteShell, &call.text);
         }
@@ -208,7 +208,7 @@ impl Shell<'_> {
                         .filter(|word| !call.words.iter().take(64).any(|own| own == *word));
                     self.swept.extend(found.cloned());
                 }
-                let child = Call::started(actor.passed(words, taint));
+                let child = SimpleCommand::started(actor.passed(words, taint));
                 let change = |frame: &mut crate::shell::Frame| {
                     frame.covered |= covered;
                     frame.filled_in |= filled_in;

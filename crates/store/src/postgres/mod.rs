@@ -155,7 +155,8 @@ impl Postgres {
 
     /// Closing the connection is the one sure way to end what it was waiting for.
     fn failed(&self, error: Error) -> Error {
-        let failure = if error.is_conflict() { Failure::Conflict } else { Failure::Other };
+        let failure =
+            if matches!(error, Error::Conflict) { Failure::Conflict } else { Failure::Other };
         if failure == Failure::Other {
             self.session.take();
         }
@@ -177,11 +178,11 @@ impl Database for Postgres {
         self.patience.set(patience);
     }
 
-    fn begin(&self) -> Result<bool> {
+    fn begin(&self) -> Result<()> {
         let queue = vec![step(schema::BEGIN, &[])];
         self.transaction.replace(Some(Transaction { queue, ..Transaction::default() }));
         self.take_locks(self.contested.take());
-        Ok(false)
+        Ok(())
     }
 
     fn commit(&self, _durable: bool) -> Result<()> {

@@ -12,6 +12,7 @@ use crate::{Error, Result};
 
 pub(super) const FILE: &str = "seamgate.db";
 pub(super) const LOG: &str = "seamgate.db-wal";
+pub(super) const JOURNAL: &str = "seamgate.journal";
 pub(super) const LOG_INDEX: &str = "seamgate.db-shm";
 /// Where a damaged store lies until its repair is over.
 pub(super) const REPAIRING: &str = "repairing";

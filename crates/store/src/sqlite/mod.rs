@@ -1,13 +1,13 @@
-//! The SQLite connection, tuned for many short processes.
+//! The SQLite connection, which is opened only when the journal does not suffice.
 
 mod checkpoint;
 mod files;
+mod journal;
 mod repair;
 pub(crate) mod reserve;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -16,24 +16,23 @@ use rusqlite::types::Assign;
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
 
 use self::checkpoint::Ahead;
-use self::files::{FILE, Identity, LOG};
+use self::files::{FILE, LOG};
+pub(crate) use self::journal::Journal;
 pub use self::repair::Repaired;
 pub(crate) use self::repair::repair;
 use crate::Result;
 use crate::database::{Database, Param, Patience, Row, Visitor};
 
 /// Each leads to the next format. One that has been released is never changed.
-const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
+const MIGRATIONS: [&str; 3] = [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
 /// Every process that opens the store reads the whole write-ahead log, so it is kept short.
 const CHECKPOINT_BYTES: u64 = 192 * 1024;
 /// A process that stays has read the log already, and need not pay for a flush so often.
 const ROWS_PER_CHECKPOINT: u64 = 4096;
 /// With so many rows in the log, a writer waits for the checkpoint that it has outrun.
 const MAX_UNMOVED_ROWS: u64 = 8 * ROWS_PER_CHECKPOINT;
-/// SQLite's own busy handler backs off to 100 ms, which starves a writer among many.
+/// Writers queue at the journal, so this waits only for a checkpoint, or for another program.
 const POLL: Duration = Duration::from_micros(200);
-/// How long a connection goes without looking whether its file is still the store.
-const TRUST_TIME: Duration = Duration::from_millis(10);
 /// How often a durable commit is also moved into the database, to outlive the write-ahead log.
 const SECURING_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -52,22 +51,15 @@ fn wait(_attempts: i32) -> bool {
 
 /// The embedded database.
 pub(crate) struct Sqlite {
-    connection: Connection,
+    connection: OnceCell<Connection>,
     folder: PathBuf,
-    /// The file that it has open, and when that was last found in its place.
-    file: (Identity, Cell<Instant>),
     patience: Cell<Patience>,
-    commits: Cell<u64>,
+    has_committed: Cell<bool>,
     /// How many rows it had written at its last checkpoint.
     moved_rows: Cell<u64>,
     ahead: RefCell<Option<Ahead>>,
-    /// Whether the next commit ends the checkpoint. It is settled a commit early, so that
-    /// `commits_at_once` stays true to its word.
-    is_checkpointing: Cell<bool>,
     /// When a durable commit was last moved into the database.
     secured: Cell<Option<Instant>>,
-    /// SQLite's `data_version` when the last transaction began.
-    version: Cell<Option<i64>>,
 }
 
 impl Sqlite {
@@ -75,79 +67,66 @@ impl Sqlite {
         files::exist(folder)
     }
 
-    pub fn open(folder: &Path, deadline: Instant) -> Result<Self> {
+    pub fn open(folder: &Path, deadline: Instant) -> Result<(Self, Journal)> {
         WAIT_UNTIL.set(Some(deadline));
         let file = files::identity(folder)?.map_or_else(|| files::create(folder), Ok)?;
-        reserve::begin(folder);
+        let database = Self {
+            connection: OnceCell::new(),
+            folder: folder.to_owned(),
+            patience: Cell::new(Patience::Until(deadline)),
+            has_committed: Cell::new(false),
+            moved_rows: Cell::new(0),
+            ahead: RefCell::default(),
+            secured: Cell::new(None),
+        };
+        Ok((database, Journal::open(folder, file)?))
+    }
+
+    fn connection(&self) -> Result<&Connection> {
+        WAIT_UNTIL.set(Some(self.patience.get().deadline()));
+        if let Some(connection) = self.connection.get() {
+            return Ok(connection);
+        }
+        // It may have been emptied since the journal was opened.
+        files::identity(&self.folder)?;
+        reserve::begin(&self.folder);
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let mut connection = Connection::open_with_flags(folder.join(FILE), flags)?;
+        let mut connection = Connection::open_with_flags(self.folder.join(FILE), flags)?;
         connection.busy_handler(Some(wait))?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.set_prepared_statement_cache_capacity(48);
-        let opened = Self {
-            connection,
-            folder: folder.to_owned(),
-            file: (file, Cell::new(Instant::now())),
-            patience: Cell::new(Patience::Until(deadline)),
-            commits: Cell::new(0),
-            moved_rows: Cell::new(0),
-            ahead: RefCell::default(),
-            is_checkpointing: Cell::new(false),
-            secured: Cell::new(None),
-            version: Cell::new(None),
-        };
-        // Switching to the write-ahead log does not call the busy handler.
-        while let Err(error) = opened.prepare_schema() {
-            opened.roll_back();
-            if !error.is_busy() || !wait(0) {
-                return Err(error);
-            }
-        }
-        Ok(opened)
-    }
-
-    fn prepare_schema(&self) -> Result<()> {
-        let run = |sql: &str| self.connection.execute_batch(sql);
         let due = || {
-            let format: i64 =
-                self.connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+            let format = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
             crate::migrations_after(&MIGRATIONS, format)
         };
         if !due()?.is_empty() {
-            run("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")?;
+            connection.execute_batch("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")?;
             // Another process may have been first.
-            due()?.iter().try_for_each(|migration| run(migration))?;
-            run(&format!("PRAGMA user_version = {}; COMMIT", MIGRATIONS.len()))?;
+            let steps = due()?.concat();
+            connection.execute_batch(&format!(
+                "{steps} PRAGMA user_version = {}; COMMIT",
+                MIGRATIONS.len()
+            ))?;
         }
-        Ok(run("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?)
-    }
-
-    fn prepare(&self, sql: &str) -> Result<rusqlite::CachedStatement<'_>> {
-        let (opened, seen) = &self.file;
-        // SQLite would go on writing to a file that is gone, where nobody finds the records.
-        if self.connection.is_autocommit() && seen.get().elapsed() > TRUST_TIME {
-            if files::identity(&self.folder)? != Some(*opened) {
-                return Err(io::Error::other("its file was removed or replaced").into());
-            }
-            seen.set(Instant::now());
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?;
+        if let Patience::Each(_) = self.patience.get() {
+            // A long reading passes each page once, and a server has several of them.
+            connection.execute_batch("PRAGMA cache_size = -256")?;
         }
-        WAIT_UNTIL.set(Some(self.patience.get().deadline()));
-        Ok(self.connection.prepare_cached(sql)?)
+        Ok(self.connection.get_or_init(|| connection))
     }
 
     fn unmoved_rows(&self) -> u64 {
-        self.connection.total_changes() - self.moved_rows.get()
+        self.connection.get().map_or(0, Connection::total_changes) - self.moved_rows.get()
     }
 
+    /// The commit is safe in the log; if a checkpoint fails, a later one does its work.
     fn checkpoint(&self, sql: &str) {
+        let Some(connection) = self.connection.get() else { return };
         WAIT_UNTIL.set(None);
-        let _ = self.connection.query_row(sql, [], |_| Ok(()));
-        self.moved_rows.set(self.connection.total_changes());
-    }
-
-    /// Changes whenever another connection has committed.
-    fn data_version(&self) -> Result<i64> {
-        Ok(self.prepare("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
+        let _ = connection.query_row(sql, [], |_| Ok(()));
+        self.moved_rows.set(connection.total_changes());
+        reserve::renew(&self.folder);
     }
 }
 
@@ -157,70 +136,51 @@ impl Database for Sqlite {
     }
 
     fn set_patience(&self, patience: Patience) {
-        if let (Patience::Until(_), Patience::Each(_)) = (self.patience.replace(patience), patience)
-        {
-            // A long reading passes each page once, and a server has several of them.
-            let _ = self.connection.execute_batch("PRAGMA cache_size = -256");
-        }
+        self.patience.set(patience);
     }
 
-    fn begin(&self) -> Result<bool> {
-        self.execute("BEGIN IMMEDIATE", &[])?;
-        // Most processes commit only once, and are spared the question.
-        let version = (self.commits.get() > 0).then(|| self.data_version().ok()).flatten();
-        Ok(self.version.replace(version) == version && version.is_some())
+    fn begin(&self) -> Result<()> {
+        let is_due = |own: &mut Ahead| own.is_finished() || self.unmoved_rows() >= MAX_UNMOVED_ROWS;
+        if self.ahead.borrow_mut().take_if(is_due).is_some() {
+            // A process that stays keeps the log's file, since writing over is cheaper than growing.
+            self.checkpoint("PRAGMA wal_checkpoint(RESTART)");
+        }
+        self.write("BEGIN IMMEDIATE", &[])
     }
 
     fn commit(&self, durable: bool) -> Result<()> {
         self.execute("COMMIT", &[])?;
-        let log = || self.folder.join(LOG);
+        let log = self.folder.join(LOG);
         if durable {
-            File::open(log())?.sync_data()?;
+            File::open(&log)?.sync_data()?;
             File::open(&self.folder)?.sync_all()?;
         }
-        self.commits.update(|commits| commits + 1);
-        // The commit is safe in the log; if a checkpoint fails, a later one does its work.
+        let is_first = !self.has_committed.replace(true);
         if durable && self.secured.get().is_none_or(|at| at.elapsed() > SECURING_INTERVAL) {
             // A log that is deleted or cut looks like one that was emptied, and lifts a halt unseen.
             self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)");
             self.secured.set(Some(Instant::now()));
-        } else if self.commits.get() == 1 {
-            if fs::metadata(log()).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
-                self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)");
-                reserve::renew(&self.folder);
-            }
-        } else if self.is_checkpointing.take() {
-            self.ahead.take();
-            // A process that stays keeps the log's file, since writing over is cheaper than growing.
-            self.checkpoint("PRAGMA wal_checkpoint(RESTART)");
-            reserve::renew(&self.folder);
+        } else if is_first && fs::metadata(log).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
+            self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)");
         } else if self.unmoved_rows() >= ROWS_PER_CHECKPOINT {
-            let mut ahead = self.ahead.borrow_mut();
-            let ahead = ahead.get_or_insert_with(|| Ahead::start(self.folder.join(FILE)));
-            self.is_checkpointing
-                .set(ahead.is_finished() || self.unmoved_rows() >= MAX_UNMOVED_ROWS);
+            self.ahead.borrow_mut().get_or_insert_with(|| Ahead::start(self.folder.join(FILE)));
         }
         Ok(())
     }
 
     fn roll_back(&self) {
-        if !self.connection.is_autocommit() {
+        if self.connection.get().is_some_and(|connection| !connection.is_autocommit()) {
             // If even this fails, the next transaction cannot begin, and reports it.
             let _ = self.execute("ROLLBACK", &[]);
         }
     }
 
     fn examine(&self) -> Result<()> {
-        self.data_version()?;
-        repair::examine(&self.connection)
-    }
-
-    fn commits_at_once(&self) -> bool {
-        self.commits.get() > 0 && !self.is_checkpointing.get()
+        repair::examine(self.connection()?)
     }
 
     fn query(&self, sql: &str, params: &[Param<'_>], visit: Visitor<'_>) -> Result<()> {
-        let mut statement = self.prepare(sql)?;
+        let mut statement = self.connection()?.prepare_cached(sql)?;
         let mut rows = statement.query(params_from_iter(params))?;
         while let Some(row) = rows.next()?
             && visit(row)?
@@ -229,7 +189,7 @@ impl Database for Sqlite {
     }
 
     fn execute(&self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
-        Ok(self.prepare(sql)?.execute(params_from_iter(params))? as u64)
+        Ok(self.connection()?.prepare_cached(sql)?.execute(params_from_iter(params))? as u64)
     }
 }
 

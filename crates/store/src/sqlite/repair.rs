@@ -11,7 +11,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 use serde::Serialize;
 
-use super::files::{self, FILE, LOG, LOG_INDEX, MIN_BYTES, REPAIRING};
+use super::files::{self, FILE, JOURNAL, LOG, LOG_INDEX, MIN_BYTES, REPAIRING};
 use super::{MIGRATIONS, WAIT_UNTIL, reserve};
 use crate::{Error, Result, Topic};
 
@@ -39,6 +39,8 @@ pub(crate) fn repair(folder: &Path, now: Timestamp, deadline: Instant) -> Result
         let to = aside.join(if is_taken { format!("{name}-{file}") } else { file.into() });
         files::unless_missing(fs::rename(folder.join(file), to))?;
     }
+    // The journal stays, to be folded into the new file as far as it can be read.
+    files::unless_missing(fs::copy(folder.join(JOURNAL), aside.join(JOURNAL)).map(drop))?;
     reserve::release(folder);
 
     let scratch = aside.join("scratch");
@@ -90,7 +92,8 @@ fn salvage(damaged: Option<Connection>, new: &Connection) -> Result<(u64, Vec<St
     for table in texts(new, "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name")? {
         let is_whole = damaged.as_ref().map_or(Ok(false), |old| copy(old, new, &table))?;
         let unsound = unsound_rows(new, &table)?.map(|rows| format!("DELETE FROM {rows}"));
-        if unsound.map_or(Ok(0), |sql| new.execute(&sql, []))? > 0 || !is_whole {
+        if unsound.map_or(Ok(0), |sql| new.execute(&sql, []))? > 0 || !is_whole && table != "folded"
+        {
             incomplete.push(table);
         }
     }

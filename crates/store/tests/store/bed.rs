@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use seamgate_store::{Page, Paging, Place, Result, Store, Tables, Ticket, Timestamp};
+use seamgate_store::{Location, Page, Paging, Result, Store, Tables, Ticket, Timestamp};
 use tempfile::TempDir;
 
 use crate::scratch;
 
 pub struct Bed {
-    pub place: Place,
+    pub place: Location,
     /// Unless it is on SQLite.
     pub url: Option<String>,
     folder: TempDir,
@@ -26,14 +26,14 @@ pub fn at(second: i64) -> Timestamp {
 impl Bed {
     pub fn new() -> Self {
         match scratch::database() {
-            Some(url) => Self { place: Place::server(&url), url: Some(url), ..Self::embedded() },
+            Some(url) => Self { place: Location::server(&url), url: Some(url), ..Self::embedded() },
             None => Self::embedded(),
         }
     }
 
     pub fn embedded() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { place: Place::folder(folder.path()), url: None, folder }
+        Self { place: Location::folder(folder.path()), url: None, folder }
     }
 
     pub fn open(&self) -> Store {

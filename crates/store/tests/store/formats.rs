@@ -67,11 +67,12 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
     bed.change(append);
     let shift = |by: i64| match bed.url {
         Some(_) => bed.sql(&format!("UPDATE format SET number = {}", 1 + by)),
-        None => bed.sql(&format!("PRAGMA user_version = {}", 2 + by)),
+        None => bed.sql(&format!("PRAGMA user_version = {}", 3 + by)),
     };
     shift(1);
-    let refused =
-        bed.place.open(deadline()).and_then(|mut own| own.transact(deadline(), true, append));
+    let refused = bed.place.open(deadline()).and_then(|mut own| {
+        own.transact(deadline(), true, |tables| append(tables).and_then(|()| tables.head()))
+    });
     assert!(matches!(refused, Err(Error::Newer(_))), "{refused:?}");
     shift(0);
     assert_eq!(bed.read(|tables| tables.head()).seq, 1);

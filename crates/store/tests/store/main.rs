@@ -4,6 +4,7 @@
 mod bed;
 mod chain;
 mod formats;
+mod journal;
 mod pages;
 mod postgres;
 mod races;

@@ -145,7 +145,7 @@ fn runs_are_paged_by_their_start_and_listed_by_their_last_event() {
     for (second, (id, actor)) in (1..).zip([("b", "x"), ("c", "y"), ("a", "x"), ("b", "x")]) {
         let actor = Some(actor.into());
         let run = Run { id: id.into(), actor, updated: at(second), ..Run::default() };
-        bed.change(|tables| tables.put_run(&run));
+        bed.change(|tables| tables.put_run(run.clone()));
     }
     let ids = |runs: Vec<Run>| runs.into_iter().map(|run| run.id).collect::<String>();
     assert_eq!(ids(bed.all(2, |tables, paging| tables.run_page(None, paging))), "acb");

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use seamgate_store::{Error, Place, Run, Tables};
+use seamgate_store::{Error, Location, Run, Tables};
 
 use crate::bed::*;
 use crate::scratch::sql;
@@ -15,7 +15,7 @@ fn on_server() -> (Bed, String) {
 
 fn touch(tables: &Tables, id: &str) -> seamgate_store::Result<()> {
     tables.run(id)?;
-    tables.put_run(&Run { id: id.into(), ..Run::default() })?;
+    tables.put_run(Run { id: id.into(), ..Run::default() })?;
     tables.append(at(0), id, "{}")
 }
 
@@ -101,7 +101,7 @@ fn sslmode_is_honoured() {
     {
         let name = format!("tls{number}");
         let opened =
-            Place::server(&format!("{url}?application_name={name}&{query}")).open(deadline());
+            Location::server(&format!("{url}?application_name={name}&{query}")).open(deadline());
         match opened.and_then(|store| store.read(deadline()).head().map(|_| store)) {
             Ok(_open) => assert_eq!(sql(&by_address, &format!("{encrypted} = '{name}'")), expected),
             Err(error) => assert!(

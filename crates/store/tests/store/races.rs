@@ -25,7 +25,7 @@ fn race(bed: &Bed, work: impl Fn(&Tables, u64, u64) -> Result<()> + Sync) {
 
 fn step(tables: &Tables, id: &str) -> Result<u64> {
     let step = tables.run(id)?.unwrap_or_default().step + 1;
-    tables.put_run(&Run { id: id.into(), step, ..Run::default() }).map(|()| step)
+    tables.put_run(Run { id: id.into(), step, ..Run::default() }).map(|()| step)
 }
 
 #[test]
@@ -104,18 +104,24 @@ fn one_action_gets_one_ticket() {
             Some(_) => Ok(()),
         }
     });
-    let tickets = bed.read(|tables| tables.tickets(true));
+    let mut tickets =
+        bed.all(99, |tables, paging| tables.ticket_page(&<_>::default(), at(0), paging));
+    tickets.sort_by_key(|ticket| ticket.record);
     assert!(tickets.iter().map(|ticket| ticket.record as u64).eq(1..=ROUNDS), "{tickets:?}");
 }
 
 #[test]
 fn the_chain_keeps_each_run_in_order_while_it_is_read() {
     let bed = Bed::new();
-    race(&bed, |tables, thread, _| {
+    let write = |tables: &Tables, thread, _| {
         let run = format!("r{}", thread % 2);
-        let step = step(tables, &run)?;
-        assert_eq!(bed.read(|other| other.verify(None, |_, _| {})).flaw, None);
-        tables.append(at(0), &run, &step.to_string())
+        tables.append(at(0), &run, &step(tables, &run)?.to_string())
+    };
+    std::thread::scope(|scope| {
+        let writers = scope.spawn(|| race(&bed, write));
+        while !writers.is_finished() {
+            assert_eq!(bed.read(|tables| tables.verify(None, |_, _| {})).flaw, None);
+        }
     });
     let steps: Vec<_> = (1..=THREADS * ROUNDS / 2).map(|step| step.to_string()).collect();
     assert_eq!([bodies(&bed, "r0"), bodies(&bed, "r1")], [steps.clone(), steps]);

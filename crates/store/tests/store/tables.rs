@@ -19,7 +19,7 @@ fn a_name_may_hold_anything() {
     let names = ["a", "A", "a ", "a\0", "a\0b", "é", "'; --\\", &long("1"), &long("2")];
     for name in names {
         bed.change(|tables| {
-            tables.put_run(&Run { id: name.into(), actor: Some(name.into()), ..Run::default() })?;
+            tables.put_run(Run { id: name.into(), actor: Some(name.into()), ..Run::default() })?;
             tables
                 .put_call(name, &Call { id: name.into(), tool: name.into(), ..Call::default() })?;
             tables.put_note(name, Topic::Touched, name, &name)?;
@@ -110,7 +110,7 @@ fn a_transaction_that_fails_or_is_not_kept_leaves_nothing() {
         let outcome = store.transact(deadline(), keep, |tables| {
             open(tables, ticket("t"))?;
             assert!(tables.ticket("t")?.is_some());
-            tables.put_run(&Run { id: "r".into(), ..Run::default() })?;
+            tables.put_run(Run { id: "r".into(), ..Run::default() })?;
             if fails { Err(Error::Overflow) } else { Ok(()) }
         });
         assert_eq!(outcome.is_err(), fails);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use seamgate_effects::{EntryKind, FactError, LostKind, UNKNOWN, path};
 
 use super::Search;
-use super::site::Site;
+use super::site::Directory;
 use crate::files::{Child, child, children, is_absent, real_path};
 use crate::git::{Listings, Visitor};
 use crate::limits::{MAX_DEPTH, Result, unavailable, unreadable};
@@ -97,7 +97,7 @@ impl Search<'_> {
         self.is_done() || self.is_spared(path) || self.zones.is_temporary(path)
     }
 
-    pub(super) fn site(&mut self, folder: &Path) -> Result<Rc<Site>> {
+    pub(super) fn site(&mut self, folder: &Path) -> Result<Rc<Directory>> {
         if let Some(known) = self.sites.get(folder) {
             return Ok(known.clone());
         }
@@ -108,7 +108,7 @@ impl Search<'_> {
             (Some(parent), Some(name)) if self.zones.anchor_of(folder) != Some(folder) => {
                 self.site(parent)?.enter(self.world, name)?
             }
-            _ => Site::anchor(self.world, folder)?,
+            _ => Directory::anchor(self.world, folder)?,
         });
         self.sites.insert(folder.into(), site.clone());
         Ok(site)
@@ -116,7 +116,7 @@ impl Search<'_> {
 
     /// Examines a folder at which the search enters a work tree: first history, then tracked
     /// files, then the rest.
-    fn subtree(&mut self, site: &Site, depth: usize) -> Result<()> {
+    fn subtree(&mut self, site: &Directory, depth: usize) -> Result<()> {
         let Some(tree) = site.tree.as_ref().filter(|_| site.git_folder.is_none()) else {
             return self.folder(site, &mut Listings::default(), depth);
         };
@@ -130,7 +130,7 @@ impl Search<'_> {
         self.folder(site, &mut Listings::prefetch(tree, &tree.prefix)?, depth)
     }
 
-    fn folder(&mut self, site: &Site, listings: &mut Listings, depth: usize) -> Result<()> {
+    fn folder(&mut self, site: &Directory, listings: &mut Listings, depth: usize) -> Result<()> {
         if let Some(repo) = &site.git_folder {
             return self.removed_from_git_folder(repo, &site.path);
         }
@@ -175,7 +175,7 @@ impl Search<'_> {
 
     fn subfolder(
         &mut self,
-        parent: &Site,
+        parent: &Directory,
         name: &OsStr,
         listings: &mut Listings,
         depth: usize,
@@ -189,7 +189,7 @@ impl Search<'_> {
         }
     }
 
-    fn untracked_file(&mut self, site: &Site, name: &OsStr) -> Result<()> {
+    fn untracked_file(&mut self, site: &Directory, name: &OsStr) -> Result<()> {
         let path = site.path.join(name);
         if let Some(repo) = &site.git_folder {
             return self.removed_from_git_folder(repo, &path);

@@ -22,7 +22,7 @@ use crate::names;
 use inventory::Gathering;
 pub use inventory::{Allowance, History, Inventory, TOO_MUCH, holds_version, inventory};
 use own_work::Ownership;
-use site::Site;
+use site::Directory;
 pub use zones::Zones;
 
 /// How many things a loss names.
@@ -35,7 +35,7 @@ struct Search<'a> {
     world: &'a World<'a>,
     zones: &'a Zones,
     ownership: Ownership<'a>,
-    sites: HashMap<PathBuf, Rc<Site>>,
+    sites: HashMap<PathBuf, Rc<Directory>>,
     budget: Budget,
     /// Whether the run's own work goes freely.
     named: bool,

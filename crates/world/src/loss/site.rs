@@ -23,7 +23,7 @@ const COMPILED_FROM: [(&str, &str); 6] =
     [("js", "ts"), ("js", "tsx"), ("css", "scss"), ("css", "less"), ("pdf", "tex"), ("c", "pyx")];
 
 /// A folder, with what those above it hand down.
-pub struct Site {
+pub struct Directory {
     pub path: PathBuf,
     /// Set inside a work tree.
     pub tree: Option<Rc<Folder>>,
@@ -41,7 +41,7 @@ struct Remade {
     is_mixed: bool,
 }
 
-impl Site {
+impl Directory {
     /// A folder at which all that is above stops mattering, but for its repository.
     pub fn anchor(world: &World, path: &Path) -> Result<Self> {
         let repo = world.repos.around(&path.to_string_lossy())?;

@@ -16,10 +16,10 @@ use crate::{thrown, value, written};
 
 enum Stage {
     Proposed(Proposal),
-    Running(Box<binding::Call>),
+    Running(Box<binding::OpenCall>),
     Ended(Unrecorded),
     /// It returned something that cannot be told as JSON, for this cause.
-    Untold(Box<binding::Call>, String),
+    Untold(Box<binding::OpenCall>, String),
     Over,
 }
 

@@ -4,7 +4,7 @@ use oxc_ast::ast::{self, AssignmentTarget, BindingPattern, Expression, TSType};
 use oxc_ast_visit::Visit;
 
 use super::Lowering;
-use crate::lower::link::Place;
+use crate::lower::link::Destination;
 use crate::model::{EXPORTS, Expr, NOTHING, NodeId, ScopeId, UNKNOWN};
 
 /// Where a declaration's names go.
@@ -34,7 +34,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn bind(&mut self, name: &str, value: NodeId, target: Target) {
-        self.builder.bind(Place::In(target.scope), name, value, target.surely);
+        self.builder.bind(Destination::In(target.scope), name, value, target.surely);
         if target.exported {
             self.export_variable(name, name);
         }
@@ -119,7 +119,7 @@ impl Lowering<'_> {
             let value = self.builder.parameter(name, typed, default);
             self.pattern(&own.pattern, value, target);
             if own.accessibility.is_some() || own.readonly {
-                self.builder.bind(Place::In(self.this), name, value, false);
+                self.builder.bind(Destination::In(self.this), name, value, false);
             }
         }
         parameters.rest.iter().for_each(|own| self.pattern(&own.rest.argument, UNKNOWN, target));
@@ -147,7 +147,7 @@ impl Lowering<'_> {
     }
 
     fn assign(&mut self, target: &AssignmentTarget<'_>, value: NodeId, surely: bool) {
-        let here = Place::SeenFrom(self.builder.scope);
+        let here = Destination::SeenFrom(self.builder.scope);
         match target {
             AssignmentTarget::AssignmentTargetIdentifier(name) => {
                 self.builder.bind(here, &name.name, value, surely)
@@ -174,7 +174,7 @@ impl Lowering<'_> {
                 own.init.iter().for_each(|default| self.visit_expression(default));
                 let part = self.builder.member(whole, &own.binding.name);
                 self.builder.bind(
-                    Place::SeenFrom(self.builder.scope),
+                    Destination::SeenFrom(self.builder.scope),
                     &own.binding.name,
                     part,
                     false,
@@ -199,7 +199,7 @@ impl Lowering<'_> {
             self.export(name, value);
         } else {
             let object = self.value(object);
-            self.builder.bind(Place::FieldOf(object), name, value, false);
+            self.builder.bind(Destination::FieldOf(object), name, value, false);
         }
     }
 

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use self::bindings::Target;
 use super::SyntaxError;
 use super::builder::Builder;
-use super::link::Place;
+use super::link::Destination;
 use crate::model::{EXPORTS, Expr, NOTHING, Name, NodeId, ScopeId, ScopeKind, UNKNOWN};
 
 pub(super) fn lower(source: &str, path: &str, builder: &mut Builder) -> Result<(), SyntaxError> {
@@ -237,7 +237,7 @@ impl Lowering<'_> {
     }
 
     fn export(&mut self, name: &str, value: NodeId) {
-        self.builder.bind(Place::In(EXPORTS), name, value, false);
+        self.builder.bind(Destination::In(EXPORTS), name, value, false);
     }
 
     fn export_variable(&mut self, name: &str, local: &str) {
@@ -296,7 +296,7 @@ impl Lowering<'_> {
                 }
             };
             match key.name() {
-                Some(name) => self.builder.bind(Place::In(scope), &name, value, false),
+                Some(name) => self.builder.bind(Destination::In(scope), &name, value, false),
                 None => self.visit_property_key(key),
             }
         }

@@ -1,0 +1,370 @@
+//! Spots credentials in text, by their form or by the words before them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::MASK;
+use crate::base::text::clipped;
+
+/// A name that ends in one of these, whatever its case and separators, is a credential's.
+const SECRET_ENDINGS: &str = "password passwd passphrase secret token apikey accesskey privatekey \
+    secretkey signingkey encryptionkey masterkey accountkey sshkey licensekey keybase \
+    authorization credential credentials cookie signature keydata passcode \
+    passwords secrets apikeys cookies secretstring secretvalue";
+/// A `…_key` of one of these kinds is no credential.
+const PLAIN_KEYS: &str =
+    "primary foreign sort cache partition idempotency public object issue project";
+/// These count only as a whole word of the name, being the ends of ordinary words too.
+const SECRET_WORDS: [&str; 6] = ["pass", "pwd", "auth", "sig", "pat", "dsn"];
+/// How issuers begin their tokens.
+const TOKEN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sgt_ sk- sk_live_ sk_test_ \
+    rk_live_ whsec_ xoxa- xoxb- xoxp- xoxs- xapp- AKIA ASIA AIza ya29. npm_ pypi- hf_ dop_v1_ \
+    shpat_ SG. hvs. dckr_pat_ AGE-SECRET-KEY- eyJ gsk_ xai- pplx- r8_ lin_api_ ntn_ sbp_ \
+    GOCSPX- glsa_ sntrys_ tskey- pul- ATATT";
+const MIN_TOKEN_BYTES: usize = 16;
+/// How far back a flag's program, or the quote that opened a text, is looked for.
+const LOOK_BACK_BYTES: usize = 512;
+/// Flags whose value is a credential, and words of which one must come earlier in the command.
+const SECRET_FLAGS: [(&str, &[&str]); 7] = [
+    ("-p", &["sshpass", " login", "mongo"]),
+    ("-P", &["sqlcmd", "zip "]),
+    ("-a", &["redis-cli"]),
+    ("-b", &["curl", "secret set"]),
+    ("--body", &["secret set"]),
+    ("--value", &["secret set", "put-parameter"]),
+    ("BY", &["IDENTIFIED"]),
+];
+/// Addresses whose path is the credential.
+const SECRET_PATHS: [(&str, &str); 3] = [
+    ("hooks.slack.com", "/services/"),
+    ("discord.com", "/api/webhooks/"),
+    ("api.telegram.org", "/bot"),
+];
+/// How a command says that its input is a credential.
+const SECRET_INPUTS: [&str; 5] =
+    ["--password-stdin", "--with-token", "sudo -S", "secret set", "chpasswd"];
+
+pub(super) fn is_secret_name(name: &str) -> bool {
+    if name.len() < 3 || name.len() > 100 {
+        return false;
+    }
+    let last = name.rsplit(['_', '-', '.']).next().unwrap_or(name);
+    let last = &last[last
+        .rfind(|c: char| c.is_ascii_uppercase())
+        .filter(|_| has_lower_case(last))
+        .unwrap_or(0)..];
+    let mut letters = name.to_ascii_lowercase();
+    letters.retain(|letter| letter.is_ascii_alphabetic());
+    // One search for the last few letters clears most names.
+    SECRET_ENDINGS.contains(&letters[letters.len().saturating_sub(3)..])
+        && SECRET_ENDINGS.split(' ').any(|ending| letters.ends_with(ending))
+        || SECRET_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last)) && name != "PWD"
+        || name.ends_with("_KEY")
+        || name
+            .strip_suffix("_key")
+            .is_some_and(|kind| !PLAIN_KEYS.split(' ').any(|own| kind.ends_with(own)))
+        || ["PASSWORD_", "SECRET_", "_TOKEN_", "API_KEY_"].iter().any(|part| name.contains(part))
+}
+
+fn has_lower_case(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
+/// The end of `text[..at]` since the last of `separators`.
+fn before<'a>(text: &'a str, at: usize, separators: &[char]) -> &'a str {
+    let near = &text[text.floor_char_boundary(at.saturating_sub(LOOK_BACK_BYTES))..at];
+    near.rsplit(separators).next().unwrap_or_default()
+}
+
+/// The issuer's token in this word: all of it, or what follows an escape or a dash.
+fn token_in(text: &str, word: Range<usize>) -> Option<Range<usize>> {
+    let name = Some(&text[word.clone()]).filter(|name| name.len() >= MIN_TOKEN_BYTES)?;
+    let escaped = match text.as_bytes()[..word.start].last() {
+        Some(b'\\') => Some(1),
+        Some(b'%') => Some(2),
+        _ => None,
+    };
+    let after_dashes = name.match_indices('-').map(|(at, _)| at + 1).take(4);
+    let is_token = |own: &str| {
+        own.len() >= MIN_TOKEN_BYTES
+            && TOKEN_PREFIXES.split(' ').any(|prefix| own.starts_with(prefix))
+            && (own.len() > 32
+                || own.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()))
+    };
+    let start =
+        [0].into_iter().chain(escaped).chain(after_dashes).find(|at| is_token(&name[*at..]))?;
+    Some(word.start + start..word.end)
+}
+
+/// Where `text` has what looks like a credential, in order.
+pub(super) fn secrets_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + text.as_bytes()[at..].iter().position(is_word)?;
+            at = start + text.as_bytes()[start..].iter().take_while(|byte| is_word(byte)).count();
+            if let Some(secret) = secret_at(text, start..at).filter(|secret| !secret.is_empty()) {
+                at = secret.end;
+                return Some(secret);
+            }
+        }
+    })
+}
+
+/// `text` with whatever looks like a credential masked.
+pub(crate) fn text(text: &str) -> Cow<'_, str> {
+    let (mut shown, mut copied) = (String::new(), 0);
+    for secret in secrets_in(text) {
+        shown.extend([&text[copied..secret.start], MASK]);
+        copied = secret.end;
+    }
+    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(shown + &text[copied..]) }
+}
+
+/// What stands before the `@` and the host in `address`, a URL without its scheme.
+fn login_in(address: &str) -> Option<&str> {
+    let ends = |c: char| c.is_whitespace() || "\"'".contains(c);
+    let authority = address.split(|c| c == '/' || ends(c)).next()?;
+    if let Some((login, _)) = authority.rsplit_once('@') {
+        return Some(login);
+    }
+    // What follows the colon is no port, so it starts a password with a slash in it.
+    let (name, port) = authority.split_once(':')?;
+    // A number after a name that could be a user's may start a password too.
+    let is_host = name.contains('.') || name == "localhost" || address.contains("/@");
+    let is_port = is_host && port.parse::<u16>().is_ok() || port.starts_with(['$', '{', '<', '%']);
+    if is_port || authority.starts_with('[') {
+        return None;
+    }
+    let near = &address[..address.floor_char_boundary(LOOK_BACK_BYTES)];
+    Some(near.split(|c| ends(c) || ";|&$`".contains(c)).next()?.split_once('@')?.0)
+}
+
+/// The credential that this word is, or introduces.
+fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
+    let (name, rest) = (&text[word.clone()], &text[word.end..]);
+    let runs = |programs: &[&str]| {
+        let command = before(text, word.start, &['\n', ';', '|', '&']);
+        programs.iter().any(|program| command.contains(program))
+    };
+    if let Some(token) = token_in(text, word.clone()) {
+        return Some(token);
+    }
+    if let Some((_, path)) = SECRET_PATHS.iter().find(|(host, _)| *host == name) {
+        return value_at(text, text.len() - rest.strip_prefix(path)?.len());
+    }
+    if name == "-----BEGIN" && clipped(rest, 40).contains("PRIVATE KEY") {
+        return Some(word.end..rest.find("-----END").map_or(text.len(), |end| word.end + end));
+    }
+    if let Some(address) = rest.strip_prefix("://") {
+        let user = login_in(address).filter(|_| name != "file")?;
+        let skipped = user.find(':').map(|colon| colon + 1).or((user.len() > 20).then_some(0))?;
+        return Some(word.end + 3 + skipped..word.end + 3 + user.len());
+    }
+    if name.len() > 2 && name.starts_with("-p") && runs(&["mysql", "mariadb", "sshpass"]) {
+        return Some(word.start + 2..value_at(text, word.start + 2)?.end);
+    }
+    let after_space = || value_at(text, text.len() - rest.strip_prefix(' ')?.trim_start().len());
+    let is_short_flag = name.starts_with('-') && !name.starts_with("--");
+    let is_login = is_short_flag && name.contains(['u', 'U'])
+        || name.starts_with("--") && name.ends_with("-user");
+    if is_login && runs(&["curl"]) {
+        let value = match rest.starts_with(' ') {
+            true => after_space(),
+            false => value_at(text, word.end + usize::from(rest.starts_with('='))),
+        };
+        let password = |value: Range<usize>| {
+            let (_, password) = text[value.clone()].split_once(':')?;
+            (!password.starts_with("//")).then_some(value.end - password.len()..value.end)
+        };
+        return value.and_then(password);
+    }
+    if SECRET_FLAGS.iter().any(|(flag, programs)| *flag == name && runs(programs)) {
+        return after_space();
+    }
+    let preceding = &text[..word.start];
+    match name {
+        "echo" | "printf" => {
+            let line = clipped(rest, LOOK_BACK_BYTES);
+            let (given, reader) = line.split(['\n', ';', '&']).next()?.split_once('|')?;
+            let is_secret = SECRET_INPUTS.iter().any(|sign| reader.contains(sign));
+            return (is_secret && !given.contains('$') && given.starts_with(' '))
+                .then(|| word.end + 1..word.end + given.trim_end().len());
+        }
+        "Bearer" | "bearer" => return after_space().filter(|value| value.len() >= 8),
+        "key" if preceding.ends_with(['?', '&']) && rest.starts_with('=') => {}
+        _ if preceding.ends_with('$') => return None,
+        _ if preceding.ends_with('<') && rest.starts_with('>') && is_secret_name(name) => {
+            return Some(word.end + 1..word.end + rest.find(['<', '\n']).unwrap_or(rest.len()));
+        }
+        _ if rest.starts_with([':', '=', ' ', '\t', '"', '\'', '\\']) && is_secret_name(name) => {}
+        _ => return None,
+    }
+    let unquoted = rest.trim_start_matches(['\\', '"', '\'', ']']).trim_start_matches([' ', '\t']);
+    let Some(assigned) = unquoted.strip_prefix([':', '=']) else {
+        // Prose has "the password is", so a space alone counts only after a flag or a setting.
+        let is_setting = name.starts_with("--")
+            || name.contains('_')
+            || name.eq_ignore_ascii_case("password") && rest.starts_with(" '")
+            || runs(&["machine ", "login "]);
+        return after_space().filter(|value| is_setting && !text[value.clone()].starts_with('-'));
+    };
+    let assigned = assigned.trim_start_matches([' ', '\t', '>', '=']);
+    let typed = ["string = ", "str = ", "String = ", "&str = "]
+        .iter()
+        .find_map(|own| assigned.strip_prefix(own));
+    let start = text.len() - typed.unwrap_or(assigned).len();
+    let name = name.to_ascii_lowercase();
+    if (name.ends_with("authorization") || name.ends_with("cookie")) && !closes_quote(text, start) {
+        let start = text.len() - text[start..].trim_start_matches(['\\', '"', '\'']).len();
+        let ends = |c: char| "\"'\n|&".contains(c) || c == ';' && !name.ends_with("cookie");
+        return Some(start..start + before_code(text[start..].split(ends).next()?).len());
+    }
+    value_at(text, start)
+}
+
+/// `value` up to a command in it, which the log and the person who approves it must see.
+fn before_code(value: &str) -> &str {
+    value.split_once("$(").map_or(value, |(head, _)| head)
+}
+
+/// Whether the quote at `at` ends a text, as in `grep 'token=' file`. What follows is no value.
+fn closes_quote(text: &str, at: usize) -> bool {
+    let mut rest = text[at..].chars();
+    rest.next().is_some_and(|quote| {
+        matches!(quote, '"' | '\'')
+            && rest.next().is_none_or(|next| next.is_whitespace() || ";|&)".contains(next))
+            && before(text, at, &['\n']).matches(quote).count() % 2 == 1
+    })
+}
+
+/// The value that starts at `start`, inside its quotes if it has any. A variable is no secret.
+fn value_at(text: &str, start: usize) -> Option<Range<usize>> {
+    let given = Some(&text[start..]).filter(|_| !closes_quote(text, start))?;
+    let rest = given.trim_start_matches('\\');
+    // Where the quotes are themselves escaped, an escaped one ends the value.
+    let has_escapes = rest.len() == given.len();
+    let rest = rest.strip_prefix('$').filter(|own| own.starts_with('\'')).unwrap_or(rest);
+    let quote = rest.chars().next().filter(|first| matches!(first, '"' | '\''));
+    let start = text.len() - rest.len() + usize::from(quote.is_some());
+    let mut is_escaped = false;
+    let ends = |c: char| {
+        let is_end = quote.map_or(c.is_whitespace() || "\"'&;".contains(c), |quote| c == quote);
+        let ends = is_end && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped && has_escapes && quote != Some('\'');
+        ends
+    };
+    let value = text[start..].split(ends).next().unwrap_or_default();
+    let is_variable = quote != Some('\'')
+        && value.strip_prefix('$').is_some_and(|name| {
+            name.starts_with('(')
+                || name.starts_with('{') && !name.contains(":-")
+                || name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_')
+        });
+    let value = if quote == Some('\'') { value } else { before_code(value) };
+    (!is_variable && value != MASK).then_some(start..start + value.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_masked() {
+        for given in [
+            "API_KEY=hunter2 make",
+            "stripe_key=hunter2",
+            "export AWS_SECRET_ACCESS_KEY='a hunter2'",
+            "psql postgres://app:123/hunter2@db/shop",
+            "STRIPE_KEY = \"hunter2\"",
+            r#"{"clientSecret": "hunter2"}"#,
+            r#"{\"password\":\"hunter2\"}"#,
+            "db_pass: hunter2",
+            "curl -H 'Authorization: Basic hunter2' x",
+            "curl -H 'X-Api-Key: hunter2' x",
+            "curl -u me:hunter2 x",
+            "curl https://x.org/?a=1&access_token=hunter2",
+            "psql postgres://me:hunter2@db/x",
+            "psql postgres://me:a/hunter2@db/x",
+            "git clone https://me:/hunter2/b=@x.org/a@b",
+            "mysql -u root -phunter2",
+            "docker login -p hunter2",
+            "tool --password hunter2",
+            "curl -ume:hunter2 x",
+            "curl --user=me:hunter2 x",
+            "curl -su me:hunter2 x",
+            "curl --proxy-user me:hunter2 x",
+            "curl -b 'session=hunter2' x",
+            "Set-Cookie: a=1; b=hunter2",
+            "curl https://hooks.slack.com/services/T0/B0/hunter2",
+            "curl 'https://x.org/?key=hunter2'",
+            "echo hunter2 | docker login --password-stdin",
+            "gh secret set A --body hunter2",
+            "sshpass -phunter2 ssh x",
+            "sqlcmd -U a -P hunter2",
+            "ALTER USER a WITH PASSWORD 'hunter2'",
+            "CREATE USER a IDENTIFIED BY 'hunter2'",
+            "DB_PASSWORD_PROD=hunter2",
+            r#"TOKEN="a\"hunter2""#,
+            r"PASSWORD=a\ hunter2",
+            "PASSWORD=${X:-hunter2}",
+            "PASSWORD=$'hunter2'",
+            "<password>hunter2</password>",
+            "os.environ['API_KEY'] = 'hunter2'",
+            r#"token := "hunter2""#,
+            r#"const apiKey: string = "hunter2""#,
+            r"a\nghp_hunter2aaaaaaaaaaaaaaaaaaaaa",
+            "a%20ghp_hunter2aaaaaaaaaaaaaaaaaaaaa",
+            "${X:-ghp_hunter2aaaaaaaaaaaaaaaaaaaaa}",
+            "aws configure set aws_secret_access_key hunter2",
+            "machine x.org login me password hunter2",
+            "echo ghp_hunter2aaaaaaaaaaaaaaaaaaaaa",
+            "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n",
+        ] {
+            let shown = text(given);
+            assert!(!shown.contains("hunter2") && shown.contains(MASK), "{shown}");
+        }
+    }
+
+    #[test]
+    fn ordinary_text_is_kept() {
+        for given in [
+            "git commit -m 'Refresh the token before it expires'",
+            "grep 'password=' config; rm -rf build",
+            "echo 'Authorization:'; rm -rf build; echo ''",
+            "echo done | tee log && curl -sSfLu https://x.org/a",
+            "curl http://x.org:8080/@a/b http://[::1]/a@b http://x.org:$PORT/a@b file://C:/a@b",
+            "mkdir -p src && sort --key=2 -u a:b",
+            "TOKEN=$GITHUB_TOKEN max_tokens=5 bypass=1 PWD=/x",
+            "git clone ssh://git@x.org/é.git sk-learn-experiments",
+        ] {
+            assert_eq!(text(given), given);
+        }
+    }
+
+    #[test]
+    fn a_mask_hides_no_command() {
+        for given in [
+            "TOKEN=\"a$(rm -rf build)\"",
+            "echo Authorization: a; rm -rf build",
+            "echo Cookie: a && rm -rf build",
+            "curl -H \"Authorization: a $(rm -rf build)\"",
+        ] {
+            assert!(text(given).contains("rm -rf build"), "{given}");
+        }
+    }
+
+    #[test]
+    fn no_text_panics() {
+        let parts = [
+            "token", "=", ":", " ", "\"", "'", "\\", "é", "://", "@", "-p", "mysql ", "-u",
+            "curl ", "$", "echo", "|", "sudo -S", "<", ">", "%", "key", "?", "cookie",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let given: String = (0..8).map(|_| parts[random.usize(..parts.len())]).collect();
+            assert!(!text(&given).is_empty());
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `once_per` keys. Those that an earlier expression made stay in force when it is edited.
+
+use std::collections::BTreeSet;
+
+use seamgate_policy::{Action, Contract};
+use seamgate_store::{Result, Topic};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Settlement;
+use crate::base::digest;
+use crate::judge::history::Past;
+
+/// How many expressions are remembered for one tool.
+const MAX_EXPRESSIONS: usize = 256;
+
+/// What a tool's keys have been made from.
+#[derive(Default, Serialize, Deserialize)]
+struct Expressions {
+    first: Vec<String>,
+    later: Vec<String>,
+}
+
+/// A key that the action holds, or would have held under an earlier expression.
+pub(super) struct Key {
+    pub digest: String,
+    /// The expression, if it is no longer in force and gives another value than those that are.
+    pub outdated: Option<String>,
+    pub is_held: bool,
+}
+
+impl Settlement<'_> {
+    /// The action's keys, those that it holds first.
+    pub(super) fn keys(&self) -> Result<Vec<Key>> {
+        let (tool, present) = (self.event.tool(), &self.judged.once);
+        if present.is_empty() {
+            return Ok(Vec::new());
+        }
+        let known = self.expressions()?;
+        // Two expressions can give one value for different things, so each later one has its own keys.
+        let digest = |text: &String, value: &str| match known.first.contains(text) {
+            true => digest::short(format!("{tool}\n{value}")),
+            false => digest::of_value(&json!([tool, text, value])),
+        };
+        let held = |(text, value): &(String, String)| Key {
+            digest: digest(text, value),
+            outdated: None,
+            is_held: true,
+        };
+        let all = known.first.iter().chain(&known.later);
+        let earlier =
+            all.filter(|text| present.iter().all(|own| own.0 != **text)).filter_map(|text| {
+                let value = self.value_under(text)?;
+                let outdated = present.iter().all(|own| own.1 != value).then(|| text.clone());
+                Some(Key { digest: digest(text, &value), outdated, is_held: false })
+            });
+        Ok(present.iter().map(held).chain(earlier).collect())
+    }
+
+    /// The tool's expressions so far, to which it adds those in force.
+    fn expressions(&self) -> Result<Expressions> {
+        let tool = self.event.tool();
+        let mut known: Expressions =
+            self.tables.note("", Topic::KeyExpressions, tool)?.unwrap_or_default();
+        let texts = self.judged.once.iter().map(|own| own.0.clone());
+        let new: Vec<_> = texts
+            .filter(|text| !known.first.contains(text) && !known.later.contains(text))
+            .collect();
+        if !new.is_empty() && known.later.len() < MAX_EXPRESSIONS {
+            if known.first.is_empty() { &mut known.first } else { &mut known.later }.extend(new);
+            self.tables.put_note("", Topic::KeyExpressions, tool, &known)?;
+        }
+        Ok(known)
+    }
+
+    /// `None` if the call lacks what the expression reads, and so cannot repeat one that had it.
+    fn value_under(&self, expression: &str) -> Option<String> {
+        let (event, no_words) = (self.event, BTreeSet::new());
+        let past = Past::imagined(self.parent.as_ref().unwrap_or(&self.run), &no_words);
+        let action = Action {
+            actor: event.actor.as_deref(),
+            environment: event.environment.as_deref(),
+            history: &past,
+            ..Action::new(event.tool(), event.arguments(), self.moment.place)
+        };
+        let contract = Contract::declare(event.tool(), &json!({ "once_per": expression })).ok()?;
+        contract.once_key(&action).ok()?
+    }
+}

@@ -1,0 +1,181 @@
+//! Effects that could not be recorded. They wait in the state folder, and go ahead of the next event.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::base::files::replace;
+use crate::base::{digest, lock};
+use crate::gate::Gate;
+use crate::judge::Mode;
+use crate::vocabulary::wire::{ClientReport, Request};
+use crate::vocabulary::{Event, FaultKind, Options, Seam, Timestamp, Verdict};
+
+/// A larger outcome is kept by its size alone, so that delivering it cannot be what fails.
+const MAX_OUTCOME_BYTES: usize = 1 << 20;
+/// How long an event waits for those before it. Any that are left go ahead of the next.
+const DELIVERY_TIME: Duration = Duration::from_millis(300);
+/// How often a process that stays tries by itself: at first, and at the least.
+const RETRY_TIME: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(30)];
+
+pub(crate) struct Backlog {
+    /// One file for each effect, named by its time. The folder is there only while any waits.
+    folder: PathBuf,
+    /// Those that could not be written, as on a full or read-only disk.
+    unwritten: Mutex<Vec<String>>,
+    is_retrying: AtomicBool,
+}
+
+/// Whether `verdict` is on an effect that was not recorded, and would be if it were sent again.
+fn is_undelivered(verdict: &Verdict) -> bool {
+    let kinds = [FaultKind::Server, FaultKind::Store, FaultKind::Deadline];
+    !verdict.is_recorded && verdict.fault.as_ref().is_some_and(|own| kinds.contains(&own.kind))
+}
+
+impl Backlog {
+    /// Each destination has its own, so that an effect is judged by the policy of its call.
+    pub(crate) fn new(options: &Options) -> Self {
+        let destination = match &options.server {
+            Some(server) => json!([server.address, server.actor_token]),
+            None => {
+                json!([options.store, options.policy.as_ref().map(|own| options.absolute(own))])
+            }
+        };
+        let folder = options.state.join(format!("undelivered-{}", digest::of_value(&destination)));
+        Self { folder, unwritten: Mutex::default(), is_retrying: false.into() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        lock(&self.unwritten).is_empty() && !self.folder.exists()
+    }
+
+    fn keep(&self, mut effect: Event) {
+        for outcome in [&mut effect.result, &mut effect.error].into_iter().flatten() {
+            let size = outcome.to_string().len();
+            if size > MAX_OUTCOME_BYTES {
+                *outcome = Value::from(format!("[{size} bytes, which were not kept]"));
+            }
+        }
+        let told = ClientReport::beside(&effect);
+        let text = json!(Request { event: &effect, client: Some(&told) }).to_string();
+        let name = format!("{:020}-{}", Timestamp::now().as_nanosecond(), digest::short(&text));
+        if replace(&self.folder.join(name), text.as_bytes(), true).is_err() {
+            lock(&self.unwritten).push(text);
+        }
+    }
+
+    /// Gives each effect to `send`, oldest first, until one is not recorded.
+    fn deliver(&self, send: impl Fn(&Event) -> Verdict) {
+        let until = Instant::now() + DELIVERY_TIME;
+        // What cannot be read as an event can never be delivered.
+        let is_done = |text: &[u8]| {
+            let event = Event::from_client(text, None).map(|own| Event { client: None, ..own });
+            event.map_or(true, |event| !is_undelivered(&send(&event)))
+        };
+        // No lock is held meanwhile, since a child that is forked then would never see it freed.
+        let unwritten = std::mem::take(&mut *lock(&self.unwritten));
+        let left: Vec<_> =
+            unwritten.into_iter().skip_while(|text| is_done(text.as_bytes())).collect();
+        lock(&self.unwritten).splice(..0, left);
+        let Ok(folder) = File::open(&self.folder) else { return };
+        while folder.try_lock().is_err() {
+            if Instant::now() > until {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        // A name with an ending is a draft.
+        let mut files: Vec<_> =
+            files.map(|own| own.path()).filter(|own| own.extension().is_none()).collect();
+        files.sort();
+        for file in files.iter().take_while(|_| Instant::now() < until) {
+            if !fs::read(file).is_ok_and(|text| is_done(&text)) || fs::remove_file(file).is_err() {
+                break;
+            }
+        }
+        drop(fs::remove_dir(&self.folder));
+        // A forked child may hold the descriptor open.
+        drop(folder.unlock());
+    }
+}
+
+impl Gate {
+    /// Delivers what waits, so that the next event is judged with it in force.
+    pub(crate) fn catch_up(&self) {
+        if !self.backlog.is_empty() {
+            self.backlog.deliver(|effect| {
+                let mut verdict = self.patiently(effect, Mode::Enforce, None).verdict;
+                crate::commit::reactions::wake(&self.options, &mut verdict.queued);
+                verdict
+            });
+        }
+    }
+
+    /// Keeps what the store has yet to hear of `event`, and has its verdict say that a call ran.
+    pub(crate) fn keep_undelivered(&self, event: &Event, verdict: &mut Verdict) {
+        let is_effect = event.event == Seam::AfterAction;
+        if let Some(fault) = &verdict.fault
+            && is_effect
+            && verdict.code == crate::vocabulary::Code::Fault
+            && !verdict.passes()
+            && !event.never_ran()
+        {
+            verdict.reason =
+                Some(crate::vocabulary::wording::held_back(fault, event.error.is_some()));
+        }
+        let owed = match verdict.unanswered.take() {
+            // A team's client keeps its own, and a sandbox's supervisor keeps those from inside.
+            _ if event.token_owner().is_some() => return,
+            _ if self
+                .options
+                .server
+                .as_ref()
+                .is_some_and(crate::vocabulary::Server::is_supervisor) =>
+            {
+                return;
+            }
+            Some(request) if verdict.decision == crate::vocabulary::Decision::Deny => {
+                let message = "its verdict did not come in time, so it was refused";
+                let error = json!({"executed": false, "request": request, "message": message});
+                Event { event: Seam::AfterAction, error: Some(error), late: true, ..event.clone() }
+            }
+            _ if is_effect && is_undelivered(verdict) => {
+                Event { late: event.late || !verdict.passes(), ..event.clone() }
+            }
+            _ => return,
+        };
+        let owed = self
+            .in_a_run(&owed, Mode::Enforce)
+            .map_or_else(|_| owed.clone(), std::borrow::Cow::into_owned);
+        let cwd = Some(self.options.absolute(owed.cwd.as_deref().unwrap_or(".")));
+        self.backlog.keep(Event { cwd, ..owed });
+        self.retry_meanwhile();
+    }
+
+    /// A process that stays may have no next event for a long time.
+    fn retry_meanwhile(&self) {
+        if self.backlog.is_retrying.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let (backlog, options) = (Arc::downgrade(&self.backlog), self.options.clone());
+        let retry = move || {
+            let [mut pause, longest] = RETRY_TIME;
+            loop {
+                std::thread::sleep(pause);
+                let Some(backlog) = backlog.upgrade() else { return };
+                Self::with_backlog(options.clone(), Arc::clone(&backlog)).catch_up();
+                backlog.is_retrying.store(false, Ordering::SeqCst);
+                if backlog.is_empty() || backlog.is_retrying.swap(true, Ordering::SeqCst) {
+                    return;
+                }
+                pause = longest.min(pause * 2);
+            }
+        };
+        drop(std::thread::Builder::new().name("backlog".into()).spawn(retry));
+    }
+}

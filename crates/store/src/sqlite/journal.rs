@@ -1,0 +1,278 @@
+//! The journal: a file to which an ordinary transaction is appended in one write.
+//!
+//! Its entries are folded into the database in batches, and it then starts a new generation. Every
+//! change to the database does that, so what the journal says of the database is always true. Its
+//! lock is the one that all writers queue for.
+//!
+//! An entry is its length, a [`Draft`], and a tag made of the generation and a checksum.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
+
+use super::files::{self, Identity, JOURNAL};
+use crate::rows::Rows;
+use crate::tables::Draft;
+use crate::{Error, Result, Timestamp};
+
+const MARK: [u8; 8] = *b"seamgat3";
+/// The mark, when the machine was started, the database's inode, when the journal began, and its generation.
+const HEADER_BYTES: usize = 40;
+const TAG_BYTES: usize = 8;
+/// Every hook reads all of it, so at this size it is folded, unless that was done a moment ago.
+const FOLD_BYTES: u64 = 64 << 10;
+const FOLD_MILLISECONDS: u64 = 200;
+const MAX_BYTES: u64 = 8 << 20;
+/// Two readings of the time at which the machine was started differ by less than this.
+const BOOT_MILLISECONDS: u64 = 2000;
+/// How long it goes without looking whether the files are still the store's.
+const TRUST_TIME: Duration = Duration::from_millis(10);
+/// Most writers hold the lock for less time than it takes to join the queue.
+const TRIES: usize = 16;
+
+pub(crate) struct Journal {
+    file: File,
+    folder: PathBuf,
+    /// The database's file and its own, and when they were last found in their places.
+    identities: (Identity, Identity, Instant),
+    generation: u64,
+    began: u64,
+    /// How far it has been read, and the bytes just before that.
+    end: u64,
+    tag: [u8; TAG_BYTES],
+    /// Something follows that is no whole entry, as after a write to a full disk.
+    is_torn: bool,
+    /// Only the database can tell whether it has been folded: after a crash in the middle of that,
+    /// a loss of power, or a change of the database's file.
+    pub is_in_doubt: bool,
+    /// The file by which it holds the lock, if it had to queue.
+    queued: Option<File>,
+    /// All entries' rows, and what this process has read of the database meanwhile.
+    pub rows: Rows,
+}
+
+fn milliseconds() -> u64 {
+    Timestamp::now().as_millisecond().unsigned_abs()
+}
+
+fn boot() -> u64 {
+    let up = clock_gettime(ClockId::Monotonic);
+    milliseconds().saturating_sub((up.tv_sec * 1000 + up.tv_nsec / 1_000_000).unsigned_abs())
+}
+
+fn open(folder: &Path) -> io::Result<File> {
+    OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(folder.join(JOURNAL))
+}
+
+impl Journal {
+    pub fn open(folder: &Path, database: Identity) -> Result<Self> {
+        let file = open(folder)?;
+        let about = file.metadata()?;
+        Ok(Self {
+            file,
+            folder: folder.to_owned(),
+            identities: (database, (about.dev(), about.ino()), Instant::now()),
+            generation: 0,
+            began: 0,
+            end: 0,
+            tag: [0; TAG_BYTES],
+            is_torn: false,
+            is_in_doubt: false,
+            queued: None,
+            rows: Rows::default(),
+        })
+    }
+
+    /// Waits for its turn in the kernel's queue, which takes a thread since that knows no deadline.
+    pub fn lock(&mut self, deadline: Instant) -> Result<()> {
+        for _ in 0..TRIES {
+            match self.file.try_lock() {
+                Err(TryLockError::WouldBlock) => std::thread::yield_now(),
+                outcome => return Ok(outcome.map_err(io::Error::from)?),
+            }
+        }
+        let patience = deadline.checked_duration_since(Instant::now()).ok_or(Error::Held)?;
+        let (file, (turn, waiting)) = (open(&self.folder)?, mpsc::channel());
+        // If its turn comes too late, the file is dropped, and the lock with it.
+        std::thread::Builder::new().spawn(move || turn.send(file.lock().map(|()| file)).is_ok())?;
+        self.queued = Some(waiting.recv_timeout(patience).map_err(|_| Error::Held)??);
+        Ok(())
+    }
+
+    pub fn unlock(&mut self) {
+        drop(self.queued.take().as_ref().unwrap_or(&self.file).unlock());
+    }
+
+    /// Takes in what others have appended. Without the lock, an entry may be half written.
+    pub fn refresh(&mut self, is_locked: bool) -> Result<()> {
+        self.check_files()?;
+        let mut last = [0; TAG_BYTES + 1];
+        let start = self.end.checked_sub(TAG_BYTES as u64);
+        let read = start.map_or(Ok(0), |start| self.file.read_at(&mut last, start))?;
+        let is_same = read >= TAG_BYTES && last[..TAG_BYTES] == self.tag;
+        if is_same && read == TAG_BYTES {
+            self.is_torn = false;
+            return Ok(());
+        }
+        let bytes = self.bytes_from(if is_same { self.end } else { 0 })?;
+        let mut rest = if is_same { &bytes[..] } else { self.take_header(&bytes)? };
+        while let Some((entry, after)) = self.entry(rest) {
+            let entry: Draft<&str> = postcard::from_bytes(entry).map_err(|_| damaged())?;
+            self.is_in_doubt |= entry.is_empty();
+            self.rows.absorb(entry.rows);
+            self.advance(&rest[..rest.len() - after.len()]);
+            rest = after;
+        }
+        self.is_torn = !rest.is_empty();
+        // A write that was cut short lacks its end. A loss of power can leave anything.
+        let length = rest.first_chunk().map_or(0, |own| u32::from_le_bytes(*own) as usize);
+        let is_spoilt = length > 0 && rest.len() >= 4 + length + TAG_BYTES;
+        if is_spoilt && is_locked && !self.is_in_doubt { Err(damaged()) } else { Ok(()) }
+    }
+
+    /// Records that were appended to a file that is gone would never be found.
+    fn check_files(&mut self) -> Result<()> {
+        let (database, own, seen) = &mut self.identities;
+        if seen.elapsed() > TRUST_TIME {
+            let found = std::fs::metadata(self.folder.join(JOURNAL)).map(|it| (it.dev(), it.ino()));
+            if files::identity(&self.folder)? != Some(*database) || found.ok() != Some(*own) {
+                return Err(io::Error::other("its file was removed or replaced").into());
+            }
+            *seen = Instant::now();
+        }
+        Ok(())
+    }
+
+    fn bytes_from(&self, start: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.file.metadata()?.len().saturating_sub(start) as usize];
+        let read = self.file.read_at(&mut bytes, start)?;
+        bytes.truncate(read);
+        Ok(bytes)
+    }
+
+    /// Starts over with the generation that `bytes` hold, and gives its entries.
+    fn take_header<'a>(&mut self, bytes: &'a [u8]) -> Result<&'a [u8]> {
+        (self.rows, self.end, self.generation, self.is_in_doubt) = (Rows::default(), 0, 0, true);
+        let Some((header, rest)) = bytes.split_at_checked(HEADER_BYTES) else { return Ok(&[]) };
+        let &[mark, booted, database, began, generation] = header.as_chunks().0 else {
+            return Ok(&[]);
+        };
+        if mark == [0; 8] {
+            return Ok(&[]);
+        } else if mark != MARK && mark[..7] == MARK[..7] {
+            return Err(Error::Newer(mark[7].wrapping_sub(b'0').into()));
+        }
+        [self.began, self.generation] = [began, generation].map(u64::from_le_bytes);
+        self.is_in_doubt = mark != MARK
+            || u64::from_le_bytes(booted).abs_diff(boot()) > BOOT_MILLISECONDS
+            || u64::from_le_bytes(database) != self.identities.0.1;
+        self.advance(header);
+        Ok(rest)
+    }
+
+    fn tag_of(&self, entry: &[u8]) -> [u8; TAG_BYTES] {
+        (self.generation ^ u64::from(crc32fast::hash(entry))).to_le_bytes()
+    }
+
+    /// The first entry of `bytes` if it is whole, and what follows it.
+    fn entry<'a>(&self, bytes: &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+        let (length, rest) = bytes.split_first_chunk()?;
+        let (entry, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        let (tag, rest) = rest.split_first_chunk()?;
+        (!entry.is_empty() && *tag == self.tag_of(entry)).then_some((entry, rest))
+    }
+
+    fn advance(&mut self, bytes: &[u8]) {
+        self.end += bytes.len() as u64;
+        self.tag = bytes.last_chunk().copied().unwrap_or_default();
+    }
+
+    /// Commits `draft`. An empty one says that a fold is about to be committed.
+    pub fn append(&mut self, draft: Draft) -> Result<()> {
+        let mut bytes = Vec::with_capacity(draft.size() + 256);
+        bytes.extend([0; 4]);
+        let mut bytes = postcard::to_extend(&draft, bytes).map_err(io::Error::other)?;
+        let length = u32::try_from(bytes.len() - 4).map_err(io::Error::other)?;
+        bytes[..4].copy_from_slice(&length.to_le_bytes());
+        bytes.extend(self.tag_of(&bytes[4..]));
+        if std::mem::take(&mut self.is_torn) {
+            self.file.set_len(self.end)?;
+        }
+        self.file.write_all_at(&bytes, self.end)?;
+        self.is_in_doubt |= draft.is_empty();
+        self.rows.absorb(draft.rows);
+        self.advance(&bytes);
+        Ok(())
+    }
+
+    /// Gives `visit` the time, run and body of each record, oldest first.
+    pub fn records(&self, mut visit: impl FnMut(i64, &str, &str) -> Result<()>) -> Result<()> {
+        let bytes = self.bytes_from(HEADER_BYTES as u64)?;
+        let mut rest = &bytes[..];
+        while let Some((entry, after)) = self.entry(rest) {
+            // They come first in an entry, so its rows need not be read again.
+            let records: Vec<(i64, &str, &str)> =
+                postcard::from_bytes(entry).map_err(|_| damaged())?;
+            records.into_iter().try_for_each(|(time, run, body)| visit(time, run, body))?;
+            rest = after;
+        }
+        Ok(())
+    }
+
+    /// Begins a new generation, once all of this one is in the database. `known` is true of that.
+    pub fn start_over(&mut self, known: Rows) -> Result<()> {
+        let generation = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+        let began = milliseconds();
+        let fields = [u64::from_le_bytes(MARK), boot(), self.identities.0.1, began, generation, 0];
+        // The zeros end it, also if the old entries are never cut off.
+        let bytes = fields.map(u64::to_le_bytes);
+        self.file.write_all_at(bytes.as_flattened(), 0)?;
+        self.file.set_len(HEADER_BYTES as u64)?;
+        (self.generation, self.began, self.end, self.rows) =
+            (generation, began, 0, Rows::default());
+        (self.is_in_doubt, self.is_torn) = (false, false);
+        self.advance(&bytes.as_flattened()[..HEADER_BYTES]);
+        known.0.into_iter().for_each(|(key, row)| self.rows.learn(key, row));
+        Ok(())
+    }
+
+    /// Makes this process read the file anew, after a transaction that did not end as planned.
+    pub fn forget(&mut self) {
+        self.end = 0;
+    }
+
+    pub fn generation(&self) -> i64 {
+        self.generation.cast_signed()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.end <= HEADER_BYTES as u64
+    }
+
+    /// Whether folding it is more than a moment's work.
+    pub fn is_long(&self) -> bool {
+        self.end > FOLD_BYTES
+    }
+
+    /// Whether it is time to fold it, and not to append `more` bytes.
+    pub fn is_due(&self, more: usize) -> bool {
+        let size = self.end + more as u64;
+        size > MAX_BYTES
+            || size > FOLD_BYTES && milliseconds().abs_diff(self.began) > FOLD_MILLISECONDS
+    }
+}
+
+fn damaged() -> Error {
+    Error::Lost(format!("{JOURNAL} holds something that is not an entry"))
+}
