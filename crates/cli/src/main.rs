@@ -5,8 +5,6 @@ mod hook;
 #[cfg(static_glibc)]
 mod names;
 mod output;
-#[cfg(all(static_glibc, target_arch = "x86_64"))]
-mod start;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
