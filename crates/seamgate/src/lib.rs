@@ -49,7 +49,8 @@ mod gate;
 
 mod operator;
 
-mod readers;
+#[doc(hidden)]
+pub mod door;
 
 pub use seamgate_effects as effects;
 
@@ -60,8 +61,6 @@ pub use self::base::lock;
 pub use self::base::text::{gist, visible};
 pub use self::commit::pins::Pin;
 pub use self::commit::reactions::{Sweeper, carry_lane, run_as_command};
-pub use self::commit::record::BriefVerdict;
-pub use self::commit::record::sampling::Why;
 pub use self::commit::undo::{Undoable, Undone};
 pub use self::gate::boundary::shows_secret;
 pub use self::gate::{Agent, Findings, Gate, PolicyStatus, Stopped, TestOutcome, panic_fault};
@@ -70,12 +69,5 @@ pub use self::operator::{
     Identity, KEYRING_LEASE, Keyring, Operator, ReactionStatus, SESSION_LIFE, Secret, Session,
     Token, TokenRole, short_run_id,
 };
-pub use self::readers::case::Case;
-pub use self::readers::export::EXPORT_TURN;
-pub use self::readers::replay::{Change, ReplayScope, Replayed, Shift};
-pub use self::readers::report::shape::*;
-pub use self::readers::review::{Review, Reviews};
-pub use self::readers::sheet;
-pub use self::readers::stretch::Progress;
 pub use self::sources::{Trusted, starter_policy};
 pub use self::vocabulary::*;

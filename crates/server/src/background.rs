@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use seamgate::{PolicyStatus, Sweeper, lock};
+use seamgate_insight::Insight;
 
 use crate::judges::STACK_BYTES;
 use crate::site::Team;
@@ -45,7 +46,7 @@ pub(crate) fn start(
     })?;
     chores.repeat("tallies", team, |team| {
         // A page that needs them tries again, and tells of a failure.
-        let _ = team.operator.tally(&|_, _| ());
+        let _ = Insight::of(&team.operator).tally(&|_, _| ());
         TALLY_INTERVAL
     })?;
     chores.repeat("reactions", team, move |_| sweeper.sweep())?;

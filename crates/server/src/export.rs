@@ -3,8 +3,9 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use seamgate::{EXPORT_TURN, Record};
+use seamgate::Record;
 use seamgate_http::{Client, Headers, JSON, Url, is_field_name};
+use seamgate_insight::{EXPORT_TURN, Insight};
 use serde_json::{Value, json};
 
 use crate::site::Team;
@@ -68,7 +69,7 @@ impl Collector {
     /// Sends what is next, and says how long to rest.
     pub(crate) fn step(&mut self, team: &Team) -> Duration {
         let mut failure = None;
-        let sent = team.operator.export(&self.endpoint, self.size, |records| {
+        let sent = Insight::of(&team.operator).export(&self.endpoint, self.size, |records| {
             failure = self.send(records).err();
             failure.is_none()
         });

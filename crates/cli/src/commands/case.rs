@@ -1,6 +1,7 @@
 //! A logged action as a policy's test, for `check --from` and `test --from`.
 
-use seamgate::{Case, Expectation};
+use seamgate::Expectation;
+use seamgate_insight::Case;
 
 use crate::output::Output;
 

@@ -4,6 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use seamgate::{Code, Decision, Event, Explanation, Gate, Operator, Options, Role, json};
+use seamgate_insight::Insight;
 
 use crate::output::{Outcome, Output, name};
 
@@ -40,7 +41,10 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
-        let case = self.from.map(|id| Operator::new(options.clone()).case(&id)).transpose()?;
+        let case = self
+            .from
+            .map(|id| Insight::of(&Operator::new(options.clone())).case(&id))
+            .transpose()?;
         let action = match (self.command.as_deref(), &self.tool) {
             _ if let Some(case) = &case => case.event.clone(),
             (Some("-"), _) => {

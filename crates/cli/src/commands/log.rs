@@ -8,8 +8,9 @@ use std::time::Duration;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use seamgate::{
-    Filter, Head, Operator, Options, Period, Record, Timestamp, local_user, sheet, short_run_id,
+    Filter, Head, Operator, Options, Period, Record, Timestamp, local_user, short_run_id,
 };
+use seamgate_insight::{Insight, sheet};
 use serde_json::{Value, json};
 
 use crate::output::{Outcome, Output, Tone, count, gist, local, tracking};
@@ -217,7 +218,7 @@ fn verify(operator: &Operator, kept: Option<Head>, output: &mut Output) -> Outco
 fn prune(operator: &Operator, before: Timestamp, output: &mut Output) -> Outcome {
     let pruned = operator.prune(before, &local_user())?;
     // The tallies quote commands, which must go with their records.
-    operator.tally(&tracking("Counting"))?;
+    Insight::of(operator).tally(&tracking("Counting"))?;
     output.item(&pruned, |output, pruned| {
         output.line(format!(
             "Removed {} from before {}, and the working state of {}.",

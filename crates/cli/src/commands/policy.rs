@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use seamgate::{Expectation, Gate, Operator, Options, Problem, TestOutcome, local_user};
+use seamgate_insight::Insight;
 use serde_json::json;
 
 use super::case;
@@ -32,14 +33,16 @@ impl Test {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let gate = Gate::new(options.clone());
         if let Some(id) = &self.from {
-            let mut case = Operator::new(options).case(id)?;
+            let operator = Operator::new(options);
+            let insight = Insight::of(&operator);
+            let mut case = insight.case(id)?;
             self.expect.into_iter().for_each(|expect| case.expect(expect));
             if !self.append {
                 output.item(&json!({ "yaml": case.yaml() }), |out, _| case::print(out, &case))?;
                 return Ok(ExitCode::SUCCESS);
             }
             case::warn(&case);
-            output.line(format!("Added to {}: {}", gate.append_test(&case)?, case.yaml()))?;
+            output.line(format!("Added to {}: {}", insight.append_test(&case)?, case.yaml()))?;
         }
         let findings = gate.findings()?;
         let mut report = |severity: &str, problem: &Problem| {

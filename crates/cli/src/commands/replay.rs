@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 
-use seamgate::{Operator, Options, ReplayScope, Timestamp};
+use seamgate::{Operator, Options, Timestamp};
+use seamgate_insight::{Insight, ReplayScope};
 
 use super::log::time;
 use crate::output::{Outcome, Output, tracking};
@@ -44,10 +45,11 @@ impl Replay {
             }
         };
         let mut printed = Ok(());
-        let replayed = Operator::new(options).replay(&scope, &progress, |change| {
-            printed = output.item(change, |_, _| Ok(()));
-            if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
+        let replayed =
+            Insight::of(&Operator::new(options)).replay(&scope, &progress, |change| {
+                printed = output.item(change, |_, _| Ok(()));
+                if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            })?;
         drop(progress);
         printed?;
         match output.json {

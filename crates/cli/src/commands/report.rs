@@ -3,7 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
-use seamgate::{Advice, Operator, Options, Spread, Step, Timestamp, Verdicts, visible};
+use seamgate::{Operator, Options, Timestamp, visible};
+use seamgate_insight::{self as insight, Advice, Insight, Spread, Step, Verdicts};
 
 use super::log::time;
 use crate::output::{Outcome, Output, count, local, tracking};
@@ -24,13 +25,13 @@ pub struct Report {
 impl Report {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let operator = Operator::new(options);
-        operator.tally(&tracking("Reading"))?;
-        output.item(&operator.report(self.since)?, show)?;
+        Insight::of(&operator).tally(&tracking("Reading"))?;
+        output.item(&Insight::of(&operator).report(self.since)?, show)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn show(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
+fn show(output: &mut Output, report: &insight::Report) -> io::Result<()> {
     let Verdicts { allow, defer, ask, deny } = report.verdicts;
     let since = report.since.map(|since| format!(" since {}", local(since))).unwrap_or_default();
     output.line(format!(
@@ -44,22 +45,14 @@ fn show(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
     report.bounds.iter().try_for_each(|bound| heading(output, bound))
 }
 
-fn rules(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
+fn rules(output: &mut Output, report: &insight::Report) -> io::Result<()> {
     let columns =
         ["Rules", "denied", "asked", "approved", "rejected", "allowed", "flagged", "outranked"];
-    let rows =
-        report.rules.iter().map(|own| {
-            let seamgate::RuleCounts {
-                denied,
-                asked,
-                approved,
-                rejected,
-                allowed,
-                flagged,
-                outranked,
-            } = own.counts;
-            row(&own.rule, [denied, asked, approved, rejected, allowed, flagged, outranked])
-        });
+    let rows = report.rules.iter().map(|own| {
+        let insight::RuleCounts { denied, asked, approved, rejected, allowed, flagged, outranked } =
+            own.counts;
+        row(&own.rule, [denied, asked, approved, rejected, allowed, flagged, outranked])
+    });
     table(output, &columns, rows)?;
     let rows = report.shadow.iter().map(|own| {
         row(&own.rule, [own.counts.would_deny, own.counts.would_ask, own.counts.faults])
@@ -72,12 +65,12 @@ fn rules(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
     }
 }
 
-fn people(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
+fn people(output: &mut Output, report: &insight::Report) -> io::Result<()> {
     if !report.nearly_always_approved.is_empty() {
         heading(output, "Asks that are nearly always approved")?;
     }
     report.nearly_always_approved.iter().take(ROWS).try_for_each(|own| advice(output, own))?;
-    let seamgate::Approvals { opened, approved, at_prompt, rejected, withdrawn, wait_ms } =
+    let insight::Approvals { opened, approved, at_prompt, rejected, withdrawn, wait_ms } =
         report.approvals;
     if opened + approved + rejected + withdrawn > 0 {
         let withdrawn = match withdrawn {
@@ -120,7 +113,7 @@ fn advice(output: &mut Output, advice: &Advice) -> io::Result<()> {
     note.iter().try_for_each(|note| output.line(format!("    # {note}")))
 }
 
-fn health(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
+fn health(output: &mut Output, report: &insight::Report) -> io::Result<()> {
     let rows = report.faults.iter().map(|own| {
         vec![
             own.kind.clone(),
@@ -144,7 +137,7 @@ fn health(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
     latency.iter().try_for_each(|latency| heading(output, latency))
 }
 
-fn tools(output: &mut Output, report: &seamgate::Report) -> io::Result<()> {
+fn tools(output: &mut Output, report: &insight::Report) -> io::Result<()> {
     let mut tools: Vec<_> = report.tools.iter().collect();
     tools.sort_by_key(|own| (!own.undeclared, !own.new));
     let rows = tools.iter().map(|own| {

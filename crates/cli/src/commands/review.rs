@@ -3,7 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
-use seamgate::{Operator, Options, Why, local_user};
+use seamgate::{Operator, Options, local_user};
+use seamgate_insight::{Insight, Why};
 
 use crate::output::{Outcome, Output, count, gist, local, tracking};
 
@@ -40,17 +41,18 @@ enum Close {
 impl Review {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let operator = Operator::new(options);
-        operator.tally(&tracking("Reading"))?;
+        let insight = Insight::of(&operator);
+        insight.tally(&tracking("Reading"))?;
         if let Some(Close::Close { seq, note }) = self.close {
             for seq in seq {
-                let closed = operator.close_review(seq, &local_user(), &note)?;
+                let closed = insight.close_review(seq, &local_user(), &note)?;
                 output.item(&closed, |output, _| output.line(format!("Closed review {seq}.")))?;
             }
             return Ok(ExitCode::SUCCESS);
         }
         let (mut left, mut cursor) = (if self.all { usize::MAX } else { self.limit }, None);
         let open = loop {
-            let page = operator.reviews(cursor, left)?;
+            let page = insight.reviews(cursor, left)?;
             page.items.iter().take(left).try_for_each(|review| output.item(review, show))?;
             (left, cursor) = (left.saturating_sub(page.items.len()), page.next);
             if left == 0 || cursor.is_none() {
@@ -68,7 +70,7 @@ impl Review {
     }
 }
 
-fn show(output: &mut Output, review: &seamgate::Review) -> io::Result<()> {
+fn show(output: &mut Output, review: &seamgate_insight::Review) -> io::Result<()> {
     let record = &review.record;
     let text = |field: &str| record[field].as_str().unwrap_or_default();
     let why = match review.why {

@@ -9,12 +9,12 @@ pub(crate) fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// The first 128 bits of [`of_bytes`], for keys.
-pub(crate) fn short(bytes: impl AsRef<[u8]>) -> String {
+pub fn short(bytes: impl AsRef<[u8]>) -> String {
     base16ct::lower::encode_string(&Sha256::digest(bytes)[..16])
 }
 
 /// The first 52 bits of [`of_bytes`], which any reader of JSON takes as a whole number.
-pub(crate) fn number(bytes: impl AsRef<[u8]>) -> u64 {
+pub fn number(bytes: impl AsRef<[u8]>) -> u64 {
     u64::from_be_bytes(Sha256::digest(bytes).first_chunk().copied().unwrap_or_default()) >> 12
 }
 

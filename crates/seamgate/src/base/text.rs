@@ -30,7 +30,7 @@ fn is_hidden(character: char) -> bool {
 }
 
 /// At most about `bytes` of `text`, with `…` for the rest.
-pub(crate) fn clipped(text: &str, bytes: usize) -> Cow<'_, str> {
+pub fn clipped(text: &str, bytes: usize) -> Cow<'_, str> {
     match text.len() > bytes {
         true => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(bytes)])),
         false => Cow::Borrowed(text),
@@ -55,7 +55,7 @@ pub fn gist(args: &Value) -> String {
 }
 
 /// `text` in quotes, as YAML on one line.
-pub(crate) fn yaml_text(text: &str) -> String {
+pub fn yaml_text(text: &str) -> String {
     match text.contains(is_hidden) {
         true => yaml_value(&text.into()),
         false => format!("'{}'", text.replace('\'', "''")),
@@ -63,7 +63,7 @@ pub(crate) fn yaml_text(text: &str) -> String {
 }
 
 /// `value` as YAML on one line, with nothing hidden in it.
-pub(crate) fn yaml_value(value: &Value) -> String {
+pub fn yaml_value(value: &Value) -> String {
     let escaped = |own: char| match is_hidden(own) {
         true => format!("\\U{:08x}", u32::from(own)),
         false => own.to_string(),

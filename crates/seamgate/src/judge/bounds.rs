@@ -9,7 +9,7 @@ use crate::vocabulary::{Code, Decision};
 pub(crate) const MAX_RETRIES: &str = "runs.max_retries";
 
 /// The ceiling that a run has reached, and why.
-pub(crate) fn reached(
+pub fn reached(
     ceilings: &Ceilings,
     Spent(actions, retries, active_ms, cost): Spent,
     wanted: bool,
@@ -33,7 +33,7 @@ pub(crate) fn passed_alone(charges: &[Charge<'_>]) -> Option<Objection> {
     passed.max_by_key(|charge| charge.limit.then).map(|charge| objection(charge, Decimal::ZERO))
 }
 
-pub(crate) fn is_over(charge: &Charge<'_>, used: Decimal) -> bool {
+pub fn is_over(charge: &Charge<'_>, used: Decimal) -> bool {
     match charge.amount {
         Some(amount) => !amount.is_zero() && used.saturating_add(amount) > charge.limit.max,
         None => used >= charge.limit.max,

@@ -1,12 +1,14 @@
 //! Everything that is worked out before the transaction: effects, facts and the policy's say.
 
-pub(crate) mod bounds;
+#[doc(hidden)]
+pub mod bounds;
 pub(crate) mod checks;
 pub(crate) mod history;
 pub(crate) mod machine;
 pub(crate) mod pause;
 pub(crate) mod recorder;
 pub(crate) mod tools;
+#[doc(hidden)]
 pub(crate) mod usage;
 pub(crate) mod vouch;
 

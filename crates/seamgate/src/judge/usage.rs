@@ -15,7 +15,7 @@ pub(crate) fn project_tag(identity: &str) -> u32 {
 /// Where an event stood in its run and with the limits.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Usage {
+pub struct Usage {
     /// The run that holds its labels and limits, if that is another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top: Option<String>,
@@ -52,7 +52,7 @@ impl Usage {
     }
 
     /// The run as conditions see it, with these labels.
-    pub(crate) fn as_run(&self, own_id: &str, labels: Vec<String>) -> Run {
+    pub fn as_run(&self, own_id: &str, labels: Vec<String>) -> Run {
         let id = self.top.as_deref().unwrap_or(own_id).to_owned();
         let mut run = Run { id, labels, ..Run::default() };
         (run.step, run.used.actions, run.refused, run.used.cost) = self.run;
@@ -62,7 +62,7 @@ impl Usage {
 
 /// A run's actions, retries, milliseconds of work and cost, since it was last resumed.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Spent(pub u64, pub u64, pub i64, pub Decimal);
+pub struct Spent(pub u64, pub u64, pub i64, pub Decimal);
 
 impl Spent {
     pub(crate) fn of(run: &Run) -> Self {
@@ -72,13 +72,13 @@ impl Spent {
     }
 }
 
-pub(crate) fn ceilings_tag(policy: &Policy) -> u32 {
+pub fn ceilings_tag(policy: &Policy) -> u32 {
     crc32fast::hash(&postcard::to_stdvec(&policy.enforced_ceilings(false)).unwrap_or_default()) >> 8
 }
 
 /// What an event takes from one of a limit's counters.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct LimitUse {
+pub struct LimitUse {
     /// Tells the counter and its window.
     pub counter: u64,
     /// In milliseconds.

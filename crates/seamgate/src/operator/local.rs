@@ -52,7 +52,7 @@ impl LocalDesk {
     }
 
     /// A [`Self::change`] of only what follows from the log, which an agent's look may cause too.
-    pub(super) fn derive<T>(
+    pub(crate) fn derive<T>(
         &self,
         mut work: impl FnMut(&Tables, Timestamp) -> Result<Outcome<T>>,
     ) -> Outcome<T> {

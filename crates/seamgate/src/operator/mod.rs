@@ -170,13 +170,6 @@ impl Operator {
     ) -> Outcome<T> {
         self.desk.local()?.change(work)
     }
-
-    pub(crate) fn derive<T>(
-        &self,
-        work: impl FnMut(&Tables, Timestamp) -> seamgate_store::Result<Outcome<T>>,
-    ) -> Outcome<T> {
-        self.desk.local()?.derive(work)
-    }
 }
 
 fn unknown(what: &str, id: &str) -> OperatorError {

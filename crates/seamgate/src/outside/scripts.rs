@@ -12,7 +12,8 @@ use seamgate_world::{NoOwnWork, World};
 
 use crate::base::digest;
 
-pub(crate) const INTERPRETERS: [&str; 12] =
+/// The programs that run a file which they are given.
+pub const INTERPRETERS: [&str; 12] =
     ["python", "node", "deno", "bun", "tsx", "ruby", "perl", "php", "sh", "bash", "zsh", "source"];
 const SCRIPT_ENDINGS: &str = "sh bash zsh py js mjs cjs ts mts rb pl php lua rego jq awk jar";
 /// Programs here change with every upgrade, and are a package manager's to vouch for.

@@ -153,7 +153,8 @@ impl Event {
         Err(Fault::new(FaultKind::Input, flaw))
     }
 
-    pub(crate) fn tool(&self) -> &str {
+    /// The name of the tool, or nothing.
+    pub fn tool(&self) -> &str {
         self.tool.as_deref().unwrap_or_default()
     }
 
@@ -168,7 +169,7 @@ impl Event {
     }
 
     /// Programs open and retry connections by themselves, so these count toward no ceiling.
-    pub(crate) fn is_connection(&self) -> bool {
+    pub fn is_connection(&self) -> bool {
         self.tool() == crate::vocabulary::network::EGRESS
     }
 
@@ -177,7 +178,7 @@ impl Event {
     }
 
     /// The arguments, of which there are none if they were left out.
-    pub(crate) fn arguments(&self) -> &Value {
+    pub fn arguments(&self) -> &Value {
         static NONE: std::sync::LazyLock<Value> =
             std::sync::LazyLock::new(|| serde_json::json!({}));
         if self.args.is_null() { &NONE } else { &self.args }

@@ -4,7 +4,6 @@
 #![allow(unused_must_use)]
 
 mod actors;
-mod advice;
 mod bad_input;
 mod bed;
 mod contracts;
@@ -20,9 +19,6 @@ mod pruning;
 mod races;
 mod released;
 mod repeats;
-mod replay;
-mod report;
-mod review;
 mod runs;
 #[path = "../../../store/tests/store/scratch.rs"]
 mod scratch;

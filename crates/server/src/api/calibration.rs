@@ -1,7 +1,7 @@
 //! What the log says about the policy, and the queue of reviews.
 
 use schemars::JsonSchema;
-use seamgate::{Report, Review, Reviews, Stats};
+use seamgate_insight::{Insight, Report, Review, Reviews, Stats};
 use serde::Deserialize;
 
 use super::records::Time;
@@ -19,17 +19,20 @@ pub(super) struct Span {
 
 pub(super) async fn stats(call: ApiRequest<Team, Approver, Span>) -> Answer<Json<Stats>> {
     let since = call.query.since.map(|own| own.0);
-    call.site.operate(move |own| own.stats(since)).await.map(Json)
+    call.site.operate(move |own| Insight::of(own).stats(since)).await.map(Json)
 }
 
 pub(super) async fn report(call: ApiRequest<Team, Approver, Span>) -> Answer<Json<Report>> {
     let since = call.query.since.map(|own| own.0);
-    call.site.operate(move |own| own.report(since)).await.map(Json)
+    call.site.operate(move |own| Insight::of(own).report(since)).await.map(Json)
 }
 
 pub(super) async fn reviews(call: ApiRequest<Team, Approver, Listing>) -> Answer<Json<Reviews>> {
     let paging = paging(call.query.limit, call.query.cursor);
-    call.site.operate(move |own| own.reviews(paging.cursor, paging.limit)).await.map(Json)
+    call.site
+        .operate(move |own| Insight::of(own).reviews(paging.cursor, paging.limit))
+        .await
+        .map(Json)
 }
 
 pub(super) async fn close(
@@ -37,5 +40,5 @@ pub(super) async fn close(
 ) -> Answer<Json<Review>> {
     let ApiRequest { site, who: Approver(by), id, body: Form(Reason { note }), .. } = call;
     let seq = id.parse().map_err(|_| unknown("review", &id))?;
-    site.operate(move |own| own.close_review(seq, &by, &note)).await.map(Json)
+    site.operate(move |own| Insight::of(own).close_review(seq, &by, &note)).await.map(Json)
 }

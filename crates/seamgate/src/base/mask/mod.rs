@@ -5,7 +5,7 @@ mod spot;
 use serde_json::{Value, json};
 
 use self::spot::is_secret_name;
-pub(crate) use self::spot::text;
+pub use self::spot::text;
 use crate::base::digest;
 use crate::base::text::clipped;
 

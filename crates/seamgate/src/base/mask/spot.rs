@@ -113,7 +113,7 @@ pub(super) fn secrets_in(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// `text` with whatever looks like a credential masked.
-pub(crate) fn text(text: &str) -> Cow<'_, str> {
+pub fn text(text: &str) -> Cow<'_, str> {
     let (mut shown, mut copied) = (String::new(), 0);
     for secret in secrets_in(text) {
         shown.extend([&text[copied..secret.start], MASK]);

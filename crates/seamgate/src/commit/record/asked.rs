@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::vocabulary::{Ticket, Timestamp};
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Asked {
+pub struct Asked {
     pub rule: String,
     pub opened: Timestamp,
 }

@@ -62,7 +62,7 @@ impl Situation<'_> {
 /// The setting of an event. It is the same for the same action, wherever that stands in its run.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Basis {
+pub struct Basis {
     /// Where it happened: the folder if it is not the event's own, and the root if not the folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     cwd: Option<String>,
@@ -182,7 +182,7 @@ impl Basis {
     }
 
     /// `cwd` is the event's own.
-    pub(crate) fn place(&self, cwd: Option<&str>) -> Place {
+    pub fn place(&self, cwd: Option<&str>) -> Place {
         let cwd = self.cwd.as_deref().or(cwd).unwrap_or("/").to_owned();
         Place {
             root: self.root.clone().unwrap_or_else(|| cwd.clone()),
@@ -195,7 +195,7 @@ impl Basis {
 /// The parts of a [`Basis`] that matter even where no rule looks at the event.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub(crate) struct Outline<'a> {
+pub struct Outline<'a> {
     pub project: Option<u32>,
     hosted: bool,
     client_fault: bool,

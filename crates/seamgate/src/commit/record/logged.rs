@@ -16,7 +16,7 @@ use crate::vocabulary::{Code, Decision, Event, Fault, Record, Role, Seam};
 
 /// Text that is borrowed wherever it has no escapes, inside an `Option` or a list too.
 #[derive(Debug, Default, Deserialize)]
-pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Deref for Text<'_> {
     type Target = str;
@@ -31,7 +31,7 @@ pub(crate) type Raw<'a> = Option<&'a RawValue>;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub(crate) struct Logged<'a> {
+pub struct Logged<'a> {
     pub event: Text<'a>,
     pub run: Text<'a>,
     pub call: Option<Text<'a>>,
@@ -69,7 +69,7 @@ pub(crate) struct Logged<'a> {
 
 /// A `flag` or shadow rule that matched.
 #[derive(Debug, Deserialize)]
-pub(crate) struct Watched<'a> {
+pub struct Watched<'a> {
     #[serde(borrow)]
     pub rule: Text<'a>,
     pub decision: Decision,
@@ -79,21 +79,21 @@ pub(crate) struct Watched<'a> {
 
 impl<'a> Logged<'a> {
     /// `None` if the record is damaged, or from a later seamgate.
-    pub(crate) fn read(record: &'a Record) -> Option<Self> {
+    pub fn read(record: &'a Record) -> Option<Self> {
         serde_json::from_str(&record.body).ok()
     }
 
     /// `None` for what a person did.
-    pub(crate) fn seam(&self) -> Option<Seam> {
+    pub fn seam(&self) -> Option<Seam> {
         Seam::deserialize(StrDeserializer::<Error>::new(&self.event)).ok()
     }
 
-    pub(crate) fn tool(&self) -> &str {
+    pub fn tool(&self) -> &str {
         self.tool.as_deref().unwrap_or_default()
     }
 
     /// The event, as far as the record's own fields tell it.
-    pub(crate) fn event(&self, seam: Seam) -> Event {
+    pub fn event(&self, seam: Seam) -> Event {
         // Text that was shortened is a map.
         let text = |raw: Raw<'_>| raw.map(|raw| parsed(Some(raw)).unwrap_or_default());
         Event {
@@ -114,13 +114,13 @@ impl<'a> Logged<'a> {
         }
     }
 
-    pub(crate) fn verdict(&self) -> BriefVerdict {
+    pub fn verdict(&self) -> BriefVerdict {
         let rule = self.rule.as_deref().map(str::to_owned);
         BriefVerdict { decision: self.decision, code: self.code, rule }
     }
 
     /// What the event was charged.
-    pub(crate) fn spent(&self) -> Option<Decimal> {
+    pub fn spent(&self) -> Option<Decimal> {
         let is_charged = !self.repeated && self.seam() != Some(Seam::BeforeAction);
         let cost = match parsed(self.cost.filter(|_| is_charged))? {
             Value::Number(cost) => decimal(&cost).ok(),
@@ -130,6 +130,6 @@ impl<'a> Logged<'a> {
     }
 }
 
-pub(crate) fn parsed<'a, T: Deserialize<'a>>(raw: Raw<'a>) -> Option<T> {
+pub fn parsed<'a, T: Deserialize<'a>>(raw: Raw<'a>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }

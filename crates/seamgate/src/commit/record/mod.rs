@@ -1,4 +1,5 @@
 //! One event and its verdict, as the log holds them.
+#![doc(hidden)]
 
 mod asked;
 mod basis;
@@ -14,9 +15,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use self::asked::Asked;
-pub use self::basis::BriefVerdict;
-pub(crate) use self::basis::{Basis, Outline};
-pub(crate) use self::logged::{Logged, parsed};
+pub use self::basis::{Basis, BriefVerdict, Outline};
+pub use self::logged::{Logged, parsed};
 use crate::base::mask::{self, MASK, loggable, loggable_text};
 use crate::commit::record::sampling::Why;
 use crate::judge::usage::Usage;
@@ -252,7 +252,7 @@ fn masked<'a>(
 }
 
 /// What a person did, as an event.
-pub(crate) fn said(run: &str, by: &str, note: Option<&str>) -> Event {
+pub fn said(run: &str, by: &str, note: Option<&str>) -> Event {
     Event {
         run: run.to_owned(),
         actor: Some(by.to_owned()),
@@ -262,7 +262,7 @@ pub(crate) fn said(run: &str, by: &str, note: Option<&str>) -> Event {
 }
 
 /// Records something other than a verdict on an event, which `name` tells.
-pub(crate) fn log(
+pub fn log(
     tables: &Tables,
     now: Timestamp,
     name: &str,

@@ -31,7 +31,8 @@ static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
 /// A check's answer, as the log holds it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Heard {
+#[doc(hidden)]
+pub struct Heard {
     pub check: String,
     pub layer: Level,
     /// Of its command or URL, so that an answer is never taken for another check's.
