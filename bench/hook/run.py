@@ -36,6 +36,7 @@ CALLS_PER_SESSION = 16
 RECORDS_PER_PREFILLED_RUN = 200
 MEMORY_SAMPLE = 30
 CONCURRENT_CALLS = 64
+CROWD, CROWD_CALLS = 100, 5000
 
 Hooks = dict[str, list[str]]
 
@@ -189,6 +190,17 @@ def report_bad(bench: Bench) -> None:
     print_table("Bad input: answer, CPU ms, peak MB", ["Input", *names], rows)
 
 
+def report_crowd(bench: Bench) -> None:
+    """Honest calls, each in a session of its own, with a hundred processes in flight."""
+    rows = []
+    for name in bench.hooks.keys() - {FLOOR}:
+        with ThreadPoolExecutor(CROWD) as pool:
+            calls = list(pool.map(bench.ask, [name] * CROWD_CALLS, ["git status"] * CROWD_CALLS))
+        slowest = max(one.wall_ms for one in calls)
+        rows.append([name, f"{median_wall(calls):.0f}", f"{slowest:.0f}", outcomes(calls)])
+    print_table(f"{CROWD} hooks in flight", ["Hook", "Median ms", "Slowest ms", "Answers"], rows)
+
+
 def resolve(argv: list[str]) -> list[str]:
     program = shutil.which(argv[0]) if argv else None
     if program is None:
@@ -205,7 +217,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peer", action="append", default=[], metavar="NAME=COMMAND", help="use absolute paths")
     add("--prefill", type=int, default=0, metavar="N", help="first put N records in the store")
     add("--rounds", type=int, default=40, help="rounds for each single command")
-    add("--only", choices=["commands", "single", "bad"], help="print one table")
+    add("--only", choices=["commands", "single", "bad", "crowd"], help="print one table")
     return parser.parse_args()
 
 
@@ -239,6 +251,8 @@ def main() -> None:
             report_small(bench, arguments.rounds)
         if arguments.only in (None, "bad"):
             report_bad(bench)
+        if arguments.only in (None, "crowd"):
+            report_crowd(bench)
 
 
 if __name__ == "__main__":

@@ -46,6 +46,14 @@ def seamgate_check(tools: list[str], folder: Path, _: ExitStack) -> Attempt:
     return lambda amount: gate.check(tool, {"payment_id": "p1", "amount": amount}).passes
 
 
+def seamgate_check_in_a_run(tools: list[str], folder: Path, stack: ExitStack) -> Attempt:
+    """The run has begun, so its state is part of the decision."""
+    gate, tool = _gate(tools, folder), tools[-1]
+    run = stack.enter_context(gate.run("bench"))
+    run.prompt("Refund the order.")
+    return lambda amount: gate.check(tool, {"payment_id": "p1", "amount": amount}).passes
+
+
 def seamgate_check_with_schema(tools: list[str], folder: Path, _: ExitStack) -> Attempt:
     gate, tool = _gate(tools, folder), tools[-1]
     gate.tool(tool)(_refund)
@@ -134,7 +142,8 @@ def toolkit_evaluator(tools: list[str], *_: object) -> Attempt:
 # In each table, the others are compared with the first.
 TABLES: dict[str, dict[str, Contender]] = {
     "A decision": {
-        "seamgate check": seamgate_check,
+        "seamgate check, in a run": seamgate_check_in_a_run,
+        "seamgate check, outside one": seamgate_check,
         "seamgate check, with a schema": seamgate_check_with_schema,
         "CTRLRun evaluate": ctrlrun_evaluate,
         "cedarpy is_authorized": cedar,
