@@ -86,6 +86,9 @@ pub struct Lost {
     /// An absolute path; for a stash or commits, a description such as `2 commits on topic`.
     /// What could not be examined is followed by the cause, in brackets.
     pub what: String,
+    /// For history, what tells it from other history under the same name, such as a commit's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
 }
 
 /// Why something cannot be brought back.

@@ -58,6 +58,13 @@ impl Location {
         }
     }
 
+    /// Frees enough of that space for a file of so many `bytes`, unless that would leave too little.
+    pub fn spare(&self, bytes: u64) {
+        if let Kind::Folder(folder) = &self.0 {
+            sqlite::reserve::spare(folder, bytes);
+        }
+    }
+
     /// Sets a SQLite store's files aside, and makes a new store of what can be read in them.
     pub fn repair(&self, now: Timestamp, deadline: Instant) -> Result<Repaired> {
         match &self.0 {

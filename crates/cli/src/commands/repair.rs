@@ -21,19 +21,20 @@ pub fn run(options: Options, output: &mut Output) -> Outcome {
     for table in &repaired.incomplete {
         output.line(format!("May be lost: {}.", held_by(table)))?;
     }
-    if !repaired.incomplete.is_empty() {
-        output.line("To keep agents waiting while you look: seamgate halt")?;
-    }
     for halt in operator.halts()? {
-        let whose = halt.actor.as_deref().unwrap_or("every actor");
-        output.line(format!("The halt of {whose}, by {}, still holds.", halt.by))?;
+        output.line(match &halt.actor {
+            Some(actor) => format!("The halt of {actor}, by {}, still holds.", halt.by),
+            None => "All work is halted. Once you have looked: seamgate halt --lift".into(),
+        })?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn held_by(table: &str) -> &str {
     match table {
-        "records" => "records of the log; `seamgate log verify` names the first gap",
+        "records" => {
+            "records of the log. `seamgate log verify` names a gap, but sees a lost end only with `--head`"
+        }
         "runs" => "runs, with their labels and suspensions",
         "calls" => "calls, so that an irreversible one could run again",
         "tickets" => "tickets, with their approvals and rejections",

@@ -36,6 +36,8 @@ pub struct Replay {
 impl Replay {
     pub fn run(self, options: Options, output: &mut Output) -> Outcome {
         let Self { since, until, run, actor, all_projects } = self;
+        let operator = Operator::new(options);
+        let run = run.map(|id| operator.whole_run_id(&id)).transpose()?;
         let scope = ReplayScope { since, until, run, actor, all_projects };
         // A bar would be torn by the lines that are printed meanwhile.
         let (bar, streams) = (tracking("Replaying"), output.json && io::stdout().is_terminal());
@@ -45,11 +47,10 @@ impl Replay {
             }
         };
         let mut printed = Ok(());
-        let replayed =
-            Insight::of(&Operator::new(options)).replay(&scope, &progress, |change| {
-                printed = output.item(change, |_, _| Ok(()));
-                if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            })?;
+        let replayed = Insight::of(&operator).replay(&scope, &progress, |change| {
+            printed = output.item(change, |_, _| Ok(()));
+            if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
         drop(progress);
         printed?;
         match output.json {

@@ -137,6 +137,35 @@ fn an_approval_binds_the_whole_loss_and_its_ticket_lists_all_of_it() {
 }
 
 #[test]
+fn an_approval_does_not_cover_other_history_under_the_same_name() {
+    let commit = "echo $$ >f; git add f; git commit -qm same";
+    for (command, prepare, change) in [
+        ("git stash drop", commit, "echo 1 >>f; git stash -q; echo $$ >>f; git stash -q"),
+        (
+            "git branch -D topic",
+            commit,
+            "git branch -f topic $(git commit-tree -p HEAD -m $$ HEAD^{tree})",
+        ),
+        ("rm -rf .git", commit, commit),
+    ] {
+        let site = Site::trusting("timeout: 20s");
+        let sh = |script: &str| {
+            let who = "git init -q; git config user.name a; git config user.email a@example.com";
+            let output = feed(site.program("sh", &["-ec", &format!("{who}; {script}")]), "");
+            assert!(output.status.success(), "{output:?}");
+        };
+        [prepare, change].into_iter().for_each(sh);
+        let approve =
+            || site.succeed(&["approve", site.propose(command)["ticket"].as_str().unwrap()]);
+        approve();
+        sh(change);
+        assert_eq!(site.propose(command)["decision"], "ask", "{command}");
+        approve();
+        assert_eq!(site.propose(command)["code"], "approved", "{command}");
+    }
+}
+
+#[test]
 fn a_persons_next_prompt_lifts_a_suspension_for_retries_and_a_scripts_does_not() {
     for (attended, then) in [("1", "defer"), ("0", "deny")] {
         let site = Site::trusting("timeout: 20s\nruns: {max_retries: 2}");
@@ -176,6 +205,7 @@ fn the_run_ids_that_the_log_prints_name_their_runs() {
         let printed = line.split_whitespace().find(|word| run.starts_with(word)).unwrap();
         assert_eq!(site.json(&["log", "--run", printed])[0]["run"], run);
         assert_eq!(site.json(&["runs", "show", printed])[0]["id"], run);
+        assert_has(site.succeed(&["replay", "--run", printed]), " 1 past");
     }
     assert_has(text(&site.run(&["runs", "show", "019a3f2e"], "").stderr), runs[1]);
     assert!(!site.run(&["runs", "cancel", "support-47"], "").status.success());

@@ -132,8 +132,8 @@ fn on_error_weakens_no_other_verdict() {
 #[test]
 fn a_missed_deadline_refuses() {
     let site = Site::trusting("timeout: 200ms");
-    let holder = rusqlite::Connection::open(site.state.join("seamgate.db")).unwrap();
-    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let holder = fs::File::open(site.state.join("seamgate.journal")).unwrap();
+    holder.lock().unwrap();
     assert_fault(site.claude(site.before("ls")), "locked");
     drop(holder);
 
@@ -166,7 +166,7 @@ fn racing_hooks_on_an_empty_store_lose_nothing() {
     );
     // An unoptimised build compiles the policy too slowly for 64 at once, so that is done first.
     site.run(&["hook", "claude", "--policy", "seamgate.yaml"], site.before("ls"));
-    for file in ["seamgate.db", "seamgate.db-wal", "seamgate.db-shm"] {
+    for file in ["seamgate.db", "seamgate.db-wal", "seamgate.db-shm", "seamgate.journal"] {
         fs::remove_file(site.state.join(file)).unwrap();
     }
     let mut hooks: Vec<_> = (0..64)
@@ -192,6 +192,12 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
     let file = site.state.join("seamgate.db");
     rusqlite::Connection::open(&file).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
     let before = fs::read(&file).unwrap();
+    let journal = site.state.join("seamgate.journal");
+    let later = [b"seamgat9", &fs::read(&journal).unwrap()[8..]].concat();
+    fs::write(&journal, &later).unwrap();
+    assert_fault(site.claude(site.before("ls")), "newer seamgate");
+    assert_eq!(fs::read(&journal).unwrap(), later);
+    fs::remove_file(journal).unwrap();
     assert_fault(site.claude(site.before("ls")), "newer seamgate");
     assert_has(text(&site.run(&["log"], "").stderr), "newer seamgate");
     assert_eq!(fs::read(&file).unwrap(), before);

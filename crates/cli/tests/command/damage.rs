@@ -101,6 +101,10 @@ fn repair(site: &Site) -> Value {
     let repaired = site.json(&["repair"]).remove(0);
     let kept = PathBuf::from(repaired["kept"].as_str().unwrap());
     assert!(fs::read(kept.join("seamgate.db")).ok() == damaged);
+    if ["notes", "records"].iter().all(|own| repaired["incomplete"].to_string().contains(own)) {
+        assert_eq!(gist(&act(site, "rogue")), "deny suspended");
+        site.succeed(&["halt", "--lift"]);
+    }
     assert_eq!(gist(&act(site, "bot")), "allow default");
     assert_eq!(doctor_on_the_store(site), None);
     repaired
@@ -168,8 +172,27 @@ fn a_zeroed_page_is_found_and_all_else_is_saved() {
         let site = used();
         let head = site.succeed(&["log", "verify"]);
         zero_page(&site, &format!("SELECT rootpage FROM sqlite_schema WHERE name = '{name}'"));
-        assert_damaged(&act(&site, "bot"));
+        // The index is not needed until the journal is folded.
+        if name != "records_by_run" {
+            assert_damaged(&act(&site, "bot"));
+        }
         assert_eq!(repair(&site)["incomplete"], lost);
+        assert_eq!(gist(&act(&site, "rogue")), "deny suspended");
+        site.succeed(&["log", "verify", "--head", head.trim()]);
+    }
+}
+
+#[test]
+fn a_spoilt_start_of_the_file_costs_nothing() {
+    for length in [16, PAGE as usize] {
+        let site = used();
+        let (head, file) = (site.succeed(&["log", "verify"]), site.state.join("seamgate.db"));
+        feed(
+            site.program("sqlite3", &[file.to_str().unwrap(), "PRAGMA wal_checkpoint(TRUNCATE)"]),
+            "",
+        );
+        File::options().write(true).open(file).unwrap().write_all_at(&vec![0; length], 0).unwrap();
+        assert_eq!(repair(&site)["incomplete"], json!([]));
         assert_eq!(gist(&act(&site, "rogue")), "deny suspended");
         site.succeed(&["log", "verify", "--head", head.trim()]);
     }
@@ -221,6 +244,39 @@ fn a_full_disk_stops_neither_a_pause_nor_pruning() {
             if way_out.starts_with("log") { "log_pruned" } else { "pause" }
         );
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_effect_waits_out_a_full_disk() {
+    let site = Site::new();
+    site.write("../.config/seamgate/policy.yaml", format!("{PATIENT}default: allow"));
+    let event = |seam| json!({"event": seam, "run": "r", "call": "c", "tool": "look", "result": "a ".repeat(4000)});
+    site.write(
+        "before",
+        format!("{}\n", json!({"event": "before_action", "run": "r", "call": "c", "tool": "look"})),
+    );
+    site.write("after", format!("{}\n", event("after_action")));
+    let script = r#""$0" hook json <before >/dev/null
+        cat /dev/zero >"$SEAMGATE_HOME/filler"
+        for _ in 1 2 3; do "$0" hook json <before >/dev/null; done
+        "$0" hook json <after
+        rm "$SEAMGATE_HOME/filler"
+        "$0" hook json <before >/dev/null
+        "$0" log --event after_action --json"#;
+    let mut sandbox = site.program("bwrap", &["--dev-bind", "/", "/", "--size", "4194304"]);
+    sandbox.args([
+        "--tmpfs",
+        site.state.to_str().unwrap(),
+        "sh",
+        "-c",
+        script,
+        env!("CARGO_BIN_EXE_seamgate"),
+    ]);
+    let output = feed(sandbox, "");
+    let [refused, record] = &lines(&output.stdout)[..] else { panic!("{output:?}") };
+    assert_has(&refused["fault"], "free space");
+    assert_eq!(record["call"], "c");
 }
 
 #[test]

@@ -23,6 +23,7 @@ fn busy_site() -> Site {
 }
 
 fn sql(site: &Site, statement: &str) {
+    site.run(&["log"], "");
     rusqlite::Connection::open(site.state.join("seamgate.db"))
         .unwrap()
         .execute_batch(statement)
@@ -147,6 +148,9 @@ fn credentials_never_reach_the_disk() {
         site.claude(after.to_string());
     }
     site.claude(site.before(&format!("{command}; rm -rf /")));
+    assert!(
+        !text(&std::fs::read(site.state.join("seamgate.journal")).unwrap()).contains("hunter2")
+    );
     assert_eq!(site.json(&["log"]).len(), 7);
     for file in ["seamgate.db", "seamgate.db-wal"] {
         assert!(

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Site, assert_has, eventually, gist};
+use crate::support::{Site, assert_has, eventually, gist, text};
 use crate::team::Team;
 
 const POLICY: &str = "timeout: 20s
@@ -42,6 +42,23 @@ fn an_effect_that_the_server_missed_is_delivered_later_and_the_call_is_not_repea
     assert_eq!((gist(&retry), &retry["result"]), ("deny duplicate".into(), &json!("receipt")));
     let effects = team.site.json(&["log", "--event", "after_action"]);
     assert_eq!(effects.iter().map(|own| &own["result"]).collect::<Vec<_>>(), ["receipt"]);
+}
+
+#[test]
+fn an_effect_that_waits_is_pointed_out_and_outlives_its_token() {
+    let mut team = Team::start(POLICY);
+    let bot = team.join("--actor", "bot");
+    wait_for(&bot, "20s");
+    send(&bot, &pay("a", 5));
+    team.stop();
+    let mut effect = pay("a", 5);
+    (effect["event"], effect["result"]) = (json!("after_action"), json!("receipt"));
+    send(&bot, &effect);
+    assert_has(text(&bot.run(&["doctor", "--host", "claude"], "").stdout), "not yet recorded");
+
+    team.restart();
+    assert!(bot.run(&["connect", &team.url], team.token("--actor", "bot")).status.success());
+    assert_eq!(send(&bot, &pay("c", 5))["result"], "receipt");
 }
 
 #[test]

@@ -117,3 +117,18 @@ fn a_halt_between_the_two_is_heeded() {
     site.succeed(&["halt"]);
     assert_eq!(site.claude(site.before("ls")).0, "deny");
 }
+
+#[test]
+fn a_numbered_call_that_the_model_repeats_is_a_new_attempt() {
+    let site = Site::trusting("timeout: 20s\nlimits: [{id: one, match: Bash(deploy *), max: 1}]");
+    let mut payload =
+        site.payload("PreToolUse", "call_0", "Bash", &json!({"command": "deploy it"}));
+    payload["transcript_path"] = json!(site.project.join("rollout.jsonl"));
+    let hooks = vec![("codex", payload); 2];
+    site.write("rollout.jsonl", "");
+    assert!(!is_refused(&site, &hooks));
+    let output = json!({"type": "function_call_output", "call_id": "call_0", "output": "running"});
+    site.write("rollout.jsonl", json!({"timestamp": "1", "payload": output}).to_string());
+    assert!(is_refused(&site, &hooks));
+    assert_eq!(site.json(&["log", "--event", "before_action"]).len(), 2);
+}

@@ -61,7 +61,7 @@ fn what_a_project_opens_waits_for_trust_and_yields_to_higher_layers() {
         ("network: {presets: [claude, pypi]}", "api.anthropic.com a.test"),
         ("default: deny", "api.anthropic.com"),
         ("deny: [{match: Egress, except: WebFetch(domain:github.com)}]", "github.com"),
-        ("", "api.anthropic.com github.com a.test"),
+        ("{}", "api.anthropic.com github.com a.test"),
     ] {
         bed.write("managed.yaml", managed);
         assert_eq!(open(&bed), expected, "{managed}");

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::payload::{self, field, text};
 use super::tools::{rename, run_in};
-use super::{Answer, Order, claude, codex_shell, patch, with_notice};
+use super::{Answer, Order, claude, codex_transcript, patch, with_notice};
 use crate::Agent;
 
 pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
@@ -24,7 +24,7 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     match payload["tool_name"].as_str().unwrap_or_default() {
         "Bash" => {
             rename(&mut event, "Bash", &[("command", "command")]);
-            let shell = codex_shell::of(&event);
+            let shell = codex_transcript::shell(&event);
             run_in(&mut event, shell.as_deref().unwrap_or_default());
         }
         "apply_patch" => patch::edit(&mut event, &["command"]),

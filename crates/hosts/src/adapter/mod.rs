@@ -2,7 +2,7 @@
 
 mod claude;
 mod codex;
-mod codex_shell;
+mod codex_transcript;
 mod copilot;
 mod cursor;
 mod gemini;
@@ -82,8 +82,9 @@ impl Agent {
             return Ok(None);
         }
         event.actor = Some(sender.name().into());
+        let hook = self.hook(payload, &event);
         if let Origin::Host(host) = &mut event.origin {
-            host.hook = Some(self.hook(payload));
+            host.hook = Some(hook);
         }
         Ok(Some(event))
     }
@@ -142,11 +143,14 @@ impl Agent {
         seam.unwrap_or(Some(Seam::BeforeAction))
     }
 
-    fn hook(self, payload: &Value) -> Hook {
+    fn hook(self, payload: &Value, event: &Event) -> Hook {
         let program = std::env::args_os().next().unwrap_or_default();
         Hook {
             command: format!("{} {}", program.display(), self.name()),
-            stamp: payload.get("timestamp").map(Value::to_string),
+            stamp: match self {
+                Self::Codex => codex_transcript::last_output(event),
+                _ => payload.get("timestamp").map(Value::to_string),
+            },
             is_unattended: self.sender(payload) == Self::Claude && claude::is_unattended(),
         }
     }

@@ -14,7 +14,16 @@ pub fn examine_gate(options: Options, hosts: &[Agent]) -> Vec<Finding> {
         Err(fault) => vec![broken(fault.message)],
     };
 
-    findings.extend(modes::in_state(&Operator::new(Options { server: None, ..options.clone() })));
+    let here = Operator::new(Options { server: None, ..options.clone() });
+    findings.extend(modes::in_state(&here));
+    if let waiting @ 1.. = here.undelivered() {
+        let what = format!(
+            "effects that are not yet recorded wait in {}: {waiting}",
+            options.state.display()
+        );
+        let mend = "send any event to the same server or store, or `seamgate connect` with the actor's new token";
+        findings.push(finding(Status::Warning, what, Some(mend)));
+    }
 
     if let Some(server) = &options.server {
         findings.extend(on_server(server));

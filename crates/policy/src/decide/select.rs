@@ -98,9 +98,10 @@ fn add_loss(
     let mut loses = false;
     for stake in stakes {
         let found = match subject.facts.loss(stake) {
-            Err(FactError::Unavailable(what)) => {
-                Loss { items: vec![Lost { kind: LostKind::Unexamined, what }], more: false }
-            }
+            Err(FactError::Unavailable(what)) => Loss {
+                items: vec![Lost { kind: LostKind::Unexamined, what, version: None }],
+                more: false,
+            },
             answer => answer?,
         };
         loses |= !found.items.is_empty();

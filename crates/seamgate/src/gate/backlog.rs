@@ -1,11 +1,13 @@
 //! Effects that could not be recorded. They wait in the state folder, and go ahead of the next event.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use seamgate_store::Location;
 use serde_json::{Value, json};
 
 use crate::base::files::replace;
@@ -15,6 +17,7 @@ use crate::judge::Mode;
 use crate::vocabulary::wire::{ClientReport, Request};
 use crate::vocabulary::{Event, FaultKind, Options, Seam, Timestamp, Verdict};
 
+const PREFIX: &str = "undelivered-";
 /// A larger outcome is kept by its size alone, so that delivering it cannot be what fails.
 const MAX_OUTCOME_BYTES: usize = 1 << 20;
 /// How long an event waits for those before it. Any that are left go ahead of the next.
@@ -36,6 +39,14 @@ fn is_undelivered(verdict: &Verdict) -> bool {
     !verdict.is_recorded && verdict.fault.as_ref().is_some_and(|own| kinds.contains(&own.kind))
 }
 
+/// Oldest first. A name with an ending is a draft.
+fn waiting_in(folder: &Path) -> Vec<PathBuf> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|own| own.path());
+    let mut files: Vec<_> = files.filter(|own| own.extension().is_none()).collect();
+    files.sort();
+    files
+}
+
 impl Backlog {
     /// Each destination has its own, so that an effect is judged by the policy of its call.
     pub(crate) fn new(options: &Options) -> Self {
@@ -45,8 +56,24 @@ impl Backlog {
                 json!([options.store, options.policy.as_ref().map(|own| options.absolute(own))])
             }
         };
-        let folder = options.state.join(format!("undelivered-{}", digest::of_value(&destination)));
+        let folder = options.state.join(format!("{PREFIX}{}", digest::of_value(&destination)));
         Self { folder, unwritten: Mutex::default(), is_retrying: false.into() }
+    }
+
+    /// Takes over what waits in `other`, whose token has been replaced.
+    pub(crate) fn adopt(&self, other: &Self) {
+        for file in waiting_in(&other.folder) {
+            drop(fs::DirBuilder::new().mode(0o700).create(&self.folder));
+            file.file_name().map(|name| fs::rename(&file, self.folder.join(name)));
+        }
+        drop(fs::remove_dir(&other.folder));
+    }
+
+    /// How many effects wait in the state folder, for any destination.
+    pub(crate) fn count(options: &Options) -> usize {
+        let entries = fs::read_dir(&options.state).into_iter().flatten().flatten();
+        let folders = entries.filter(|own| own.file_name().to_string_lossy().starts_with(PREFIX));
+        folders.map(|folder| waiting_in(&folder.path()).len()).sum()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -63,7 +90,12 @@ impl Backlog {
         let told = ClientReport::beside(&effect);
         let text = json!(Request { event: &effect, client: Some(&told) }).to_string();
         let name = format!("{:020}-{}", Timestamp::now().as_nanosecond(), digest::short(&text));
-        if replace(&self.folder.join(name), text.as_bytes(), true).is_err() {
+        let write = || replace(&self.folder.join(&name), text.as_bytes(), true);
+        let with_room = |_| {
+            self.folder.parent().inspect(|state| Location::folder(state).spare(text.len() as u64));
+            write()
+        };
+        if write().or_else(with_room).is_err() {
             lock(&self.unwritten).push(text);
         }
     }
@@ -88,12 +120,7 @@ impl Backlog {
             }
             std::thread::sleep(Duration::from_millis(2));
         }
-        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        // A name with an ending is a draft.
-        let mut files: Vec<_> =
-            files.map(|own| own.path()).filter(|own| own.extension().is_none()).collect();
-        files.sort();
-        for file in files.iter().take_while(|_| Instant::now() < until) {
+        for file in waiting_in(&self.folder).iter().take_while(|_| Instant::now() < until) {
             if !fs::read(file).is_ok_and(|text| is_done(&text)) || fs::remove_file(file).is_err() {
                 break;
             }

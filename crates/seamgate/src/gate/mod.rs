@@ -1,7 +1,7 @@
 //! The agent's handle: the ways to ask for a verdict, which all lead to one `answer`.
 
 mod agent;
-mod backlog;
+pub(crate) mod backlog;
 pub(crate) mod boundary;
 mod offers;
 mod served;

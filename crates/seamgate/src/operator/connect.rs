@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::authority::remote::Remote;
+use crate::gate::backlog::Backlog;
 use crate::lineage;
 use crate::vocabulary::{Fault, FaultKind, Options, Server};
 
@@ -49,11 +50,17 @@ impl Server {
         let identity = named.identities()?.swap_remove(0);
         let same = Self::saved(&options.state).filter(|own| own.address == named.address);
         let mut saved = same.unwrap_or_else(|| Self::new(address, None));
+        let backlog = |server: &Self| {
+            Backlog::new(&Options { server: Some(server.clone()), ..options.clone() })
+        };
+        let earlier = backlog(&saved);
         match identity.role.as_str() {
             "actor" => saved.actor_token = named.actor_token,
             _ => saved.approver_token = named.approver_token,
         }
-        saved.save(&options.state).map_err(unsaved).map(|()| identity)
+        saved.save(&options.state).map_err(unsaved)?;
+        backlog(&saved).adopt(&earlier);
+        Ok(identity)
     }
 
     /// Forgets the saved server, and says whether there was one.

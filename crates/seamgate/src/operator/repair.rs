@@ -7,6 +7,7 @@ use seamgate_store::{Tables, Topic};
 use serde_json::{Value, json};
 
 use crate::commit::record::{log, said};
+use crate::gate::backlog::Backlog;
 use crate::operator::{Operator, PATIENCE};
 use crate::vocabulary::{Event, Filter, Halt, OperatorError, Outcome, Record, Repaired, Verdict};
 
@@ -17,6 +18,11 @@ impl Operator {
     /// Fails if a verdict could not be recorded now. It makes no store where there is none.
     pub fn probe_store(&self) -> Outcome<()> {
         Ok(self.store()?.try_out(PATIENCE, false)?)
+    }
+
+    /// How many effects wait on this machine for a store or a server that was away.
+    pub fn undelivered(&self) -> usize {
+        Backlog::count(&self.options)
     }
 
     /// Like [`Self::probe_store`], after reading all of a SQLite store in search of damage.
@@ -36,8 +42,19 @@ impl Operator {
             return Ok(None);
         };
         self.change(|tables, now| {
-            if repaired.incomplete.iter().any(|table| table == "notes") {
+            let lacks = |name| repaired.incomplete.iter().any(|table| table == name);
+            if lacks("notes") {
                 restore_halts(tables)?;
+            }
+            // Nothing tells any more who was halted, or what must not run again.
+            if lacks("notes") && lacks("records") {
+                tables.put_note(
+                    "",
+                    Topic::Halt,
+                    "",
+                    &Halt { actor: None, by: by.into(), at: now },
+                )?;
+                log(tables, now, "halt", &said("", by, None), &Verdict::default())?;
             }
             let event = Event { args: json!(repaired), ..said("", by, None) };
             log(tables, now, REPAIR_EVENT, &event, &Verdict::default()).map(Ok)

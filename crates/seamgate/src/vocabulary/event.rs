@@ -246,7 +246,7 @@ pub struct Host {
 pub struct Hook {
     /// Tells the command that was wired from any other.
     pub command: String,
-    /// The time that the host put on the event, if it puts one.
+    /// What tells the event from a later one like it, such as a time, if the host shows any.
     pub stamp: Option<String>,
     /// The host says that no person is there.
     pub is_unattended: bool,

@@ -176,7 +176,8 @@ pub(crate) fn subject(event: &Event) -> Option<String> {
 }
 
 pub(crate) fn lost(item: &Lost, place: &Place) -> String {
-    let what: &str = &shown(&item.what, place);
+    let version = item.version.as_ref().map(|own| format!(" (at {own})")).unwrap_or_default();
+    let what: &str = &format!("{}{version}", shown(&item.what, place));
     match item.kind {
         LostKind::Repository => format!("the repository's history in {what}"),
         LostKind::Edits => format!("uncommitted edits to {what}"),

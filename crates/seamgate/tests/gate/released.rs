@@ -114,6 +114,16 @@ fn a_released_stores_rejection_holds_and_its_open_ticket_can_be_approved() {
 }
 
 #[test]
+fn a_released_stores_keys_hold_under_an_edited_expression() {
+    on_each_store(|bed, _| {
+        bed.set_policy("allow: [refund]\ntools: {refund: {once_per: args.order.lowerAscii()}}");
+        let refund = |id, order| call("new", id, "refund", json!({ "order": order }));
+        assert_eq!(bed.send(&refund("c1", "A-1")).code, seamgate::Code::Duplicate);
+        bed.expect(&refund("c2", "A-3"), "allow rule");
+    });
+}
+
+#[test]
 fn a_released_stores_calls_and_keys_are_not_repeated() {
     on_each_store(|bed, _| {
         let refund = |run, id, order| call(run, id, "refund", json!({ "order": order }));

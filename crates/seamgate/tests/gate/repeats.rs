@@ -114,6 +114,15 @@ fn editing_a_keys_expression_frees_no_old_key() {
 }
 
 #[test]
+fn renaming_a_keys_argument_frees_no_old_key() {
+    let bed = Bed::new(&keyed("args.order_id"));
+    bed.perform(&action("pay", json!({"order_id": "A"})), json!("paid"));
+    bed.set_policy(&keyed("args.order"));
+    bed.expect(&action("pay", json!({"order": "A"})), "ask duplicate");
+    bed.pass(&action("pay", json!({"order": "B"})));
+}
+
+#[test]
 fn an_unknown_outcome_goes_to_a_person() {
     let call = named("c1", &refund(20));
     for error in [None, Some(json!("connect: Timed out")), Some(json!({"timeout": true}))] {

@@ -17,6 +17,7 @@ pub(super) const LOG_INDEX: &str = "seamgate.db-shm";
 /// Where a damaged store lies until its repair is over.
 pub(super) const REPAIRING: &str = "repairing";
 const DRAFT: &str = "draft.db";
+pub(super) const PAGE_BYTES: usize = 2048;
 /// SQLite's smallest page.
 pub(super) const MIN_BYTES: u64 = 512;
 
@@ -83,7 +84,7 @@ pub(super) fn put_in_place<T>(
         let connection = Connection::open(&draft)?;
         let schema = MIGRATIONS[..format].concat();
         connection.execute_batch(&format!(
-            "PRAGMA page_size = 2048; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;
+            "PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;
             BEGIN; {schema} PRAGMA user_version = {format}"
         ))?;
         let filled = fill(&connection)?;

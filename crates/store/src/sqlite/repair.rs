@@ -1,6 +1,8 @@
 //! Sets a damaged store aside, and makes a new one of all that can still be read in it.
 
 use std::fs::{self, DirBuilder};
+use std::io::Write;
+use std::ops::Range;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -11,9 +13,13 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 use serde::Serialize;
 
-use super::files::{self, FILE, JOURNAL, LOG, LOG_INDEX, MIN_BYTES, REPAIRING};
+use super::files::{self, FILE, JOURNAL, LOG, LOG_INDEX, MIN_BYTES, PAGE_BYTES, REPAIRING};
 use super::{MIGRATIONS, WAIT_UNTIL, reserve};
 use crate::{Error, Result, Topic};
+
+/// From SQLite's file format. With no count of pages, the file's size is used.
+const HEADER_BYTES: usize = 100;
+const PAGE_COUNT: Range<usize> = 28..32;
 
 /// What a repair did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -58,20 +64,40 @@ pub(crate) fn repair(folder: &Path, now: Timestamp, deadline: Instant) -> Result
 
 /// The damaged database and its format, unless not even its list of tables can be read.
 fn open(aside: &Path, scratch: &Path) -> Result<Option<(Connection, usize)>> {
-    let mut file = aside.join(FILE);
-    if !fs::metadata(&file).is_ok_and(|about| about.len() >= MIN_BYTES) {
-        // The write-ahead log may hold all or much of it, and is read beside any file but an empty one.
-        fs::create_dir_all(scratch)?;
-        file = scratch.join(FILE);
-        fs::write(&file, [0; MIN_BYTES as usize])?;
-        files::unless_missing(fs::copy(aside.join(LOG), scratch.join(LOG)).map(drop))?;
+    let file = aside.join(FILE);
+    let length = fs::metadata(&file).map_or(0, |about| about.len());
+    if length >= MIN_BYTES
+        && let Some(found) = readable(&file)?
+    {
+        return Ok(Some(found));
     }
+    // The write-ahead log may hold all or much of it, and is read beside any file but an empty one.
+    // A spoilt header, or all the first page, is much the same as that of a new store.
+    fs::create_dir_all(scratch)?;
+    files::put_in_place(scratch, MIGRATIONS.len(), |_| Ok(()))?;
+    let copy = scratch.join(FILE);
+    let mut new = fs::read(&copy)?;
+    new[PAGE_COUNT].fill(0);
+    for lent in [HEADER_BYTES, PAGE_BYTES] {
+        files::unless_missing(fs::copy(&file, &copy).map(drop))?;
+        files::unless_missing(fs::copy(aside.join(LOG), scratch.join(LOG)).map(drop))?;
+        fs::File::options().write(true).open(&copy)?.write_all(&new[..lent])?;
+        if let Some(found) = readable(&copy)? {
+            return Ok(Some(found));
+        }
+    }
+    Ok(None)
+}
+
+fn readable(file: &Path) -> Result<Option<(Connection, usize)>> {
     let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     // Otherwise nothing is read of a file that is shorter than its header says.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true)?;
     let format = connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
-    let Some(format) = unless_damaged(format)?.filter(|format| *format > 0) else {
+    let tables = unless_damaged(texts(&connection, "SELECT name FROM sqlite_schema LIMIT 1"))?;
+    let Some(format) = unless_damaged(format)?.filter(|format| *format > 0 && tables.is_some())
+    else {
         return Ok(None);
     };
     let due = crate::migrations_after(&MIGRATIONS, format)?;

@@ -11,6 +11,8 @@ use rustix::process::{Resource, getrlimit};
 const FILE: &str = "reserve";
 /// Enough to move a server's write-ahead log into the database, and for a step of pruning.
 const MAX_BYTES: u64 = 8 << 20;
+/// So much is always left for a person.
+const LEAST_BYTES: u64 = 512 << 10;
 /// Of the free space it takes at most one part in so many.
 const SHARE: u64 = 4;
 
@@ -42,4 +44,15 @@ pub(super) fn renew(folder: &Path) {
 /// The file stays, so that the next process does not take the space back at once.
 pub(crate) fn release(folder: &Path) {
     drop(fs::File::options().write(true).truncate(true).open(folder.join(FILE)));
+}
+
+/// Makes room for one small file.
+pub(crate) fn spare(folder: &Path, bytes: u64) {
+    let shrink = || {
+        let file = fs::File::options().write(true).open(folder.join(FILE))?;
+        // A folder and a file take some blocks besides.
+        let left = file.metadata()?.len().saturating_sub(bytes + (16 << 10));
+        if left < LEAST_BYTES { Ok(()) } else { file.set_len(left) }
+    };
+    drop(shrink());
 }

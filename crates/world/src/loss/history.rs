@@ -18,13 +18,29 @@ fn ids<'a>(refs: impl IntoIterator<Item = &'a Ref>) -> Vec<ObjectId> {
     refs.into_iter().map(|found| found.id).collect()
 }
 
+fn short_id(id: ObjectId) -> String {
+    id.to_hex_with_len(8).to_string()
+}
+
+/// The id of the repository's one tip, or a sum of them all. What it has fetched does not count.
+fn version(repo: &Repo) -> Option<String> {
+    let refs = repo.refs().ok()?;
+    let mut tips = ids(refs.iter().filter(|found| !found.name.starts_with("refs/remotes/")));
+    tips.extend(repo.resolve("HEAD").ok()?);
+    tips.sort();
+    tips.dedup();
+    let starts = tips.iter().filter_map(|id| id.as_bytes().first_chunk().copied());
+    starts.map(u32::from_be_bytes).reduce(u32::wrapping_add).map(|sum| format!("{sum:08x}"))
+}
+
 impl Search<'_> {
     pub(super) fn stashes(&mut self, repo: &Repo, only: Option<usize>) -> Result<()> {
         for (position, stash) in repo.stashes()?.iter().enumerate() {
             if only.is_none_or(|only| only == position) && !self.is_done() {
                 self.gather(|own| own.stash(repo, stash.id, &stash.message))?;
                 let title = format!("stash@{{{position}}}: {}", stash.message);
-                self.report(LostKind::Stash, title.trim_end_matches([':', ' ']).into());
+                let title = title.trim_end_matches([':', ' ']).into();
+                self.report_version(LostKind::Stash, title, Some(short_id(stash.id)));
             }
         }
         Ok(())
@@ -74,7 +90,11 @@ impl Search<'_> {
                 };
                 self.gather(|own| own.moved(repo, &name, id, &kept))?;
                 let short = name.splitn(3, '/').nth(2).unwrap_or(&name);
-                self.report(LostKind::Commits, format!("{commits} on {short}"));
+                self.report_version(
+                    LostKind::Commits,
+                    format!("{commits} on {short}"),
+                    Some(short_id(id)),
+                );
             }
         }
         Ok(())
@@ -88,7 +108,7 @@ impl Search<'_> {
             return self.removed_from_git_folder(repo, Path::new(&dot_git));
         }
         if self.zones.project_git.first() == Some(&layout.git) {
-            self.report(LostKind::Repository, dot_git);
+            self.report_version(LostKind::Repository, dot_git, version(repo));
         }
         // The history lives elsewhere, but a linked worktree's `HEAD` and index are pruned with it.
         if layout.git != layout.common && repo.branch()?.is_none() {
@@ -119,7 +139,9 @@ impl Search<'_> {
         let is_lost = (is_project && !is_unborn())
             || has_own_history(&self.world.repos, repo, 0).unwrap_or(true);
         self.world.deadline.check()?;
-        if is_lost {
+        if is_lost && self.gathering.is_none() {
+            self.report_version(LostKind::Repository, path.to_string_lossy().into(), version(repo));
+        } else if is_lost {
             self.report_path(LostKind::Repository, path);
         } else if is_whole && repo.layout.top.is_some() {
             self.staged(repo, &Pathspecs::beneath(""))?;

@@ -168,12 +168,16 @@ impl<'a> Search<'a> {
     }
 
     fn report(&mut self, kind: LostKind, what: String) {
+        self.report_version(kind, what, None);
+    }
+
+    fn report_version(&mut self, kind: LostKind, what: String, version: Option<String>) {
         if let Some(gathering) = &mut self.gathering {
             if kind == LostKind::Unexamined {
                 gathering.miss(what);
             }
         } else if self.reported.insert(what.clone()) {
-            self.loss.items.push(Lost { kind, what });
+            self.loss.items.push(Lost { kind, what, version });
             self.loss.more |= self.loss.items.len() > self.most;
         }
     }

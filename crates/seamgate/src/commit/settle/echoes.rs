@@ -55,11 +55,11 @@ impl<'a> Settlement<'a> {
             let is_other_hook = !first.hooks.contains(&hook.command);
             // Without an id, two calls that a host makes in one millisecond look like one.
             let has_same_stamp = hook.stamp == first.stamp
-                && !self.judged.is_final
-                && (hook.stamp.is_some() || !has_action(first.seam));
+                && (self.event.call.is_some()
+                    || !self.judged.is_final && (hook.stamp.is_some() || !has_action(first.seam)));
             // What the first one was let through for may since count as the run's own work.
             let holds = said == first.said || first.verdict.passes() && said.0 < first.said.0;
-            if (self.event.call.is_some() || is_other_hook || has_same_stamp)
+            if (is_other_hook || has_same_stamp)
                 && holds
                 && self.standing(&first.verdict)? == first.standing
             {

@@ -47,14 +47,30 @@ impl Settlement<'_> {
             outdated: None,
             is_held: true,
         };
-        let all = known.first.iter().chain(&known.later);
-        let earlier =
-            all.filter(|text| present.iter().all(|own| own.0 != **text)).filter_map(|text| {
-                let value = self.value_under(text)?;
-                let outdated = present.iter().all(|own| own.1 != value).then(|| text.clone());
-                Some(Key { digest: digest(text, &value), outdated, is_held: false })
-            });
-        Ok(present.iter().map(held).chain(earlier).collect())
+        let is_past = |text: &&String| present.iter().all(|own| own.0 != **text);
+        // What an earlier expression read may have been renamed.
+        let (mut earlier, mut renamed) = (Vec::new(), Vec::new());
+        let mut add = |text: &String, value: String, under: &String| {
+            let outdated = present.iter().all(|own| own.1 != value).then(|| text.clone());
+            earlier.push(Key { digest: digest(under, &value), outdated, is_held: false });
+        };
+        // The first release kept no expression, so its keys may be of the bare argument.
+        for text in &known.first {
+            for bare in arguments_in(text).filter(|bare| bare != text) {
+                self.value_under(&bare).into_iter().for_each(|value| add(&bare, value, text));
+            }
+        }
+        for text in known.first.iter().chain(&known.later).filter(is_past) {
+            match self.value_under(text) {
+                Some(value) => add(text, value, text),
+                None => renamed.extend(present.iter().map(|own| Key {
+                    digest: digest(text, &own.1),
+                    outdated: Some(text.clone()),
+                    is_held: false,
+                })),
+            }
+        }
+        Ok(present.iter().map(held).chain(earlier).chain(renamed).collect())
     }
 
     /// The tool's expressions so far, to which it adds those in force.
@@ -73,7 +89,7 @@ impl Settlement<'_> {
         Ok(known)
     }
 
-    /// `None` if the call lacks what the expression reads, and so cannot repeat one that had it.
+    /// `None` if the call lacks what the expression reads.
     fn value_under(&self, expression: &str) -> Option<String> {
         let (event, no_words) = (self.event, BTreeSet::new());
         let past = Past::imagined(self.parent.as_ref().unwrap_or(&self.run), &no_words);
@@ -86,4 +102,14 @@ impl Settlement<'_> {
         let contract = Contract::declare(event.tool(), &json!({ "once_per": expression })).ok()?;
         contract.once_key(&action).ok()?
     }
+}
+
+/// Each `args.NAME` in `expression`.
+fn arguments_in(expression: &str) -> impl Iterator<Item = String> {
+    let name = |rest: &str| {
+        rest.split(|own: char| !own.is_alphanumeric() && own != '_')
+            .next()
+            .map(|name| format!("args.{name}"))
+    };
+    expression.split("args.").skip(1).filter_map(name)
 }

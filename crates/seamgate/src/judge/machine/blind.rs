@@ -61,7 +61,7 @@ fn loss(stake: Stake) -> Loss {
     | Stake::Stash { dir: place, .. }
     | Stake::Commits { dir: place, .. }) = stake;
     let what = format!("{place} ({CAUSE})");
-    Loss { items: vec![Lost { kind: LostKind::Unexamined, what }], more: false }
+    Loss { items: vec![Lost { kind: LostKind::Unexamined, what, version: None }], more: false }
 }
 
 /// Adds to `effects` what they would be if their paths existed: the stakes of a delete or an

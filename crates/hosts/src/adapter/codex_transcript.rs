@@ -1,5 +1,5 @@
-//! Which shell Codex starts for a command. Its hook calls them all `Bash`, so only the transcript
-//! tells.
+//! What only Codex's transcript tells: which shell it starts, since its hook calls them all `Bash`,
+//! and whether a call's id has been used before.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -14,9 +14,11 @@ use super::tools::shell_name;
 const TAILS: [u64; 3] = [8 << 10, 256 << 10, 16 << 20];
 /// How much of its start is searched for the session's own shell.
 const HEAD_BYTES: u64 = 1 << 20;
+/// A shorter id is a number, such as `call_0`, that the provider gives again in each round.
+const RANDOM_ID_BYTES: usize = 24;
 
 /// The shell, if it is one that Codex knows and bash is not like. For any other it starts `sh`.
-pub fn of(event: &Event) -> Option<String> {
+pub fn shell(event: &Event) -> Option<String> {
     let transcript = event.transcript_path.as_deref().and_then(Transcript::open);
     let named = transcript.as_ref().zip(event.call.as_deref()).and_then(|(own, id)| own.named(id));
     // Codex takes the login shell, which `SHELL` nearly always names too.
@@ -25,6 +27,15 @@ pub fn of(event: &Event) -> Option<String> {
         transcript.as_ref().and_then(Transcript::usual).or(Some(login))
     };
     named.or_else(usual).filter(|own| is_foreign(own))
+}
+
+/// When the model last got an output under the call's id. Codex reports no effect for a command
+/// that goes on in the background, so nothing else tells its repeat from a second hook.
+pub fn last_output(event: &Event) -> Option<String> {
+    let id = event.call.as_deref().filter(|id| id.len() < RANDOM_ID_BYTES)?;
+    let transcript = Transcript::open(event.transcript_path.as_deref()?)?;
+    let is_output = |own: &Value| own["call_id"] == id && !own["output"].is_null();
+    transcript.last_line(id, is_output).map(|line| line["timestamp"].to_string())
 }
 
 fn is_foreign(shell: &str) -> bool {
@@ -68,13 +79,17 @@ impl Transcript {
     }
 
     fn last_item(&self, mark: &str, is_sought: impl Fn(&Value) -> bool) -> Option<Value> {
+        self.last_line(mark, is_sought).map(|mut line| line["payload"].take())
+    }
+
+    fn last_line(&self, mark: &str, is_sought: impl Fn(&Value) -> bool) -> Option<Value> {
         for size in TAILS {
             let tail = self.read(self.length.saturating_sub(size), size)?;
             let found = memmem::rfind_iter(&tail, mark).find_map(|at| {
                 let start = memchr::memrchr(b'\n', &tail[..at]).map_or(0, |own| own + 1);
                 let end = memchr::memchr(b'\n', &tail[at..]).map_or(tail.len(), |own| at + own);
-                let mut line: Value = serde_json::from_slice(&tail[start..end]).ok()?;
-                line.get_mut("payload").map(Value::take).filter(&is_sought)
+                let line: Value = serde_json::from_slice(&tail[start..end]).ok()?;
+                is_sought(&line["payload"]).then_some(line)
             });
             if found.is_some() || size >= self.length {
                 return found;
