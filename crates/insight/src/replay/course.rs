@@ -3,13 +3,14 @@
 //! What people and the store did stands. An ask that is new goes unanswered, and an action that is
 //! newly let through counts as done.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamgate::door::{
     BriefVerdict, Finding, LimitUse, Logged, Rejudged, Spent, Usage, bounds, ceilings_tag,
     number_digest,
 };
-use seamgate::{Code, Decision, Record, Seam};
+use seamgate::{Code, Decision, Record, Seam, Timestamp};
 use seamgate_policy::{Decimal, Limit, Then};
 
 use super::findings::Findings;
@@ -62,6 +63,26 @@ struct Drift {
     suspended: Option<Arc<String>>,
     /// The rule that may have suspended it, and would not have.
     spared: Option<Arc<String>>,
+    /// When it would last have been resumed from a limit, where its records may say otherwise.
+    resumed: BTreeMap<String, Option<Timestamp>>,
+}
+
+impl Step<'_> {
+    /// The limit that stopped it.
+    fn passed(&self) -> Option<&String> {
+        self.verdict.rule.as_ref().filter(|_| self.verdict.code == Code::Limit)
+    }
+
+    fn counters(
+        &self,
+        own: LimitUse,
+        limit: &Limit,
+        drift: &Drift,
+    ) -> impl Iterator<Item = LimitUse> + use<> {
+        let recorded = self.usage.resumed.get(&limit.id).copied();
+        let resumed = drift.resumed.get(&limit.id).copied().unwrap_or(recorded);
+        bounds::counters(own, limit, self.run, resumed, self.record.time)
+    }
 }
 
 pub(super) struct Course<'a, 'p> {
@@ -82,10 +103,19 @@ impl<'a, 'p> Course<'a, 'p> {
         Self { findings, ceilings, ledger, runs, needless, labels: Vec::new() }
     }
 
-    pub(super) fn resume(&mut self, run: u64) {
-        if let Some(drift) = self.runs.get(run) {
-            *drift = Drift { labels: drift.labels, ..Drift::default() };
+    /// A person resumed the `run` that `rule` had suspended. Not every record names the rule.
+    pub(super) fn resume(&mut self, run: u64, rule: Option<String>, at: Timestamp) {
+        let Some(drift) = self.runs.get(run) else { return };
+        let Drift { labels, suspended, spared, mut resumed, .. } = std::mem::take(drift);
+        match (rule, suspended) {
+            (Some(rule), Some(other)) if rule != *other => {
+                resumed.insert(other.to_string(), Some(at));
+            }
+            (Some(rule), None) if spared.as_deref() == Some(&rule) => {}
+            (Some(rule), _) => resumed.retain(|own, _| *own != rule),
+            (None, _) => {}
         }
+        *drift = Drift { labels, resumed, ..Drift::default() };
     }
 
     pub(super) fn take(&mut self, step: &Step<'p>) -> Outcome {
@@ -101,12 +131,11 @@ impl<'a, 'p> Course<'a, 'p> {
             None => self.settle(step, rejudged, &mut drift),
         };
         self.charge(step, rejudged, &outcome, &mut drift);
-        let is_denial = |say: &BriefVerdict| {
-            i64::from(
-                say.decision == Decision::Deny
-                    && ![Code::Fault, Code::Suspended, Code::DryRun].contains(&say.code),
-            )
-        };
+        if let Some(limit) = step.passed().filter(|own| drift.suspended.as_deref() != Some(own)) {
+            // If a person resumes the run from this limit, that renews nothing.
+            drift.resumed.entry(limit.clone()).or_insert(step.usage.resumed.get(limit).copied());
+        }
+        let is_denial = |say: &BriefVerdict| i64::from(bounds::is_retry(say.decision, say.code));
         drift.retries = match &outcome {
             _ if step.is_connection => drift.retries,
             Outcome::Now(now) => drift.retries + is_denial(now) - is_denial(&step.verdict),
@@ -194,7 +223,7 @@ impl<'a, 'p> Course<'a, 'p> {
             Finding::SameRules => said,
             Finding::Unknown(lacks) => return Outcome::Unknown(lacks.clone()),
         };
-        let limit = match self.passed_limit(step, rejudged) {
+        let limit = match self.passed_limit(step, rejudged, drift) {
             _ if !is_action || says.decision == Decision::Deny || self.is_retry(step) => None,
             Ok(limit) => limit,
             Err(lacks) => return Outcome::Unknown(lacks.to_owned()),
@@ -202,7 +231,7 @@ impl<'a, 'p> Course<'a, 'p> {
         let now = limit.map_or_else(
             || says.clone(),
             |limit| BriefVerdict {
-                decision: if limit.then == Then::Ask { Decision::Ask } else { Decision::Deny },
+                decision: bounds::decision(limit),
                 code: Code::Limit,
                 rule: Some(limit.id.clone()),
             },
@@ -222,7 +251,7 @@ impl<'a, 'p> Course<'a, 'p> {
             || step.seam == Seam::AfterAction && now.decision == Decision::Ask;
         let may_have_suspended = was.code == Code::Limit
             || step.seam == Seam::AfterAction && was.decision == Decision::Ask;
-        if suspends && (!is_same || may_have_suspended) {
+        if suspends && (!is_same || may_have_suspended || was.code == Code::Suspended) {
             drift.suspended = now.rule.clone().map(Arc::new);
         } else if may_have_suspended && was.decision >= Decision::Ask && !suspends {
             drift.spared = was.rule.clone().map(Arc::new);
@@ -250,9 +279,9 @@ impl<'a, 'p> Course<'a, 'p> {
         let rule = step.verdict.rule.as_deref().filter(|_| step.verdict.code == Code::Suspended);
         match rule {
             None => step.verdict.code == Code::Drift,
-            Some(rule) if is_changed && rule.starts_with("runs.") => false,
-            Some("runs.max_actions") => drift.actions >= 0,
-            Some("runs.max_retries") if drift.retries < 0 => {
+            Some(rule) if is_changed && bounds::is_ceiling(rule) => false,
+            Some(bounds::MAX_ACTIONS) => drift.actions >= 0,
+            Some(bounds::MAX_RETRIES) if drift.retries < 0 => {
                 // A success clears the difference, and must not bring the suspension back.
                 drift.spared = step.verdict.rule.clone().map(Arc::new);
                 false
@@ -266,9 +295,10 @@ impl<'a, 'p> Course<'a, 'p> {
         &self,
         step: &Step<'p>,
         rejudged: &Rejudged<'p>,
+        drift: &Drift,
     ) -> Result<Option<&'p Limit>, &'static str> {
         let (time, recorded) = (step.record.time.as_millisecond(), &step.usage.tolls);
-        let mut passed = Vec::new();
+        let mut standing = Vec::new();
         let lost = "the counters of limits, which are too many to follow";
         if rejudged.finding == Finding::SameRules {
             let is_as_it_was =
@@ -276,16 +306,13 @@ impl<'a, 'p> Course<'a, 'p> {
             if !recorded.iter().all(is_as_it_was) {
                 return Err("what the action takes from a limit");
             }
-            let id = step.verdict.rule.as_deref().filter(|_| step.verdict.code == Code::Limit);
-            return Ok(id.and_then(|id| self.findings.judge.policy.limit(None, id)));
+            return Ok(step.passed().and_then(|id| self.findings.judge.policy.limit(None, id)));
         }
-        for (toll, charge) in rejudged.tolls.iter().filter(|own| !own.1.is_watched) {
-            if bounds::is_over(charge, self.ledger.used(toll.counter, recorded, time).ok_or(lost)?)
-            {
-                passed.push(charge.limit);
-            }
+        for (own, charge) in rejudged.tolls.iter().filter(|own| !own.1.is_watched) {
+            let binding = step.counters(*own, charge.limit, drift).last().unwrap_or(*own);
+            standing.push((charge, self.ledger.used(binding.counter, recorded, time).ok_or(lost)?));
         }
-        Ok(passed.into_iter().rev().max_by_key(|limit| limit.then))
+        Ok(bounds::passed(standing).first().map(|(charge, _)| charge.limit))
     }
 
     fn charge(
@@ -311,7 +338,8 @@ impl<'a, 'p> Course<'a, 'p> {
             _ if !goes => Vec::new(),
             Finding::SameRules => step.usage.tolls.clone(),
             _ => (rejudged.tolls.iter())
-                .map(|(toll, _)| LimitUse { amount: step.cost.unwrap_or(toll.amount), ..*toll })
+                .flat_map(|(own, charge)| step.counters(*own, charge.limit, drift))
+                .map(|own| LimitUse { amount: step.cost.unwrap_or(own.amount), ..own })
                 .collect(),
         };
         let execution = step.execution.filter(|_| is_action);

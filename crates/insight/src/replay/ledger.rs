@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use seamgate::door::LimitUse;
+use seamgate::door::{LimitUse, bounds};
 use seamgate_policy::Decimal;
 
 use super::recent::Recent;
@@ -90,19 +90,16 @@ impl LimitHistory {
         was: &[LimitUse],
         now: &[LimitUse],
     ) {
-        let mut entries: Vec<(Option<i64>, Entry)> = Vec::new();
-        for LimitUse { counter, window, .. } in was.iter().chain(now).copied() {
-            // Two texts of one file charge a counter once.
-            let most = |tolls: &[LimitUse]| {
-                let own = tolls.iter().filter(|toll| toll.counter == counter);
-                own.map(|toll| toll.amount).max().unwrap_or_default()
-            };
-            let (sums, until) =
-                (Sums { was: most(was), now: most(now) }, window.map(|own| time + own));
-            if entries.iter().all(|(_, entry)| entry.counter != counter) {
-                entries.push((window, Entry { until: until.unwrap_or(i64::MAX), counter, sums }));
-            }
-        }
+        let [was, now] = [was, now].map(|tolls| {
+            bounds::amounts(tolls.iter().map(|own| ((own.counter, own.window), own.amount)))
+        });
+        let entry = |key @ &(counter, window): &(u64, Option<i64>)| {
+            let [was, now] = [&was, &now].map(|own| own.get(key).copied().unwrap_or_default());
+            let until = window.map_or(i64::MAX, |own| time + own);
+            (window, Entry { until, counter, sums: Sums { was, now } })
+        };
+        let new = now.keys().filter(|key| !was.contains_key(key));
+        let mut entries: Vec<_> = was.keys().chain(new).map(entry).collect();
         entries.retain(|(window, entry)| self.enter(*window, *entry));
         if let Some(execution) = execution.filter(|_| !entries.is_empty()) {
             entries.shrink_to_fit();

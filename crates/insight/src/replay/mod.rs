@@ -77,7 +77,8 @@ pub struct Change {
 
 enum Entry<'p> {
     Event(Box<Step<'p>>),
-    Resumed(u64),
+    /// A run, from a rule.
+    Resumed(u64, Option<String>, Timestamp),
     /// Another project's policy judged it.
     Elsewhere,
     Unreadable,
@@ -111,8 +112,8 @@ impl Insight<'_> {
                 |page, _| {
                     let mut changes = page.into_iter().filter_map(|entry| match entry {
                         Entry::Event(step) => replayed.add(change(&step, course.take(&step))),
-                        Entry::Resumed(run) => {
-                            course.resume(run);
+                        Entry::Resumed(run, rule, at) => {
+                            course.resume(run, rule, at);
                             None
                         }
                         Entry::Elsewhere => {
@@ -145,8 +146,9 @@ fn entry<'p>(
 ) -> Option<Entry<'p>> {
     let Some(logged) = Logged::read(&record) else { return Some(Entry::Unreadable) };
     let Some(seam) = logged.seam() else {
-        return (&*logged.event == "run_resumed")
-            .then(|| Entry::Resumed(number_digest(&*logged.run)));
+        return (&*logged.event == "run_resumed").then(|| {
+            Entry::Resumed(number_digest(&*logged.run), logged.verdict().rule, record.time)
+        });
     };
     if scope.actor.is_some() && scope.actor.as_deref() != logged.actor.as_deref() {
         return None;

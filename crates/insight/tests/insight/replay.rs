@@ -114,6 +114,70 @@ fn a_replay_gives_what_a_live_gate_gives_under_that_policy() {
     assert!(compared > 200, "{compared}");
 }
 
+#[test]
+fn a_resumed_run_has_a_fresh_allowance_in_a_replay_too() {
+    let policy = |max| format!("allow: [pay]\nlimits: [{{id: n, max: {max}, then: suspend}}]");
+    let (bed, pay) = (Bed::new(&policy(2)), action("pay", json!({})));
+    let use_up = || {
+        (0..2).for_each(|_| drop(bed.pass(&pay)));
+        bed.expect(&pay, "deny limit");
+    };
+    use_up();
+    bed.operator.resume("r1", "lee", None).unwrap();
+    bed.advance(MINUTE);
+    use_up();
+    assert!(replayed(&bed, &policy(2)).is_empty());
+    let since = seamgate::Timestamp::from_second(1_800_000_000 + MINUTE).ok();
+    let later = ReplayScope { since, ..ReplayScope::default() };
+    assert!(changes_in(&bed, &policy(2), &later).is_empty());
+    // Suspended sooner, resumed all the same.
+    assert_eq!(replayed(&bed, &policy(1)), ["2 deny n", "6 deny n"]);
+    // Not suspended by then, so nothing was renewed.
+    assert_eq!(replayed(&bed, &policy(4)), ["3 allow pay", "6 deny n"]);
+    // Renewed under its new name.
+    assert!(replayed(&bed, &policy(2).replace("id: n", "id: m")).is_empty());
+}
+
+#[test]
+fn a_replay_renews_the_limits_that_a_live_gate_renews() {
+    let mut resumes = 0;
+    for seed in 0..24 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let policies = [(); 2].map(|()| {
+            let mut pick = |choices: &[&'static str]| random.choice(choices).copied().unwrap();
+            let mut limit = |id, sum, max| {
+                let (max, window) = (pick(max), pick(&["1h", "3h"]));
+                let (per, then) = (pick(&["run", "actor"]), pick(&["suspend", "suspend", "deny"]));
+                format!("{{id: {id}, match: pay, {sum} max: {max}, window: {window}, per: {per}, then: {then}}}")
+            };
+            let (n, sum) = (limit("n", "", &["3", "5"]), limit("sum", "sum: args.amount,", &["15", "25"]));
+            format!("allow: [pay]\nruns: {{max_retries: 1000}}\nlimits: [{n}, {sum}]")
+        });
+        let [then, now] = policies.each_ref().map(|policy| Bed::new(policy));
+        let (mut differences, mut seq) = (Vec::new(), 0);
+        for _ in 0..60 {
+            let (run, wait) = (format!("r{}", random.u8(..2)), random.i64(1..10 * MINUTE));
+            let event = in_run(&run, &action("pay", json!({"amount": random.u8(1..10)})));
+            let [was, is] = [&then, &now].map(|bed| {
+                bed.advance(wait);
+                bed.send(&event).decision
+            });
+            seq += 1;
+            differences.extend((was != is).then_some((seq, is)));
+            if random.bool() && then.operator.resume(&run, "lee", None).is_ok() {
+                resumes += usize::from(now.operator.resume(&run, "lee", None).is_ok());
+                seq += 1;
+            }
+        }
+        assert!(replayed(&then, &policies[0]).is_empty(), "seed {seed}");
+        let changes = changes_in(&then, &policies[1], &ReplayScope::default());
+        let found: Vec<_> =
+            changes.iter().map(|own| (own.seq, own.now.as_ref().unwrap().decision)).collect();
+        assert_eq!(found, differences, "seed {seed}\n{}\n\n{}\n", policies[0], policies[1]);
+    }
+    assert!(resumes > 20, "{resumes}");
+}
+
 /// Has people and hosts do to the verdict whatever they may.
 fn follow_up(bed: &Bed, random: &mut fastrand::Rng, event: &Value, verdict: &Verdict) {
     let run = event["run"].as_str().unwrap();

@@ -1,12 +1,18 @@
-//! When an action passes a limit, and when a run has reached a ceiling.
+//! When an action passes a limit, and when a run has reached a ceiling. The store's
+//! transaction and a replay each keep the counters, and leave all that follows from them to this.
 
-use seamgate_policy::{Ceilings, Charge, Decimal, Then};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use crate::judge::usage::Spent;
+use seamgate_policy::{Ceilings, Charge, Decimal, Limit, Then};
+
+use crate::base::digest;
+use crate::judge::usage::{LimitUse, Spent};
 use crate::vocabulary::wording::{Objection, sentence};
-use crate::vocabulary::{Code, Decision};
+use crate::vocabulary::{Code, Decision, Timestamp};
 
-pub(crate) const MAX_RETRIES: &str = "runs.max_retries";
+pub const MAX_RETRIES: &str = "runs.max_retries";
+pub const MAX_ACTIONS: &str = "runs.max_actions";
 
 /// The ceiling that a run has reached, and why.
 pub fn reached(
@@ -19,25 +25,68 @@ pub fn reached(
     } else if let Some(max) = ceilings.max_cost.filter(|max| cost >= *max) {
         ("runs.max_cost", format!("Its cost has reached {max}."))
     } else if let Some(max) = ceilings.max_actions.filter(|max| wanted && actions >= *max) {
-        ("runs.max_actions", format!("It has taken {max} actions."))
+        (MAX_ACTIONS, format!("It has taken {max} actions."))
     } else {
         let max = ceilings.timeout.filter(|max| wanted && active_ms > max.millis())?;
         ("runs.timeout", format!("It has worked for over {max}."))
     })
 }
 
-/// The strictest limit that the action passes by itself, which takes no store to see.
-pub(crate) fn passed_alone(charges: &[Charge<'_>]) -> Option<Objection> {
-    let passed =
-        charges.iter().filter(|charge| !charge.is_watched && is_over(charge, Decimal::ZERO));
-    passed.max_by_key(|charge| charge.limit.then).map(|charge| objection(charge, Decimal::ZERO))
+/// Whether `rule` names a ceiling, and not a limit or a rule of the policy.
+pub fn is_ceiling(rule: &str) -> bool {
+    rule.starts_with("runs.")
 }
 
-pub fn is_over(charge: &Charge<'_>, used: Decimal) -> bool {
-    match charge.amount {
-        Some(amount) => !amount.is_zero() && used.saturating_add(amount) > charge.limit.max,
-        None => used >= charge.limit.max,
+/// Whether such a verdict counts toward `max_retries`.
+pub fn is_retry(decision: Decision, code: Code) -> bool {
+    decision == Decision::Deny && ![Code::Fault, Code::Suspended, Code::DryRun].contains(&code)
+}
+
+/// The counters that a charge goes to, of which the last binds: the limit's `own`, and for one window
+/// after a person `resumed` the `run` from it, a fresh one. Other runs stay bound as they were.
+pub fn counters(
+    own: LimitUse,
+    limit: &Limit,
+    run: u64,
+    resumed: Option<Timestamp>,
+    now: Timestamp,
+) -> impl Iterator<Item = LimitUse> + use<> {
+    let holds = |at: &i64| {
+        limit.then == Then::Suspend
+            && own.window.is_none_or(|window| now.as_millisecond() - at < window)
+    };
+    let fresh =
+        |at| LimitUse { counter: digest::number(format!("{} {at} {run}", own.counter)), ..own };
+    [own].into_iter().chain(resumed.map(Timestamp::as_millisecond).filter(holds).map(fresh))
+}
+
+/// What an event adds to each counter. Two texts of one file charge a counter once.
+pub fn amounts<K: Ord>(charged: impl Iterator<Item = (K, Decimal)>) -> BTreeMap<K, Decimal> {
+    let mut amounts = BTreeMap::new();
+    for (counter, amount) in charged.filter(|(_, amount)| !amount.is_zero()) {
+        amounts.entry(counter).and_modify(|most| *most = amount.max(*most)).or_insert(amount);
     }
+    amounts
+}
+
+/// The charges that pass their limits, strictest first, each with what is `used` of it.
+pub fn passed<'c, 'p>(mut used: Vec<(&'c Charge<'p>, Decimal)>) -> Vec<(&'c Charge<'p>, Decimal)> {
+    used.retain(|(charge, used)| match charge.amount {
+        Some(amount) => !amount.is_zero() && used.saturating_add(amount) > charge.limit.max,
+        None => *used >= charge.limit.max,
+    });
+    used.sort_by_key(|(charge, _)| Reverse(charge.limit.then));
+    used
+}
+
+/// The strictest limit that the action passes by itself, which takes no store to see.
+pub(crate) fn passed_alone(charges: &[Charge<'_>]) -> Option<Objection> {
+    let unused = charges.iter().filter(|own| !own.is_watched).map(|own| (own, Decimal::ZERO));
+    passed(unused.collect()).first().map(|(charge, used)| objection(charge, *used))
+}
+
+pub fn decision(passed: &Limit) -> Decision {
+    if passed.then == Then::Ask { Decision::Ask } else { Decision::Deny }
 }
 
 pub(crate) fn objection(charge: &Charge<'_>, used: Decimal) -> Objection {
@@ -49,7 +98,6 @@ pub(crate) fn objection(charge: &Charge<'_>, used: Decimal) -> Objection {
     let stated = limit.reason.as_deref().map(|reason| sentence(reason) + " ").unwrap_or_default();
     let why =
         format!("{stated}This would pass the limit of {}{window}: {used} is used.", limit.max);
-    let decision = if limit.then == Then::Ask { Decision::Ask } else { Decision::Deny };
     let input = Some(format!("{used}{wanted} of {}{whose}", limit.max));
-    Objection { input, ..Objection::new(decision, Code::Limit, &limit.id, why) }
+    Objection { input, ..Objection::new(decision(limit), Code::Limit, &limit.id, why) }
 }

@@ -1,7 +1,9 @@
 //! Where an event stands in its run, with the run's ceilings and with the limits.
 
+use std::collections::BTreeMap;
+
 use seamgate_policy::{Charge, Decimal, Level, Policy};
-use seamgate_store::Run;
+use seamgate_store::{Run, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest;
@@ -31,6 +33,9 @@ pub struct Usage {
     pub ceilings: Option<(u32, Spent)>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tolls: Vec<LimitUse>,
+    /// When a person last resumed the run from each limit.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub resumed: BTreeMap<String, Timestamp>,
     /// The executions that it showed never to have happened, which gave their charges back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub released: Vec<String>,
@@ -45,8 +50,10 @@ impl Usage {
         Self { top: Some(id.to_owned()), run, labels, ..Self::default() }
     }
 
-    pub(crate) fn of(judged: &Judged<'_>, event: &Event) -> Self {
-        let mut usage = Self { gave: judged.labels.clone(), ..judged.seen.clone() };
+    /// `run` holds the event's limits.
+    pub(crate) fn of(judged: &Judged<'_>, event: &Event, run: &Run) -> Self {
+        let resumed = run.renewals.iter().map(|(limit, own)| (limit.clone(), own.at)).collect();
+        let mut usage = Self { gave: judged.labels.clone(), resumed, ..judged.seen.clone() };
         usage.top.take_if(|top| *top == event.run);
         usage
     }

@@ -8,6 +8,7 @@ use super::{Operator, unknown};
 use crate::commit::record::{log, said};
 use crate::commit::settle::refresh;
 use crate::commit::settle::tickets::retire;
+use crate::judge::bounds::is_ceiling;
 use crate::vocabulary::{
     Code, Decision, Event, Fault, FaultKind, Halt, OperatorError, Outcome, Page, Paging, Run,
     RunDetails, RunState, TicketStatus, Timestamp, Verdict,
@@ -104,18 +105,18 @@ pub(super) fn steer(
 ) -> seamgate_store::Result<Outcome<Run>> {
     let Some(mut run) = tables.run(id)? else { return Ok(Err(unknown("run", id))) };
     let refusal = |why: &str| Ok(Err(OperatorError::Settled(format!("run {id} {why}"))));
-    let name = match (steering, run.suspended.take()) {
+    let (name, rule) = match (steering, run.suspended.take()) {
         (_, Some(Suspension { cancelled: true, .. })) => return refusal("was cancelled"),
         (Steering::Resume, None) => return refusal("is not suspended"),
         (Steering::Cancel, _) if run.state == RunState::Succeeded => {
             return refusal("has already succeeded");
         }
         (Steering::Resume, Some(Suspension { rule, .. })) => {
-            if !rule.starts_with("runs.") {
-                run.renewals.insert(rule, Renewal { at: now, step: run.step });
+            if !is_ceiling(&rule) {
+                run.renewals.insert(rule.clone(), Renewal { at: now, step: run.step });
             }
             (run.retries, run.resumed_at, run.state) = (0, Some(run.used), RunState::Waiting);
-            "run_resumed"
+            ("run_resumed", Some(rule))
         }
         (Steering::Cancel, _) => {
             let reason =
@@ -128,12 +129,13 @@ pub(super) fn steer(
                     retire(tables, &mut ticket, TicketStatus::Closed)?;
                 }
             }
-            "run_cancelled"
+            ("run_cancelled", None)
         }
     };
     refresh(tables, &mut run, now)?;
     tables.put_run(run.clone())?;
-    log(tables, now, name, &said(id, by, note), &Verdict::default()).map(|()| Ok(run))
+    log(tables, now, name, &said(id, by, note), &Verdict { rule, ..<_>::default() })
+        .map(|()| Ok(run))
 }
 
 pub(super) fn halt(

@@ -1,94 +1,77 @@
 //! Limits, checked and charged in the verdict's own transaction.
 
-use std::collections::BTreeMap;
-
 use seamgate_policy::{Charge, Decimal, Then};
 use seamgate_store::Result;
 
 use super::Settlement;
 use super::tickets::Concern;
 use crate::base::digest;
-use crate::judge::bounds::{is_over, objection};
+use crate::judge::bounds;
 use crate::judge::usage::{LimitUse, project_tag};
 use crate::vocabulary::{Level, Verdict};
 
 impl Settlement<'_> {
-    /// A project's own limits count within that project; all others and a server's, wherever they are used.
-    fn counter(&self, charge: &Charge<'_>) -> String {
-        let project = self.own_project().filter(|_| charge.level == Level::Project);
-        let project = project.unwrap_or_default();
-        digest::short(format!("{:?}\n{project}\n{}\n{}", charge.level, charge.limit.id, charge.key))
-    }
-
-    /// The counter of the fresh allowance that this run got when a person resumed it from the limit.
-    /// It lasts for one window, and other runs stay bound as they were.
-    fn renewed_counter(&self, charge: &Charge<'_>) -> Option<String> {
+    /// The charge's counters, as the store names them and as a record does. A project's own limits
+    /// count within that project; all others and a server's, wherever they are used.
+    fn counters(&self, charge: &Charge<'_>) -> impl Iterator<Item = (String, LimitUse)> + use<> {
+        let Charge { limit, level, key, .. } = charge;
+        let project = self.own_project().filter(|_| *level == Level::Project);
+        let name = digest::short(format!(
+            "{level:?}\n{}\n{}\n{key}",
+            project.unwrap_or_default(),
+            limit.id
+        ));
         let run = self.parent.as_ref().unwrap_or(&self.run);
-        let renewal = run.renewals.get(&charge.limit.id)?;
-        let age = self.now.as_millisecond() - renewal.at.as_millisecond();
-        let holds = charge.limit.then == Then::Suspend
-            && charge.limit.window.is_none_or(|window| age < window.millis());
-        holds.then(|| {
-            digest::short(format!("{}\n{}\n{}", self.counter(charge), run.id, renewal.step))
-        })
+        let renewal = run.renewals.get(&limit.id);
+        let fresh = renewal.map(|own| digest::short(format!("{name}\n{}\n{}", run.id, own.step)));
+        let (own, resumed) =
+            (LimitUse::of(charge, project.map(project_tag)), renewal.map(|own| own.at));
+        [name].into_iter().chain(fresh).zip(bounds::counters(
+            own,
+            limit,
+            digest::number(&run.id),
+            resumed,
+            self.now,
+        ))
     }
 
-    fn counters(&self, charge: &Charge<'_>) -> impl Iterator<Item = String> + use<> {
-        [self.counter(charge)].into_iter().chain(self.renewed_counter(charge))
-    }
-
-    fn note_toll(&mut self, charge: &Charge<'_>, amount: Decimal, used: Option<Decimal>) {
-        let toll = LimitUse::of(charge, self.own_project().map(project_tag));
-        self.usage().tolls.push(LimitUse { amount, used, ..toll });
-    }
-
-    /// What the action is charged, by counter. Two texts of one file charge a counter once.
+    /// What the action is charged, by counter.
     pub(super) fn amounts(&self) -> Vec<(String, Decimal)> {
-        let mut amounts = BTreeMap::new();
-        for charge in &self.judged.judgement.charges {
-            if let Some(amount) = charge.amount.filter(|amount| !amount.is_zero()) {
-                for counter in self.counters(charge) {
-                    let charged = amounts.entry(counter).or_insert(amount);
-                    *charged = amount.max(*charged);
-                }
-            }
-        }
-        amounts.into_iter().collect()
+        let counters = self.judged.judgement.charges.iter().flat_map(|own| self.counters(own));
+        bounds::amounts(counters.map(|(name, toll)| (name, toll.amount))).into_iter().collect()
     }
 
     /// Refuses an action that would pass a limit, or adds to what a person is asked about.
     pub(super) fn check_limits(&mut self, concerns: &mut Vec<Concern>) -> Result<Option<Verdict>> {
-        let mut passed = Vec::new();
+        let mut standing = Vec::new();
         for charge in &self.judged.judgement.charges {
-            let limit = charge.limit;
-            let edge = limit.window.map(|window| self.now.as_millisecond() - window.millis());
-            let counter = self.renewed_counter(charge).unwrap_or_else(|| self.counter(charge));
-            let used = self.tables.used(&counter, edge)?.normalize();
-            self.note_toll(charge, charge.amount.unwrap_or_default(), Some(used));
-            if is_over(charge, used) && charge.is_watched {
-                self.watch(&objection(charge, used), charge.level);
-            } else if is_over(charge, used) {
-                passed.push((limit.then, charge, objection(charge, used)));
+            let mut used = Decimal::ZERO;
+            for (name, toll) in self.counters(charge) {
+                let edge = toll.window.map(|window| self.now.as_millisecond() - window);
+                used = self.tables.used(&name, edge)?.normalize();
+                self.usage().tolls.push(LimitUse { used: Some(used), ..toll });
             }
+            standing.push((charge, used));
         }
-        passed.sort_by_key(|(then, ..)| std::cmp::Reverse(*then));
-        for (then, charge, objection) in passed {
-            match then {
+        let mut refusal = None;
+        for (charge, used) in bounds::passed(standing) {
+            let objection = bounds::objection(charge, used);
+            match charge.limit.then {
+                _ if charge.is_watched => self.watch(&objection, charge.level),
+                _ if refusal.is_some() => {}
                 Then::Ask => concerns.push(Concern::of_limit(objection, charge.limit)),
                 Then::Deny => {
                     let next = "Do not split the action up or retry it; tell the user.";
-                    return Ok(Some(objection.verdict(Some(next.into()))));
+                    refusal = Some(objection.verdict(Some(next.into())));
                 }
                 Then::Suspend => {
                     self.suspend(&charge.limit.id, objection.why.clone());
-                    return Ok(Some(
-                        objection
-                            .verdict(Some("The run is suspended. Stop, and tell the user.".into())),
-                    ));
+                    let next = "The run is suspended. Stop, and tell the user.";
+                    refusal = Some(objection.verdict(Some(next.into())));
                 }
             }
         }
-        Ok(None)
+        Ok(refusal)
     }
 
     /// Charges what the event says that it cost.
@@ -97,12 +80,16 @@ impl Settlement<'_> {
         if cost.is_zero() {
             return Ok(());
         }
-        let id = digest::fresh_id("", 16)?;
-        let counters = self.judged.cost_charges.iter().flat_map(|charge| self.counters(charge));
-        for counter in counters.collect::<std::collections::BTreeSet<_>>() {
-            self.tables.charge(&counter, self.now, &id, cost)?;
+        let (id, mut charged) = (digest::fresh_id("", 16)?, Vec::new());
+        for charge in &self.judged.cost_charges {
+            for (name, toll) in self.counters(charge) {
+                self.usage().tolls.push(LimitUse { amount: cost, ..toll });
+                charged.push((name, cost));
+            }
         }
-        self.judged.cost_charges.iter().for_each(|charge| self.note_toll(charge, cost, None));
+        for (name, cost) in bounds::amounts(charged.into_iter()) {
+            self.tables.charge(&name, self.now, &id, cost)?;
+        }
         let used = &mut self.shared().used;
         used.cost = used.cost.saturating_add(cost);
         self.check_ceilings(false);

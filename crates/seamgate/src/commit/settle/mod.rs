@@ -83,7 +83,7 @@ pub(crate) fn settle(
         |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
     let remarks = (moment.mode == Mode::Enforce).then(|| Remarks {
         watched: Match::all(&judged.judgement, event, is_watching),
-        usage: Some(Usage::of(judged, event)),
+        usage: Some(Usage::of(judged, event, parent.as_ref().unwrap_or(&run))),
         checks: judged.checks.clone(),
         paused: judged.judgement.is_paused,
         ..Remarks::default()

@@ -7,7 +7,7 @@ use seamgate_store::{
 use super::{Setting, Settlement, tickets};
 use crate::commit::record::{log, said};
 use crate::judge::Situation;
-use crate::judge::bounds::{MAX_RETRIES, reached};
+use crate::judge::bounds::{MAX_RETRIES, is_retry, reached};
 use crate::judge::usage::{Spent, ceilings_tag};
 use crate::vocabulary::wording::{self, Objection};
 use crate::vocabulary::{Code, Decision, Event, Halt, Level, RunDetails, Seam, Verdict};
@@ -211,9 +211,7 @@ impl Settlement<'_> {
 
     /// Counts a denial toward `max_retries`.
     pub(super) fn count_retry(&mut self, verdict: &Verdict) {
-        let counts = verdict.decision == Decision::Deny
-            && !self.event.is_connection()
-            && ![Code::Fault, Code::Suspended, Code::DryRun].contains(&verdict.code);
+        let counts = is_retry(verdict.decision, verdict.code) && !self.event.is_connection();
         self.shared().retries += u64::from(counts);
         self.check_ceilings(false);
     }
