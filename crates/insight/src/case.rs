@@ -28,7 +28,7 @@ impl Insight<'_> {
         let fields = vec![(field, id.to_owned()), ("event", Seam::BeforeAction.to_string())];
         let record = match id.parse() {
             Ok(seq) => self.record(seq)?,
-            Err(_) => self.first(&Filter { fields, ..Filter::default() })?,
+            Err(_) => self.gate.first(&Filter { fields, ..Filter::default() })?,
         };
         let logged = record.as_ref().and_then(Logged::read);
         let logged =

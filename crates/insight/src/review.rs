@@ -158,7 +158,7 @@ impl Insight<'_> {
         };
         let attempt = logged.execution_id.as_deref();
         let effect = attempt.filter(|_| logged.seam() == Some(Seam::BeforeAction)).map(|id| {
-            self.first(&Filter {
+            self.gate.first(&Filter {
                 run: Some(logged.run.to_owned()),
                 fields: vec![("execution_id", id.to_owned()), ("event", "after_action".into())],
                 after: seq,

@@ -30,39 +30,32 @@ pub(crate) struct Stretch {
 impl Insight<'_> {
     /// From the first record that `filter` selects to the log's end.
     pub(crate) fn stretch(&self, filter: &Filter) -> Outcome<Stretch> {
-        let (first, through) = (self.first(filter)?, self.gate.0.head()?.seq);
+        let (first, through) = (self.gate.first(filter)?, self.gate.0.head()?.seq);
         Ok(Stretch { after: first.map_or(through, |first| first.seq - 1), through })
     }
 
     /// The record at this position.
     pub(crate) fn record(&self, seq: i64) -> Outcome<Option<Record>> {
-        self.first(&Filter { after: seq.saturating_sub(1), through: Some(seq), ..<_>::default() })
+        self.gate.first(&Filter {
+            after: seq.saturating_sub(1),
+            through: Some(seq),
+            ..<_>::default()
+        })
     }
 
-    pub(crate) fn first(&self, filter: &Filter) -> Outcome<Option<Record>> {
-        let mut paging = Paging { cursor: None, limit: 1 };
-        loop {
-            let mut page = self.gate.0.record_page(filter, Order::Ascending, paging)?;
-            if !page.items.is_empty() || page.next.is_none() {
-                return Ok(page.items.pop());
-            }
-            paging.cursor = page.next;
-        }
-    }
-
-    /// Each thread makes a `reader`, which adds the records that `filter` selects to a page. `take`
-    /// gets the pages in order, each with the position at which it ends.
-    pub(crate) fn in_pages<Page: Default + Send, Reader: FnMut(&mut Page, Record)>(
+    /// `add` adds the records that `filter` selects to a page. `take` gets the pages in order, each
+    /// with the position at which it ends.
+    pub(crate) fn in_pages<Page: Default + Send>(
         &self,
         Stretch { after, through }: Stretch,
         filter: &Filter,
-        reader: impl Fn() -> Reader + Sync,
+        add: impl Fn(&mut Page, Record) + Sync,
         progress: Progress<'_>,
         mut take: impl FnMut(Page, i64) -> Outcome<ControlFlow<()>>,
     ) -> Outcome<()> {
         let starts = || (after..through).step_by(PAGE_RECORDS as usize);
         let end = |start: i64| through.min(start + PAGE_RECORDS);
-        let read = |add: &mut Reader, start: i64| {
+        let read = |start: i64| {
             let (mut page, mut cursor) = (Page::default(), Some(start));
             let filter = Filter { after: start, through: Some(end(start)), ..filter.clone() };
             while cursor.is_some_and(|seq| seq < end(start)) {
@@ -88,17 +81,14 @@ impl Insight<'_> {
             _ => thread::available_parallelism().map_or(1, usize::from).min(wanted),
         };
         if count == 1 {
-            let mut add = reader();
-            return take_all(&mut |_, start| read(&mut add, start));
+            return take_all(&mut |_, start| read(start));
         }
         thread::scope(|scope| {
-            let (reader, read) = (&reader, &read);
             let spawn = |turn: usize| {
                 let (sender, pages) = sync_channel(2);
                 let work = move || {
-                    let mut add = reader();
                     let mut own = starts().skip(turn).step_by(count);
-                    own.all(|start| sender.send(read(&mut add, start)).is_ok())
+                    own.all(|start| sender.send(read(start)).is_ok())
                 };
                 let builder = thread::Builder::new().stack_size(STACK_BYTES);
                 builder.spawn_scoped(scope, work).map(|_| pages).map_err(stopped)

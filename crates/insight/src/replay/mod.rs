@@ -104,30 +104,20 @@ impl Insight<'_> {
             let mut course = Course::new(&findings);
             let read =
                 |page: &mut Vec<_>, record| page.extend(entry(&findings, scope, projects, record));
-            self.in_pages(
-                stretch,
-                &filter,
-                || read,
-                progress,
-                |page, _| {
-                    let mut changes = page.into_iter().filter_map(|entry| match entry {
-                        Entry::Event(step) => replayed.add(change(&step, course.take(&step))),
-                        Entry::Resumed(run, rule, at) => {
-                            course.resume(run, rule, at);
-                            None
+            self.in_pages(stretch, &filter, read, progress, |page, _| {
+                Ok(page.into_iter().try_for_each(|entry| {
+                    match entry {
+                        Entry::Event(step) => {
+                            let change = replayed.add(change(&step, course.take(&step)));
+                            change.iter().try_for_each(&mut visit)?;
                         }
-                        Entry::Elsewhere => {
-                            replayed.elsewhere += 1;
-                            None
-                        }
-                        Entry::Unreadable => {
-                            replayed.unreadable += 1;
-                            None
-                        }
-                    });
-                    Ok(changes.try_for_each(|change| visit(&change)))
-                },
-            )?;
+                        Entry::Resumed(run, rule, at) => course.resume(run, rule, at),
+                        Entry::Elsewhere => replayed.elsewhere += 1,
+                        Entry::Unreadable => replayed.unreadable += 1,
+                    }
+                    ControlFlow::Continue(())
+                }))
+            })?;
             Outcome::Ok(replayed)
         };
         match pass((!scope.all_projects).then_some(&projects))? {

@@ -212,28 +212,22 @@ impl Insight<'_> {
     fn add_records(&self, index: &Index, new: Stretch, progress: Progress<'_>) -> Outcome<()> {
         let (mut mark, mut addition) = (index.mark(), Addition::default());
         let mut tickets = Tickets::new(self.gate);
-        self.in_pages(
-            new,
-            &Filter::default(),
-            || Addition::add,
-            progress,
-            |page, end| {
-                addition.extend(page, &mut tickets)?;
-                if end < new.through
-                    && end - mark.2 < RECORDS_PER_COMMIT
-                    && addition.hours.len() < HOURS_PER_COMMIT
-                {
-                    return Ok(ControlFlow::Continue(()));
-                }
-                let addition = std::mem::take(&mut addition);
-                let is_written = self.amend(mark, |tables, index| {
-                    index.through = end;
-                    addition.write(tables, index)
-                })?;
-                mark.2 = end;
-                Ok(if is_written { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-            },
-        )
+        self.in_pages(new, &Filter::default(), Addition::add, progress, |page, end| {
+            addition.extend(page, &mut tickets)?;
+            if end < new.through
+                && end - mark.2 < RECORDS_PER_COMMIT
+                && addition.hours.len() < HOURS_PER_COMMIT
+            {
+                return Ok(ControlFlow::Continue(()));
+            }
+            let addition = std::mem::take(&mut addition);
+            let is_written = self.amend(mark, |tables, index| {
+                index.through = end;
+                addition.write(tables, index)
+            })?;
+            mark.2 = end;
+            Ok(if is_written { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        })
     }
 
     /// Changes the tallies if they still stand at `mark`, and says whether they did.
@@ -296,25 +290,16 @@ impl Insight<'_> {
         mut visit: impl FnMut(Tally),
     ) -> Outcome<()> {
         let [since, until] = [from, until].map(|time| Timestamp::from_millisecond(time).ok());
-        let add = |(tally, steps): &mut (Tally, Vec<Step>), record: Record| {
-            let logged = Logged::read(&record).unwrap_or_default();
-            tally.add(&record, &logged);
-            steps.extend(Step::of(&record, &logged));
-        };
         let (mut tickets, filter) =
             (Tickets::new(self.gate), Filter { since, until, ..<_>::default() });
-        self.in_pages(
-            stretch,
-            &filter,
-            || add,
-            &|_, _| (),
-            |(mut tally, steps), _| {
-                for step in steps {
-                    tickets.count(step, from, &mut tally, &mut Refused::default())?;
-                }
-                visit(tally);
-                Ok(ControlFlow::Continue(()))
-            },
-        )
+        let take = |mut page: Addition, _| {
+            let mut tally = page.hours.pop_first().unwrap_or_default().1.tally;
+            for step in page.steps {
+                tickets.count(step, from, &mut tally, &mut page.refused)?;
+            }
+            visit(tally);
+            Ok(ControlFlow::Continue(()))
+        };
+        self.in_pages(stretch, &filter, Addition::add, &|_, _| (), take)
     }
 }

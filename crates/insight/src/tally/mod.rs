@@ -92,6 +92,7 @@ macro_rules! weigh {
 }
 
 weigh! {
+    u64: |own| *own;
     Rule: |own| own.counts.stops() + own.shadow.would_deny + own.shadow.would_ask;
     Tool: |own| own.calls;
     Faults: |own| own.count;

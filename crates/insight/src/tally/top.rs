@@ -20,12 +20,6 @@ impl Merge for u64 {
     }
 }
 
-impl Weigh for u64 {
-    fn weight(&self) -> f64 {
-        *self as f64
-    }
-}
-
 impl Merge for seamgate_policy::Decimal {
     fn merge(&mut self, other: Self) {
         *self = self.saturating_add(other);

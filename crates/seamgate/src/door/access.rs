@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::judge::usage::project_tag;
 use crate::operator::Operator;
 use crate::sources::{InForce, Purpose};
-use crate::vocabulary::{Fault, FaultKind, Options, Outcome, Timestamp};
+use crate::vocabulary::{Fault, FaultKind, Filter, Options, Order, Outcome, Record, Timestamp};
 
 #[derive(Clone, Copy)]
 pub struct Access<'a>(pub &'a Operator);
@@ -18,6 +18,10 @@ pub struct Access<'a>(pub &'a Operator);
 impl Access<'_> {
     pub fn options(&self) -> &Options {
         &self.0.options
+    }
+
+    pub fn first(self, filter: &Filter) -> Outcome<Option<Record>> {
+        self.0.first(filter, Order::Ascending)
     }
 
     pub fn read<T: Default>(self, work: impl FnOnce(&Tables) -> store::Result<T>) -> Outcome<T> {

@@ -18,7 +18,6 @@ use std::time::Instant;
 use seamgate_effects::{Effect, Facts, Kind, Loss, Place, Stat, WriteMode, is_known};
 use seamgate_policy::{
     Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Level, Opinion, Policy, Tier, Voucher,
-    decimal,
 };
 use serde_json::{Value, json};
 
@@ -339,11 +338,7 @@ impl<'a> Situation<'a> {
         facts: &dyn Facts,
         judged: &mut Judged<'a>,
     ) -> Result<(), Fault> {
-        let cost = match &self.event.cost {
-            None => return Ok(()),
-            Some(Value::Number(cost)) => decimal(cost).ok(),
-            Some(other) => other.as_str().and_then(|text| Decimal::from_str_exact(text).ok()),
-        };
+        let Some(cost) = self.event.cost.as_ref().map(usage::cost) else { return Ok(()) };
         let cost = cost.ok_or_else(|| Fault::new(FaultKind::Input, "`cost` must be a number"))?;
         judged.cost = cost.max(Decimal::ZERO);
         judged.cost_charges = self.policy.cost_charges(action, facts)?;

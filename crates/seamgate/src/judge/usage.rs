@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use seamgate_policy::{Charge, Decimal, Level, Policy};
+use seamgate_policy::{Charge, Decimal, Level, Policy, decimal};
 use seamgate_store::{Run, Timestamp};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::base::digest;
 use crate::judge::Judged;
@@ -12,6 +13,13 @@ use crate::vocabulary::Event;
 
 pub(crate) fn project_tag(identity: &str) -> u32 {
     crc32fast::hash(identity.as_bytes())
+}
+
+/// An event's `cost`: a number, or one in quotes.
+pub(crate) fn cost(given: &Value) -> Option<Decimal> {
+    given
+        .as_number()
+        .map_or_else(|| Decimal::from_str_exact(given.as_str()?).ok(), |own| decimal(own).ok())
 }
 
 /// Where an event stood in its run and with the limits.

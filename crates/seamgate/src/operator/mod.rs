@@ -110,6 +110,10 @@ impl Operator {
         self.desk.record_page(filter, order, paging)
     }
 
+    pub(crate) fn first(&self, filter: &Filter, order: Order) -> Outcome<Option<Record>> {
+        Ok(gather(1, |paging| self.record_page(filter, order, paging))?.pop())
+    }
+
     /// The end of the log. No record will ever appear at or before it that is not there now.
     pub fn head(&self) -> Outcome<Head> {
         self.desk.head()

@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use seamgate_store::{CallStatus, Topic};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::commit::record::Logged;
 use crate::commit::undo::{Note, Undoable, Undone, keep, restore};
 use crate::operator::Operator;
-use crate::vocabulary::{Filter, OperatorError, Outcome, Timestamp};
+use crate::vocabulary::{Filter, OperatorError, Order, Outcome, Timestamp};
 
 /// Notes hold whole arguments and results, so few are read at a time.
 const PRUNED_AT_ONCE: usize = 64;
@@ -92,13 +93,8 @@ impl Operator {
 
     fn without_inverse(&self, execution: &str) -> Outcome<OperatorError> {
         let fields = vec![("execution_id", execution.to_owned())];
-        let mut tool = None;
-        self.records(&Filter { fields, latest: Some(1), ..Filter::default() }, |record| {
-            let body: Value = serde_json::from_str(&record.body).unwrap_or_default();
-            tool = Some(body["tool"].as_str().unwrap_or_default().to_owned());
-            std::ops::ControlFlow::Break(())
-        })?;
-        Ok(match tool {
+        let last = self.first(&Filter { fields, ..Filter::default() }, Order::Descending)?;
+        Ok(match last.as_ref().and_then(Logged::read).as_ref().map(Logged::tool) {
             None => OperatorError::Unknown(format!("execution {execution}")),
             Some(tool) => OperatorError::Settled(format!(
                 "there is no inverse of {execution}: {tool} was not a reversible tool with an \

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 
-use seamgate_policy::{Decimal, decimal};
+use seamgate_policy::Decimal;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Asked, BriefVerdict};
 use crate::commit::record::sampling::Why;
 use crate::judge::checks::Heard;
+use crate::judge::usage;
 use crate::vocabulary::{Code, Decision, Event, Fault, Record, Role, Seam};
 
 /// Text that is borrowed wherever it has no escapes, inside an `Option` or a list too.
@@ -122,11 +122,7 @@ impl<'a> Logged<'a> {
     /// What the event was charged.
     pub fn spent(&self) -> Option<Decimal> {
         let is_charged = !self.repeated && self.seam() != Some(Seam::BeforeAction);
-        let cost = match parsed(self.cost.filter(|_| is_charged))? {
-            Value::Number(cost) => decimal(&cost).ok(),
-            other => Decimal::from_str_exact(other.as_str()?).ok(),
-        };
-        cost.filter(|cost| *cost > Decimal::ZERO)
+        usage::cost(&parsed(self.cost.filter(|_| is_charged))?).filter(|cost| *cost > Decimal::ZERO)
     }
 }
 
