@@ -122,6 +122,24 @@ def test_headers_must_agree_and_strangers_are_turned_away(site):
     assert text(client.ask("tools/call", name="echo", arguments={"n": 1, "text": "é"})) == "é"
 
 
+def test_a_header_held_for_an_origin_with_its_usual_port_is_still_found(site):
+    hold = ["mcp", "hold", "--name", "s", "--header", "Key", "--url"]
+    site.seamgate(*hold, "https://crm.test", input="k")
+    (file,) = site.root.rglob("credentials.json")
+    file.write_text(file.read_text().replace("crm.test", "crm.test:443"))
+    site.seamgate(*hold, "https://crm.test:443", "--forget")
+    assert "key" not in json.dumps(json.loads(file.read_text())["headers"])
+
+
+def test_a_body_may_be_chunked_but_not_endless_and_no_routing_header_comes_twice(site):
+    url = site.listen()
+    opening = b'{"jsonrpc":"2.0","id":1,', b'"method":"initialize","params":{}}'
+    assert outcome(post(url, iter(opening)))[1]["id"] == 1
+    assert outcome(post(url, (b" " * (1 << 20) for _ in range(40))))[0] == 413
+    status, answer = outcome(modern_call(url, {}, mcp_name="pay"))
+    assert status == 400 and "mcp-name appears twice" in answer["error"]["message"]
+
+
 def test_listening_beyond_loopback_needs_a_token(site):
     words = ["mcp", "--name", "s", "--listen", "0.0.0.0:0", *site.scripted]
     assert "token is needed" in site.seamgate(*words, status=1).stderr

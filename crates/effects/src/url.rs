@@ -1,6 +1,27 @@
 //! The host, or the file, in an address.
 
-/// The host that a browser-like client would contact for `address`, in lower case.
+use url::{Host, ParseError, Url};
+
+/// The URL of a server that the gate itself calls. The error is a clause, and repeats none of it.
+pub fn web(text: &str) -> Result<Url, &'static str> {
+    let no_host = "must start with http:// or https://, and a host";
+    let has_slashes = text.split_once("://").is_some_and(|own| !own.1.starts_with(['/', '\\']));
+    match Url::parse(text) {
+        _ if !has_slashes => Err(no_host),
+        _ if !text.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\') => {
+            Err("holds a space, or a character that must be percent-encoded")
+        }
+        Ok(url) if url.authority().contains('@') => {
+            Err("holds credentials, which belong in a header")
+        }
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        Err(ParseError::InvalidPort) => Err("has a port that is no number"),
+        _ => Err(no_host),
+    }
+}
+
+/// The host that a browser-like client would contact for `address`, as [`canonical`] spells it.
+/// It is cut out first, since `user@host:path` and a URL with an unknown port have one too.
 pub fn host_of(address: &str) -> String {
     let address: String = address.trim().chars().filter(|c| !c.is_ascii_control()).collect();
     let rest = match address.split_once(':') {
@@ -14,18 +35,35 @@ pub fn host_of(address: &str) -> String {
     };
     let mut authority = rest.trim_start_matches(['/', '\\']).split(['/', '\\', '?', '#']);
     let host = authority.next().and_then(|own| own.rsplit('@').next()).unwrap_or_default();
-    let host = match host.strip_prefix('[') {
-        Some(bracketed) => bracketed.split(']').next(),
-        None => host.split(':').next(),
-    };
-    let host = percent_encoding::percent_decode_str(host.unwrap_or_default()).decode_utf8_lossy();
-    host.chars().map(fold).collect::<String>().trim_end_matches('.').to_lowercase()
+    let end = if host.starts_with('[') { host.find(']').map(|at| at + 1) } else { host.find(':') };
+    canonical(&host[..end.unwrap_or(host.len())])
 }
 
-/// Whether `host` is this machine.
+/// The one spelling of `host`: a name in lower-case ASCII, or an address without brackets.
+pub fn canonical(host: &str) -> String {
+    let host = match Host::parse(host) {
+        Ok(Host::Ipv6(address)) => address.to_canonical().to_string(),
+        Ok(host) => host.to_string(),
+        // A rule may still match the labels beside one that is unknown.
+        Err(_) => {
+            let host = percent_encoding::percent_decode_str(host).decode_utf8_lossy();
+            let labels =
+                host.trim_matches(['[', ']']).split(['.', '\u{3002}', '\u{FF0E}', '\u{FF61}']);
+            let spelled = |label| match Host::parse(label) {
+                Ok(Host::Domain(name)) => name,
+                _ => label.to_lowercase(),
+            };
+            labels.map(spelled).collect::<Vec<_>>().join(".")
+        }
+    };
+    host.trim_end_matches('.').to_owned()
+}
+
+/// Whether a connection to `host` can only reach this machine.
 pub fn is_loopback(host: &str) -> bool {
-    let address = host.parse::<std::net::IpAddr>();
-    address.is_ok_and(|a| a.is_loopback() || a.is_unspecified()) || host == "localhost"
+    let address = host.parse().map(|own: std::net::IpAddr| own.to_canonical());
+    address.is_ok_and(|own| own.is_loopback() || own.is_unspecified())
+        || host.eq_ignore_ascii_case("localhost")
 }
 
 /// The path in a `file:` address.
@@ -35,15 +73,6 @@ pub fn file_of(address: &str) -> Option<String> {
     let rest = rest.strip_prefix("//").map_or(rest, |own| own.trim_start_matches("localhost"));
     let path = rest.split(['?', '#']).next().unwrap_or_default();
     Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned())
-}
-
-/// Clients read full-width letters and dots as the ordinary ones.
-fn fold(character: char) -> char {
-    match character {
-        '\u{3002}' | '\u{FF61}' => '.',
-        '\u{FF01}'..='\u{FF5E}' => char::from_u32(character as u32 - 0xFEE0).unwrap_or(character),
-        _ => character,
-    }
 }
 
 #[test]
@@ -56,8 +85,16 @@ fn every_spelling_gives_the_host() {
         "https://example.com\\@good.org/",
         "https:example.com",
         " https://ex%61mple\u{3002}com#@good.org",
+        "https://exam\u{AD}pl\u{212F}.com",
+        "https://\u{FFFD}@example.com:\u{FFFD}/\u{FFFD}",
+        "git@example.com:a/b.git",
     ] {
         assert_eq!(host_of(address), "example.com", "{address}");
     }
     assert_eq!(host_of("http://[::1]:80/"), "::1");
+    for address in ["http://0x7f.1/", "2130706433:80", "http://[::ffff:7f00:1]"] {
+        assert_eq!(host_of(address), "127.0.0.1", "{address}");
+    }
+    assert_eq!(host_of("https://\u{FFFD}.Bücher\u{3002}test/"), "\u{FFFD}.xn--bcher-kva.test");
+    assert_eq!(host_of("http://10.0.0.\u{FFFD}"), "10.0.0.\u{FFFD}");
 }

@@ -10,6 +10,7 @@ use futures_util::future::select_ok;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use seamgate::network::{Endpoint, is_public};
+use seamgate_http::Proxy;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
@@ -31,24 +32,20 @@ pub(crate) struct Dialer {
     tls: OnceLock<Result<Arc<ClientConfig>, String>>,
 }
 
-/// The proxy that `HTTPS_PROXY` names outside the sandbox.
+/// The proxy that `HTTPS_PROXY` or `ALL_PROXY` names outside the sandbox.
 struct Onward {
     endpoint: Endpoint,
     /// A header line, or nothing.
     authorization: String,
-    /// The domains of `NO_PROXY`.
-    direct: Vec<String>,
+    named: Proxy,
 }
 
 impl Dialer {
     pub(crate) fn new(outside: Outside, warnings: &mut Vec<String>) -> Self {
-        let direct = outside.setting("no_proxy").unwrap_or_default();
-        let onward = outside.setting("https_proxy").map(|url| Onward::parse(url, direct));
-        if onward.as_ref().is_some_and(Option::is_none) {
-            warnings.push("HTTPS_PROXY is passed over: it is not an http:// address.".into());
-        }
+        let named = Proxy::named("https", |name| outside.variables.get(name).cloned());
+        let onward = named.and_then(|own| Onward::new(own).map_err(|own| warnings.push(own)).ok());
         let tls = outside.tls.map(|own| OnceLock::from(Ok(own))).unwrap_or_default();
-        Self { resolver: outside.resolver, onward: onward.flatten(), tls }
+        Self { resolver: outside.resolver, onward, tls }
     }
 
     pub(crate) fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
@@ -61,7 +58,10 @@ impl Dialer {
         // Behind a proxy, outside names often do not resolve.
         let is_far =
             addresses.as_ref().map_or(true, |own| own.first().is_some_and(|own| is_public(*own)));
-        let onward = self.onward.as_ref().filter(|own| may_relay && is_far && own.serves(endpoint));
+        let onward = self
+            .onward
+            .as_ref()
+            .filter(|own| may_relay && is_far && own.named.serves(&endpoint.host));
         let attempt = async {
             match (onward, addresses) {
                 (Some(onward), _) => onward.tunnel(endpoint).await,
@@ -113,25 +113,17 @@ async fn first_to_answer(addresses: &[IpAddr], port: u16) -> io::Result<TcpStrea
 }
 
 impl Onward {
-    fn parse(url: &str, direct: &str) -> Option<Self> {
-        let rest = url.strip_prefix("http://").unwrap_or(url).trim_end_matches('/');
-        let (user, authority) = rest.rsplit_once('@').unwrap_or(("", rest));
-        let user: Vec<u8> = percent_encoding::percent_decode_str(user).collect();
-        let line = || format!("proxy-authorization: Basic {}\r\n", BASE64_STANDARD.encode(&user));
-        let domain =
-            |own: &str| own.trim().trim_start_matches("*.").trim_matches('.').to_lowercase();
-        Some(Self {
-            endpoint: Endpoint::parse(authority, 80).filter(|_| !rest.contains("://"))?,
-            authorization: if user.is_empty() { String::new() } else { line() },
-            direct: direct.split(',').map(domain).filter(|own| !own.is_empty()).collect(),
-        })
-    }
-
-    fn serves(&self, endpoint: &Endpoint) -> bool {
-        !self.direct.iter().any(|domain| {
-            let lead = endpoint.host.strip_suffix(domain);
-            domain == "*" || lead.is_some_and(|lead| lead.is_empty() || lead.ends_with('.'))
-        })
+    /// The error is a warning.
+    fn new(named: Proxy) -> Result<Self, String> {
+        let bad = || format!("{} is passed over: it is not an http:// address.", named.variable);
+        let address = named.address().ok().filter(|own| own.uri().scheme_str() == Some("http"));
+        let address = address.ok_or_else(bad)?;
+        let authorization = address.username().map_or_else(String::new, |user| {
+            let login = format!("{user}:{}", address.password().unwrap_or_default());
+            format!("proxy-authorization: Basic {}\r\n", BASE64_STANDARD.encode(login))
+        });
+        let endpoint = Endpoint::parse(address.host(), address.port()).ok_or_else(bad)?;
+        Ok(Self { endpoint, authorization, named })
     }
 
     async fn tunnel(&self, endpoint: &Endpoint) -> io::Result<TcpStream> {
@@ -149,21 +141,20 @@ impl Onward {
         while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HEAD_BYTES {
             head.push(stream.read_u8().await?);
         }
+        let variable = &self.named.variable;
         match String::from_utf8_lossy(&head).split_whitespace().nth(1).map(str::parse::<u16>) {
             Some(Ok(200..300)) if head.len() < MAX_HEAD_BYTES => Ok(stream),
-            Some(Ok(status)) => Err(io::Error::other(format!("HTTPS_PROXY answered {status}"))),
-            _ => Err(io::Error::other("HTTPS_PROXY does not speak HTTP")),
+            Some(Ok(status)) => Err(io::Error::other(format!("{variable} answered {status}"))),
+            _ => Err(io::Error::other(format!("{variable} does not speak HTTP"))),
         }
     }
 }
 
 #[test]
 fn the_onward_proxy_is_read_as_clients_read_it() {
-    let onward =
-        Onward::parse("http://me:p%40ss@Proxy.test:3128/", ".corp.test, wiki.test").unwrap();
+    let named = |url: &str| Onward::new(Proxy::named("https", |_| Some(url.into())).unwrap());
+    let onward = named("http://me:p%40ss@Proxy.test:3128/").unwrap();
     assert_eq!(onward.endpoint.to_string(), "proxy.test:3128");
     assert_eq!(onward.authorization, "proxy-authorization: Basic bWU6cEBzcw==\r\n");
-    let serves = |host| onward.serves(&Endpoint::parse(host, 443).unwrap());
-    assert!(!serves("a.corp.test") && !serves("wiki.test") && serves("mywiki.test"));
-    assert!(Onward::parse("socks5://me:pass@proxy.test:1080", "").is_none());
+    assert!(named("socks5://me:pass@proxy.test:1080").is_err());
 }

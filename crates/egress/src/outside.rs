@@ -32,10 +32,4 @@ impl Outside {
             tls: None,
         }
     }
-
-    /// The variable in lower case or else in capitals, as clients read those about proxies.
-    pub(crate) fn setting(&self, name: &str) -> Option<&str> {
-        let given = [name, &name.to_uppercase()].map(|name| self.variables.get(name));
-        given.into_iter().flatten().map(|value| value.trim()).find(|value| !value.is_empty())
-    }
 }

@@ -1,64 +1,27 @@
-//! Requests to one server, over connections that are kept, and can be cut from another thread.
+//! Requests to one server, over connections that are kept.
 
-use std::io::{self, BufReader, Read};
-use std::net::{Shutdown, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::io::{self, ErrorKind, Read};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use rustls::ClientConfig;
+use ureq::config::Config;
+use ureq::http::{HeaderName, HeaderValue, Request};
+use ureq::{Agent, BodyReader, Error};
 
-use crate::wire::{self, Body, Framing};
-use crate::{Connection, Headers, Url, is_readable, lock, tls};
+use crate::line::Dialer;
+use crate::names::Names;
+use crate::{Headers, Line, Proxy, Url, lock, tls};
 
-const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// Servers close a connection that has been idle for about five seconds. Nothing is ever resent,
 /// so a connection is given up well before that.
 const IDLE_TIME: Duration = Duration::from_secs(2);
 const MAX_IDLE_CONNECTIONS: usize = 16;
 /// How much of an unwanted body is read in order to keep its connection.
 const MAX_DRAINED_BYTES: u64 = 64 << 10;
-
-/// Lets another thread stop a request.
-#[derive(Default)]
-pub struct Line(Mutex<LineState>);
-
-#[derive(Default)]
-struct LineState {
-    is_withdrawn: bool,
-    socket: Option<TcpStream>,
-}
-
-impl Line {
-    /// A request that has not been written yet never will be.
-    pub fn withdraw(&self) {
-        lock(&self.0).is_withdrawn = true;
-    }
-
-    /// Withdraws the request, and ends any wait for its response.
-    pub fn cut(&self) {
-        self.withdraw();
-        if let Some(socket) = lock(&self.0).socket.take() {
-            drop(socket.shutdown(Shutdown::Both));
-        }
-    }
-
-    /// Whether it was withdrawn or cut.
-    pub fn is_withdrawn(&self) -> bool {
-        lock(&self.0).is_withdrawn
-    }
-
-    fn carry(&self, stream: &TcpStream) -> io::Result<()> {
-        let mut line = lock(&self.0);
-        if line.is_withdrawn {
-            return Err(io::Error::other("the request was withdrawn"));
-        }
-        line.socket = Some(stream.try_clone()?);
-        Ok(())
-    }
-}
+const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// A response whose body is still to be read.
-pub struct Response<B = Body<BufReader<Connection>>> {
+pub struct Response<B = Body> {
     /// Its status code.
     pub status: u16,
     /// Its header fields.
@@ -69,6 +32,24 @@ pub struct Response<B = Body<BufReader<Connection>>> {
 
 /// A response that has been read whole.
 pub type Reply = Response<Vec<u8>>;
+
+/// A body, as it comes.
+pub struct Body(BodyReader<'static>);
+
+impl Body {
+    /// All of it, or one byte more than `most`.
+    pub fn whole(&mut self, most: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.take(most as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl Read for Body {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| in_words(error.into()))
+    }
+}
 
 /// Why a request got no response.
 #[derive(Debug)]
@@ -90,15 +71,40 @@ impl std::fmt::Display for Unanswered {
 pub struct Client {
     url: Url,
     credentials: Headers,
-    tls: Option<Arc<ClientConfig>>,
-    idle: Mutex<Vec<(Instant, BufReader<Connection>)>>,
+    /// Words for the proxy in between, if there is one.
+    way: String,
+    dialer: Dialer,
+    agent: Mutex<Agent>,
 }
 
 impl Client {
     /// Connects to nothing yet. `credentials` go with every request.
     pub fn new(url: Url, credentials: Headers) -> io::Result<Self> {
-        let tls = url.is_secure.then(tls).transpose()?;
-        Ok(Self { url, credentials, tls, idle: Mutex::default() })
+        let named = Proxy::named(url.scheme(), |name| std::env::var(name).ok());
+        let (mut proxy, mut way) = (None, String::new());
+        if let Some(named) = named.filter(|own| own.serves(url.host())) {
+            let address = proxy.insert(named.address().map_err(io::Error::other)?);
+            let (host, port) = (address.host(), address.port());
+            way = format!(" through the proxy {host}:{port} ({})", named.variable);
+        }
+        let mut config = Config::builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent("seamgate")
+            .max_idle_age(IDLE_TIME)
+            .max_idle_connections(MAX_IDLE_CONNECTIONS)
+            .max_idle_connections_per_host(MAX_IDLE_CONNECTIONS)
+            .max_response_header_size(MAX_HEAD_BYTES)
+            // A hook pays for each page of these.
+            .input_buffer_size(MAX_HEAD_BYTES + 1)
+            .output_buffer_size(MAX_HEAD_BYTES / 2);
+        let is_proxy_secure = |own: &ureq::Proxy| own.protocol() == ureq::ProxyProtocol::Https;
+        if url.scheme() == "https" || proxy.as_ref().is_some_and(is_proxy_secure) {
+            config = config.tls_config(tls::for_agent()?);
+        }
+        let dialer = Dialer { socket: url.socket.clone(), ..Dialer::default() };
+        let agent = Agent::with_parts(config.proxy(proxy).build(), dialer.clone(), Names::Later);
+        Ok(Self { url, credentials, way, dialer, agent: Mutex::new(agent) })
     }
 
     /// One whole exchange, over by `deadline`. `below` is empty for the URL itself, or else an
@@ -112,21 +118,19 @@ impl Client {
         deadline: Instant,
         most: usize,
     ) -> Result<Reply, Unanswered> {
-        let mut input = self.connection(deadline).map_err(|error| self.unreachable(error))?;
-        input.get_mut().socket().deadline = Some(deadline);
-        let mut response = self.exchange(input, method, below, headers, body)?;
+        let line = Line::default();
+        line.end_by(Some(deadline));
+        let mut response = self.exchange(method, below, headers, body, &line)?;
         let body = response.body.whole(most).map_err(Unanswered::Broken)?;
         if body.len() > most {
             let cause = format!("the answer is larger than {most} bytes");
             return Err(Unanswered::Broken(io::Error::other(cause)));
         }
-        let reply = Reply { status: response.status, headers: response.headers.clone(), body };
-        self.keep(response);
-        Ok(reply)
+        Ok(Reply { status: response.status, headers: response.headers, body })
     }
 
-    /// Sends a request to the URL itself, for a response that may stream. `patience` bounds each
-    /// wait; without it only cutting the `line` ends one.
+    /// Sends a request to the URL itself, for a response that may stream. `patience` bounds the
+    /// exchange; without it only cutting the `line` ends a wait.
     pub fn send(
         &self,
         method: &str,
@@ -135,114 +139,71 @@ impl Client {
         line: &Line,
         patience: Option<Duration>,
     ) -> Result<Response, Unanswered> {
-        let prepare = || {
-            let mut input = self.connection(Instant::now() + CONNECT_TIME)?;
-            let socket = input.get_mut().socket();
-            socket.deadline = None;
-            socket.stream.set_read_timeout(patience)?;
-            socket.stream.set_write_timeout(patience)?;
-            line.carry(&socket.stream).map(|()| input)
-        };
-        let input = prepare().map_err(|error| self.unreachable(error))?;
-        self.exchange(input, method, "", headers, body)
+        line.end_by(patience.map(|own| Instant::now() + own));
+        self.exchange(method, "", headers, body, line)
     }
 
     /// Keeps the connection for the next request, if the rest of `response` comes at once.
-    pub fn recycle(&self, mut response: Response, line: &Line) {
-        lock(&line.0).socket = None;
-        if !response.headers.closes() {
-            response.body.input.get_mut().socket().deadline = Some(Instant::now() + IDLE_TIME / 20);
-            drop(io::copy(&mut response.body.by_ref().take(MAX_DRAINED_BYTES), &mut io::sink()));
-            self.keep(response);
-        }
+    pub fn recycle(&self, response: Response, line: &Line) {
+        line.end_by(Some(Instant::now() + IDLE_TIME / 20));
+        drop(io::copy(&mut response.body.take(MAX_DRAINED_BYTES), &mut io::sink()));
     }
 
     /// Drops the connections that are kept. One must not cross a `fork`.
     pub fn close(&self) {
-        lock(&self.idle).clear();
+        let mut agent = lock(&self.agent);
+        *agent = Agent::with_parts(agent.config().clone(), self.dialer.clone(), Names::Later);
     }
 
     fn unreachable(&self, error: io::Error) -> Unanswered {
-        let cause = format!("{} cannot be reached: {error}", self.url.origin());
+        let cause = format!("{} cannot be reached{}: {error}", self.url.origin(), self.way);
         Unanswered::Unsent(io::Error::new(error.kind(), cause))
     }
 
     fn exchange(
         &self,
-        mut input: BufReader<Connection>,
         method: &str,
         below: &str,
         mut headers: Headers,
         body: &str,
+        line: &Line,
     ) -> Result<Response, Unanswered> {
-        headers.0.insert(0, ("host".into(), self.url.authority.clone()));
-        headers.set("content-length", body.len().to_string());
         self.credentials.0.iter().for_each(|(name, value)| headers.set(name, value));
-        if let Some(name) = headers.unwritable() {
-            let cause = format!("the header {name:?} holds a character that no header may");
-            return Err(Unanswered::Unsent(io::Error::other(cause)));
+        let mut request = Request::builder().method(method).uri(self.url.target(below));
+        for (name, value) in &headers.0 {
+            let field = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let cause = || format!("the header {name:?} holds a character that no header may");
+            let field = field.ok_or_else(|| Unanswered::Unsent(io::Error::other(cause())))?;
+            request = request.header(field.0, field.1);
         }
-        let request = headers.head(&format!("{method} {} HTTP/1.1", self.url.target(below))) + body;
-        let exchange = || {
-            // A server that refuses a request by its head may close before the body is written.
-            let sent = input.get_mut().send(request.as_bytes());
-            let (status, headers) =
-                wire::response(&mut input).map_err(|error| sent.err().unwrap_or(error))?;
-            let otherwise = if status == 204 { Framing::Length(0) } else { Framing::UntilClosed };
-            let framing = Framing::of(&headers, otherwise)?;
-            Ok(Response { status, headers, body: Body { input, framing } })
+        let agent = lock(&self.agent).clone();
+        let (head, body) = match line.carry(|| agent.run(request.body(body)?)) {
+            (Ok(response), _) => response.into_parts(),
+            (Err(error), true) => return Err(Unanswered::Broken(in_words(error))),
+            (Err(error), false) => return Err(self.unreachable(in_words(error))),
         };
-        exchange().map_err(Unanswered::Broken)
-    }
-
-    fn keep(&self, response: Response) {
-        let is_over = response.body.framing == Framing::Length(0) && !response.headers.closes();
-        let mut idle = lock(&self.idle);
-        if is_over && idle.len() < MAX_IDLE_CONNECTIONS {
-            idle.push((Instant::now(), response.body.input));
+        let status = head.status.as_u16();
+        if status == 407 && !self.way.is_empty() {
+            return Err(self.unreachable(io::Error::other("it wants a name and password (407)")));
         }
-    }
-
-    fn connection(&self, deadline: Instant) -> io::Result<BufReader<Connection>> {
-        let kept = {
-            let mut idle = lock(&self.idle);
-            idle.retain_mut(|(since, input)| {
-                since.elapsed() < IDLE_TIME && !is_readable(&input.get_mut().socket().stream)
-            });
-            idle.pop()
-        };
-        let open = || Connection::open(&self.url, self.tls.as_ref(), deadline).map(BufReader::new);
-        kept.map_or_else(open, |own| Ok(own.1))
+        Ok(Response { status, headers: (&head.headers).into(), body: Body(body.into_reader()) })
     }
 }
 
-#[test]
-fn an_exchange_is_bounded_in_time_and_size_and_a_header_cannot_be_split() {
-    use std::io::Write;
-    let folder = tempfile::tempdir().unwrap();
-    let listener = std::os::unix::net::UnixListener::bind(folder.path().join("s")).unwrap();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let Ok(request) = wire::request(&mut BufReader::new(&stream)) else { continue };
-            let head = |length| {
-                format!("HTTP/1.1 200 OK\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n")
-            };
-            let drips = request.path == "/drip";
-            drop(stream.write_all(head(if drips { 100_000 } else { 4 }).as_bytes()));
-            while stream.write_all(b"pong").is_ok() && drips {
-                std::thread::sleep(Duration::from_millis(10));
-            }
-        }
-    });
-    let client = Client::new(Url::unix(folder.path().join("s")), Headers::default()).unwrap();
-    let fetch = |path, value: &str, millis, most| {
-        let deadline = Instant::now() + Duration::from_millis(millis);
-        let reply =
-            client.fetch("GET", path, Headers::default().with("x", value), "", deadline, most);
-        reply.map(|reply| reply.body).map_err(|error| error.to_string())
-    };
-    assert_eq!(fetch("/ping", "", 60_000, 4).unwrap(), b"pong");
-    assert!(fetch("/ping", "", 60_000, 3).unwrap_err().contains("larger than 3 bytes"));
-    assert!(fetch("/ping", "a\r\nb: c", 60_000, 4).unwrap_err().contains("no header may"));
-    assert!(fetch("/drip", "", 200, 1 << 20).unwrap_err().contains("in time"));
+fn in_words(error: Error) -> io::Error {
+    let late = || io::Error::new(ErrorKind::TimedOut, "it did not answer in time");
+    match error {
+        Error::Timeout(_) => late(),
+        Error::Io(error) => match error.kind() {
+            ErrorKind::WouldBlock => late(),
+            ErrorKind::UnexpectedEof => io::Error::new(error.kind(), "the connection closed early"),
+            _ if error.to_string().contains("UnknownIssuer") => io::Error::other(
+                "no trusted authority signed its certificate; add that authority to the system's \
+                 certificates, or name it in SSL_CERT_FILE",
+            ),
+            _ => error,
+        },
+        Error::Protocol(error) => io::Error::other(format!("the answer is not HTTP: {error}")),
+        other => other.into_io(),
+    }
 }

@@ -1,5 +1,7 @@
 //! Header fields.
 
+use ureq::http::{HeaderMap, HeaderName};
+
 /// Header fields, with their names in lower case.
 #[derive(Debug, Clone, Default)]
 pub struct Headers(pub Vec<(String, String)>);
@@ -28,27 +30,18 @@ impl Headers {
         let given = self.get("content-type").and_then(|own| own.split(';').next());
         given.is_some_and(|own| own.trim().eq_ignore_ascii_case(wanted))
     }
+}
 
-    /// Whether the connection ends with this message.
-    pub fn closes(&self) -> bool {
-        self.get("connection").is_some_and(|own| own.eq_ignore_ascii_case("close"))
-    }
-
-    /// The name of a field that could not be written as one.
-    pub(crate) fn unwritable(&self) -> Option<&str> {
-        let breaks = |value: &str| value.contains(['\r', '\n', '\0']);
-        self.0.iter().find(|own| !is_field_name(&own.0) || breaks(&own.1)).map(|own| &*own.0)
-    }
-
-    /// A message's head: `first`, these fields, and the empty line.
-    pub fn head(&self, first: &str) -> String {
-        let fields = self.0.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]);
-        [first, "\r\n"].into_iter().chain(fields).chain(["\r\n"]).collect()
+impl From<&HeaderMap> for Headers {
+    fn from(fields: &HeaderMap) -> Self {
+        let text = |value: &[u8]| String::from_utf8_lossy(value).into_owned();
+        Self(
+            fields.iter().map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect(),
+        )
     }
 }
 
 /// Whether `name` can be the name of a header field.
 pub fn is_field_name(name: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
-    !name.is_empty() && name.chars().all(is_allowed)
+    HeaderName::try_from(name).is_ok()
 }

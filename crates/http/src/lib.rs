@@ -1,20 +1,25 @@
-//! Blocking HTTP/1.1 over TCP, TLS or a Unix socket. It starts no runtime, so a hook can afford it.
+//! Blocking requests over TCP, TLS or a Unix socket, made by `ureq`. It starts no runtime, so a
+//! hook can afford it.
 
 mod client;
-mod connection;
 mod headers;
+mod line;
+mod names;
+mod proxy;
+mod tls;
+mod unix;
 mod url;
-pub mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use client::{Client, Line, Reply, Response, Unanswered};
-pub use connection::{
-    Connection, before_first_lookup, is_readable, look_up, prepare_lookups, system_roots, tls,
-    tls_builder,
-};
+pub use client::{Client, Reply, Response, Unanswered};
 pub use headers::{Headers, is_field_name};
-pub use url::{Url, encoded, is_loopback, split_port};
+pub use line::Line;
+pub use names::{before_first_lookup, look_up, prepare_lookups};
+pub use proxy::Proxy;
+pub use seamgate_effects::url::is_loopback;
+pub use tls::{system_roots, tls, tls_builder};
+pub use url::{Url, encoded, host_in};
 
 /// The media type of JSON.
 pub const JSON: &str = "application/json";

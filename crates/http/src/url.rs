@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use seamgate_effects::url::{is_loopback, web};
 
 /// A server's address, and a path on it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Url {
-    pub(crate) is_secure: bool,
-    pub(crate) authority: String,
-    pub(crate) port: u16,
-    pub(crate) path: String,
+    /// Scheme, host and port.
+    origin: String,
+    host: String,
+    path: String,
     pub(crate) socket: Option<PathBuf>,
 }
 
@@ -19,25 +20,11 @@ impl std::str::FromStr for Url {
 
     /// The error never repeats the text, which may hold a secret.
     fn from_str(text: &str) -> Result<Self, String> {
-        let bad = |cause: &str| format!("the URL {cause}");
-        let (scheme, rest) = text.split_once("://").unwrap_or_default();
-        let is_secure = scheme.eq_ignore_ascii_case("https");
-        let rest = rest.split('#').next().unwrap_or_default();
-        let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        let (host, port) = split_port(authority);
-        if !is_secure && !scheme.eq_ignore_ascii_case("http") || host.is_empty() {
-            return Err(bad("must start with http:// or https://, and a host"));
-        } else if !text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(bad("holds a space, or a character that must be percent-encoded"));
-        } else if authority.contains('@') {
-            return Err(bad("holds credentials, which belong in a header"));
-        }
-        let port = port.map_or(Ok(if is_secure { 443 } else { 80 }), str::parse);
+        let url = web(text).map_err(|cause| format!("the URL {cause}"))?;
         Ok(Self {
-            is_secure,
-            authority: authority.to_ascii_lowercase(),
-            port: port.map_err(|_| bad("has a port that is no number"))?,
-            path: format!("/{}", path.strip_prefix('/').unwrap_or(path)),
+            origin: url.origin().ascii_serialization(),
+            host: url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned(),
+            path: url[url::Position::BeforePath..url::Position::AfterQuery].to_owned(),
             socket: None,
         })
     }
@@ -46,34 +33,36 @@ impl std::str::FromStr for Url {
 impl Url {
     /// The server on the Unix socket at `path`.
     pub fn unix(path: impl Into<PathBuf>) -> Self {
-        let (authority, socket) = ("localhost".into(), Some(path.into()));
-        Self { is_secure: false, authority, port: 80, path: "/".into(), socket }
+        let (origin, host) = ("http://localhost".into(), "localhost".into());
+        Self { origin, host, path: "/".into(), socket: Some(path.into()) }
     }
 
     /// Scheme, host and port; or `unix:` and the socket.
     pub fn origin(&self) -> String {
         match &self.socket {
             Some(socket) => format!("unix:{}", socket.display()),
-            None => format!("http{}://{}", if self.is_secure { "s" } else { "" }, self.authority),
+            None => self.origin.clone(),
         }
     }
 
     /// The host's name or address.
     pub fn host(&self) -> &str {
-        split_port(&self.authority).0
+        &self.host
     }
 
     /// Whether others on the network could read what is sent.
     pub fn is_exposed(&self) -> bool {
-        !self.is_secure && !is_loopback(self.host())
+        self.scheme() == "http" && !is_loopback(&self.host)
     }
 
-    /// Its own path if `below` is empty, and otherwise `below` beneath it.
+    pub(crate) fn scheme(&self) -> &str {
+        if self.origin.starts_with("https") { "https" } else { "http" }
+    }
+
+    /// Itself if `below` is empty, and otherwise `below` beneath it.
     pub(crate) fn target(&self, below: &str) -> String {
-        match below {
-            "" => self.path.clone(),
-            _ => format!("{}{below}", self.path.trim_end_matches('/')),
-        }
+        let path = if below.is_empty() { &self.path } else { self.path.trim_end_matches('/') };
+        [&self.origin, path, below].concat()
     }
 }
 
@@ -83,17 +72,8 @@ pub fn encoded(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-/// The host in `host:port` or `[host]:port`, and what follows it.
-pub fn split_port(authority: &str) -> (&str, Option<&str>) {
-    let (host, port) = match authority.rsplit_once(':') {
-        Some((host, port)) if !port.contains(']') => (host, Some(port)),
-        _ => (authority, None),
-    };
-    (host.strip_prefix('[').and_then(|own| own.strip_suffix(']')).unwrap_or(host), port)
-}
-
-/// Whether `host` can only be this machine.
-pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+/// The host in `host:port` or `[host]:port`. It is empty if `authority` is neither.
+pub fn host_in(authority: &str) -> String {
+    let url = web(&["http://", authority].concat()).ok().filter(|own| own.path() == "/");
+    url.as_ref().and_then(url::Url::host_str).unwrap_or_default().trim_matches(['[', ']']).into()
 }

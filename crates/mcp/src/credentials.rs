@@ -35,7 +35,13 @@ impl Credentials {
             }),
         };
         let held = held.map_err(|error| Error::Usage(format!("{}: {error}", file.display())))?;
-        Ok(Self { file, ..held })
+        // An origin may have been stored in another spelling, such as with its usual port.
+        let mut headers = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (origin, fields) in held.headers {
+            let origin = origin.parse().map_or(origin, |url: Url| url.origin());
+            headers.entry(origin).or_default().extend(fields);
+        }
+        Ok(Self { file, headers, variables: held.variables })
     }
 
     /// Sets or forgets a variable in the environment of the server's command.

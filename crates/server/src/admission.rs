@@ -3,7 +3,7 @@
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, header};
 use seamgate::{SESSION_LIFE, Secret};
-use seamgate_http::{is_loopback, split_port};
+use seamgate_http::{host_in, is_loopback};
 
 use crate::answer::Answer;
 use crate::problem::Kind;
@@ -29,9 +29,10 @@ impl Door {
     pub fn screen(&self, request: &Parts) -> Answer<()> {
         // No browser leaves it out, but some health checks do.
         let host = text(request, header::HOST).unwrap_or("localhost");
-        let (name, public) = (split_port(host).0, authority(&self.public));
+        let public = authority(&self.public);
+        let is_named = |name: String| is_loopback(&name) || name == host_in(public);
         // Under TLS a page whose name was pointed here fails on the certificate.
-        if !self.has_tls && !is_loopback(name) && !name.eq_ignore_ascii_case(split_port(public).0) {
+        if !self.has_tls && !host.eq_ignore_ascii_case(public) && !is_named(host_in(host)) {
             return Err(Kind::Forbidden.because(
                 "the Host header does not name this server; behind a proxy, give --public-url",
             ));
@@ -60,7 +61,7 @@ impl Door {
 /// Whether the browser reached the server itself, and not a proxy that holds the certificate.
 pub(crate) fn is_local(request: &Parts) -> bool {
     let reached = text(request, header::ORIGIN).map(authority).or(text(request, header::HOST));
-    reached.is_some_and(|own| is_loopback(split_port(own).0))
+    reached.is_some_and(|own| is_loopback(&host_in(own)))
 }
 
 fn authority(origin: &str) -> &str {

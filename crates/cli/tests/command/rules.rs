@@ -354,3 +354,20 @@ fn a_secrets_file_is_guarded_and_a_lone_localhost_is_pointed_out() {
     let printed = crate::support::text(&[tested.stdout, tested.stderr].concat());
     crate::support::assert_has(printed, "add `127.0.0.1:5432`");
 }
+
+#[test]
+fn a_domain_rule_holds_for_every_spelling_of_its_host() {
+    let site = Site::new();
+    let deny = ["*.bücher.test", "192.0.2.1"].map(|host| format!("WebFetch(domain:{host})"));
+    site.write("seamgate.yaml", json!({"deny": deny}).to_string());
+    assert_cases(
+        &site,
+        "
+        deny curl https://www.BÜCHER.test/
+        deny curl https://www.xn--bcher-kva.test/
+        deny curl https://$(hostname).bücher.test:$(cat port)/
+        deny curl http://0xc0.0.513/
+        deny curl http://3221225985/
+        ",
+    );
+}

@@ -2,7 +2,7 @@
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 
-use seamgate_http::{Headers, is_loopback, split_port};
+use seamgate_http::{Headers, host_in, is_loopback};
 
 use crate::Error;
 
@@ -48,10 +48,7 @@ impl Listen {
         headers: &Headers,
         on_loopback: bool,
     ) -> Option<(u16, &'static str)> {
-        let is_local = |authority: &str| {
-            let (host, port) = split_port(authority);
-            is_loopback(host) && port.is_none_or(|port| port.parse::<u16>().is_ok())
-        };
+        let is_local = |authority: &str| is_loopback(&host_in(authority));
         let is_welcome = |origin: &str| {
             self.origins.iter().any(|own| own.eq_ignore_ascii_case(origin))
                 || on_loopback && origin.split_once("://").is_some_and(|own| is_local(own.1))

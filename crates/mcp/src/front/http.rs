@@ -1,17 +1,28 @@
-//! Serving Streamable HTTP, with one thread for each connection.
+//! Serving Streamable HTTP.
 
-use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use hyper::header::{ALLOW, CONNECTION, WWW_AUTHENTICATE};
+use hyper::http::request::Parts;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
 use seamgate::Options;
-use seamgate_http::wire::{self, Body, Framing};
 use seamgate_http::{Headers, JSON};
 use serde_json::Value;
+use tokio::io::{self, AsyncReadExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutStream;
 
 use super::admission::Listen;
-use super::stream::Response;
+use super::stream::{Relay, Response, whole, with};
 use crate::gateway::Gateway;
 use crate::http::{SESSION, routing};
 use crate::message::{Flaw, MAX_BYTES, Message};
@@ -19,7 +30,7 @@ use crate::protocol::{
     self, HEADER_MISMATCH, INITIALIZE, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST,
 };
 use crate::session::{Audience, Reply, Request, Session};
-use crate::{Config, Error, spawn, warn};
+use crate::{Config, Error, warn};
 
 const MAX_CONNECTIONS: usize = 1024;
 /// How long a client may be silent in or between requests, or leave a response unread.
@@ -34,23 +45,28 @@ struct Front {
     on_loopback: bool,
 }
 
-/// Why a request gets no further.
-enum Stop {
-    Refused(u16, Box<Message>),
-    Broken(io::Error),
+/// The status and the error with which a request gets no further.
+struct Refusal(u16, String);
+
+fn refusal(status: u16, cause: &str) -> Refusal {
+    Refusal(status, Message::error(&Value::Null, INVALID_REQUEST, cause).text)
 }
 
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            ErrorKind::InvalidData => refusal(400, &error.to_string()),
-            _ => Self::Broken(error),
+impl From<Refusal> for Response {
+    fn from(Refusal(status, error): Refusal) -> Self {
+        let response = whole(status, error);
+        match status {
+            401 => with(response, WWW_AUTHENTICATE, "Bearer"),
+            405 => with(response, ALLOW, "POST"),
+            _ => response,
         }
     }
 }
 
-fn refusal(status: u16, cause: &str) -> Stop {
-    Stop::Refused(status, Message::error(&Value::Null, INVALID_REQUEST, cause).into())
+enum Answer {
+    Ready(Response),
+    /// With the id of the session that the request opened.
+    Awaited(Relay, Option<String>),
 }
 
 /// Serves clients until the process is stopped. `ready` is told the address.
@@ -66,94 +82,117 @@ pub fn serve_http(
     // Someone on another machine is not this one's user.
     config.elicits &= on_loopback;
     let front = Arc::new(Front { gateway: Gateway::start(config, options)?, listen, on_loopback });
-    ready(address);
-    loop {
-        let served = listener.accept().and_then(|(socket, _)| {
-            let front = Arc::clone(&front);
-            if Arc::strong_count(&front) > MAX_CONNECTIONS {
-                return tell(
-                    &mut Response::new(&socket),
-                    refusal(503, "too many connections are open"),
-                );
+    // A request that blocks keeps its thread, and another takes over the sockets.
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(1).max_blocking_threads(MAX_CONNECTIONS).enable_all();
+    listener.set_nonblocking(true)?;
+    runtime.build()?.block_on(async {
+        let listener = TcpListener::from_std(listener)?;
+        ready(address);
+        loop {
+            match listener.accept().await {
+                Ok((socket, _)) => drop(tokio::spawn(Arc::clone(&front).converse(socket))),
+                Err(error) => {
+                    warn(format_args!("a connection was not served: {error}"));
+                    sleep(Duration::from_millis(50)).await;
+                }
             }
-            spawn(move || drop(front.converse(&socket)))
-        });
-        if let Err(error) = served {
-            warn(format_args!("a connection was not served: {error}"));
-            std::thread::sleep(Duration::from_millis(50));
         }
-    }
+    })
 }
 
 impl Front {
-    fn converse(&self, socket: &TcpStream) -> io::Result<()> {
+    async fn converse(self: Arc<Self>, socket: TcpStream) -> io::Result<u64> {
+        let (front, is_full) = (&self, Arc::strong_count(&self) > MAX_CONNECTIONS);
         socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(SOCKET_TIME))?;
-        socket.set_write_timeout(Some(SOCKET_TIME))?;
-        let mut input = BufReader::new(socket);
-        loop {
-            let mut response = Response::new(socket);
-            let (request, body) = match self.read(&mut input) {
-                Ok(read) => read,
-                Err(stop) => return turn_away(response, stop),
-            };
-            self.respond(&request, body, &mut response)
-                .or_else(|stop| tell(&mut response, stop))?;
-            if request.headers.closes() {
-                return Ok(());
+        let mut socket = pin!(TimeoutStream::new(socket));
+        socket.as_mut().set_write_timeout_pinned(Some(SOCKET_TIME));
+        let service = service_fn(|request| async move {
+            Ok::<_, Infallible>(front.serve(request, is_full).await)
+        });
+        let mut builder = http1::Builder::new();
+        builder.timer(TokioTimer::new());
+        builder.header_read_timeout(if is_full { DISCARD_TIME } else { SOCKET_TIME });
+        let served = builder.serve_connection(TokioIo::new(socket.as_mut()), service).await;
+        served.map_err(io::Error::other)?;
+        socket.as_mut().set_read_timeout_pinned(Some(DISCARD_TIME));
+        io::copy(&mut socket.take(4 * MAX_BYTES as u64), &mut io::sink()).await
+    }
+
+    async fn serve(&self, request: hyper::Request<Incoming>, is_full: bool) -> Response {
+        let (head, body) = request.into_parts();
+        let (headers, body) = match self.read(&head, body, is_full).await {
+            Ok(read) => read,
+            Err(refusal) => return with(refusal.into(), CONNECTION, "close"),
+        };
+        match tokio::task::block_in_place(|| self.respond(&head, headers, body)) {
+            Ok(Answer::Ready(response)) => response,
+            Ok(Answer::Awaited(relay, opened)) => {
+                let mut response = relay.respond().await;
+                if let Some(id) = opened.and_then(|own| own.try_into().ok()) {
+                    response.headers_mut().insert(SESSION, id);
+                }
+                response
+            }
+            Err(refusal) => refusal.into(),
+        }
+    }
+
+    async fn read(
+        &self,
+        head: &Parts,
+        mut body: Incoming,
+        is_full: bool,
+    ) -> Result<(Headers, Vec<u8>), Refusal> {
+        let (headers, mut bytes) = (Headers::from(&head.headers), Vec::new());
+        let is_single = |name: &str| name.starts_with("mcp-") || ["host", "origin"].contains(&name);
+        let is_twice = |name: &str| head.headers.get_all(name).iter().nth(1).is_some();
+        if is_full {
+            return Err(refusal(503, "too many connections are open"));
+        } else if let Some(own) = headers.0.iter().find(|own| is_single(&own.0) && is_twice(&own.0))
+        {
+            return Err(refusal(400, &format!("the header {} appears twice", own.0)));
+        } else if let Some((status, cause)) = self.listen.objection(&headers, self.on_loopback) {
+            return Err(refusal(status, cause));
+        }
+        while body.size_hint().lower().saturating_add(bytes.len() as u64) <= MAX_BYTES as u64 {
+            match timeout(SOCKET_TIME, body.frame()).await {
+                Ok(None) => return Ok((headers, bytes)),
+                Ok(Some(Ok(frame))) => {
+                    bytes.extend_from_slice(&frame.into_data().unwrap_or_default())
+                }
+                Ok(Some(Err(_))) => {
+                    return Err(refusal(400, "the body is cut short, or badly chunked"));
+                }
+                Err(_) => return Err(refusal(408, "the rest of the body did not come")),
             }
         }
+        Err(refusal(413, &Flaw::oversized(&[]).cause))
     }
 
-    fn read(&self, input: &mut BufReader<&TcpStream>) -> Result<(wire::Request, Vec<u8>), Stop> {
-        let request = wire::request(input)?;
-        let oversized = || refusal(413, &Flaw::oversized(&[]).cause);
-        let framing = Framing::of(&request.headers, Framing::Length(0))?;
-        if let Some((status, cause)) = self.listen.objection(&request.headers, self.on_loopback) {
-            return Err(refusal(status, cause));
-        } else if matches!(framing, Framing::Length(length) if length > MAX_BYTES as u64) {
-            return Err(oversized());
-        } else if request.headers.get("expect").is_some() {
-            input.get_mut().write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
-        }
-        let body = Body { input, framing }.whole(crate::message::MAX_BYTES)?;
-        if body.len() > MAX_BYTES { Err(oversized()) } else { Ok((request, body)) }
-    }
-
-    fn respond(
-        &self,
-        request: &wire::Request,
-        body: Vec<u8>,
-        response: &mut Response<'_>,
-    ) -> Result<(), Stop> {
-        let named = request.headers.get(SESSION).map(|id| self.gateway.session(id));
-        let path = request.path.split('?').next().unwrap_or_default();
-        match (request.method.as_str(), named) {
-            _ if !PATHS.contains(&path) => Err(refusal(404, "the gateway is at /mcp")),
-            ("POST", _) if !request.headers.is_type(JSON) => {
+    fn respond(&self, head: &Parts, headers: Headers, body: Vec<u8>) -> Result<Answer, Refusal> {
+        let named = headers.get(SESSION).map(|id| self.gateway.session(id));
+        match (head.method.as_str(), named) {
+            _ if !PATHS.contains(&head.uri.path()) => Err(refusal(404, "the gateway is at /mcp")),
+            ("POST", _) if !headers.is_type(JSON) => {
                 Err(refusal(415, "the Content-Type must be application/json"))
             }
             ("POST", named) => {
-                let (session, message) = self.understand(&request.headers, body, named)?;
-                post(&session, message, &request.headers, response)
+                let (session, message) = self.understand(&headers, body, named)?;
+                post(session, message, headers)
             }
             ("GET", Some(Some(session))) => {
                 let (reply, messages) = Reply::channel();
                 let stream = session.open_standing(reply);
-                let relayed =
-                    response.chunk(": open\n\n", false).and_then(|()| response.relay(&messages));
-                session.close_standing(stream);
-                Ok(relayed?)
+                let close = Box::new(move || session.close_standing(stream));
+                Ok(Answer::Ready(Relay { messages, on_leaving: Some(close) }.stream(Err("open"))))
             }
             ("DELETE", Some(Some(session))) => {
                 session.close("the client ended the session");
-                Ok(response.whole(200, "")?)
+                Ok(Answer::Ready(whole(200, String::new())))
             }
             ("GET" | "DELETE", Some(None)) => Err(unknown_session()),
-            _ => {
-                response.headers.set("allow", "POST");
-                Err(refusal(405, "without a session, only POST is accepted"))
-            }
+            _ => Err(refusal(405, "without a session, only POST is accepted")),
         }
     }
 
@@ -163,14 +202,14 @@ impl Front {
         headers: &Headers,
         body: Vec<u8>,
         named: Option<Option<Arc<Session>>>,
-    ) -> Result<(Arc<Session>, Message), Stop> {
+    ) -> Result<(Arc<Session>, Message), Refusal> {
         let message = Message::parse(body).map_err(|flaw| {
             let session = named.as_ref().and_then(Option::as_ref);
             let plain = || Message::error(&flaw.id, flaw.code, &flaw.cause);
-            Stop::Refused(400, session.map_or_else(plain, |session| session.misheard(&flaw)).into())
+            Refusal(400, session.map_or_else(plain, |session| session.misheard(&flaw)).text)
         })?;
         let error = |status, code, cause: &str| {
-            Stop::Refused(status, Message::error(message.id(), code, cause).into())
+            Refusal(status, Message::error(message.id(), code, cause).text)
         };
         let (is_modern, is_opening) = (message.is_modern(), message.method() == INITIALIZE);
         let claims_modern =
@@ -192,57 +231,28 @@ impl Front {
     }
 }
 
-fn unknown_session() -> Stop {
+fn unknown_session() -> Refusal {
     refusal(404, "there is no such session; initialize again")
 }
 
-fn post(
-    session: &Arc<Session>,
-    message: Message,
-    given: &Headers,
-    response: &mut Response<'_>,
-) -> Result<(), Stop> {
+fn post(session: Arc<Session>, message: Message, mut headers: Headers) -> Result<Answer, Refusal> {
     // Nothing else goes on: least of all the gateway's own token.
-    let mut headers = given.clone();
     headers.0.retain(|own| own.0.starts_with("mcp-") && own.0 != SESSION);
     if !message.is_request() {
         let heard = session.hear(message, headers);
         heard
             .map_err(|own| refusal(if own.status < 400 { 502 } else { own.status }, &own.cause))?;
-        return Ok(response.whole(202, "")?);
+        return Ok(Answer::Ready(whole(202, String::new())));
     }
     let is_modern = message.is_modern();
-    if message.method() == INITIALIZE && !is_modern {
-        response.headers.set(SESSION, &session.id);
-    }
+    let opened = (message.method() == INITIALIZE && !is_modern).then(|| session.id.clone());
     let (reply, messages) = Reply::channel();
     let serial = session.request(Request::new(message, Some(headers), reply));
-    let relayed = response.relay(&messages);
-    drop(messages);
     // Only in the modern era does leaving mean cancelling.
-    if relayed.is_err() && is_modern {
-        session.cancel(serial);
-    }
-    Ok(relayed?)
-}
-
-fn tell(response: &mut Response<'_>, stop: Stop) -> io::Result<()> {
-    match stop {
-        Stop::Refused(status, error) => {
-            if status == 401 {
-                response.headers.set("www-authenticate", "Bearer");
-            }
-            response.whole(status, &error.text)
+    let cancel = Box::new(move || {
+        if is_modern {
+            session.cancel(serial);
         }
-        Stop::Broken(error) => Err(error),
-    }
-}
-
-/// Refuses a request whose end is unknown, and so ends the connection.
-fn turn_away(mut response: Response<'_>, stop: Stop) -> io::Result<()> {
-    response.headers.set("connection", "close");
-    tell(&mut response, stop)?;
-    response.socket.shutdown(Shutdown::Write)?;
-    response.socket.set_read_timeout(Some(DISCARD_TIME))?;
-    io::copy(&mut response.socket.take(4 * MAX_BYTES as u64), &mut io::sink()).map(drop)
+    });
+    Ok(Answer::Awaited(Relay { messages, on_leaving: Some(cancel) }, opened))
 }

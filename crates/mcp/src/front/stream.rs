@@ -1,83 +1,84 @@
-//! Writing HTTP responses: one message as JSON, several as a stream of events.
+//! HTTP responses: one message as JSON, several as a stream of events.
 
-use std::io::{self, ErrorKind, Write};
-use std::net::TcpStream;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::convert::Infallible;
+use std::time::Duration;
 
-use seamgate_http::{Headers, JSON, is_readable};
+use futures_util::stream::unfold;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::StatusCode;
+use hyper::body::{Bytes, Frame};
+use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue};
+use seamgate_http::JSON;
+use tokio::sync::mpsc::Receiver;
+use tokio::time::timeout;
 
 use crate::http::EVENT_STREAM;
 use crate::session::Outgoing;
+use crate::spawn;
 
-/// How often a response that is silent looks whether its client is still there.
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 /// Clients and proxies give up on a response that is silent for much longer.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-pub(super) struct Response<'a> {
-    pub socket: &'a TcpStream,
-    pub headers: Headers,
-    is_stream: bool,
+pub(super) type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
+
+pub(super) fn with(mut response: Response, name: HeaderName, value: &'static str) -> Response {
+    response.headers_mut().insert(name, HeaderValue::from_static(value));
+    response
 }
 
-impl<'a> Response<'a> {
-    pub fn new(socket: &'a TcpStream) -> Self {
-        Self { socket, headers: Headers::default(), is_stream: false }
-    }
+pub(super) fn whole(status: u16, body: String) -> Response {
+    let is_empty = body.is_empty();
+    let mut response = Response::new(Full::from(body).boxed_unsync());
+    *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
+    if is_empty { response } else { with(response, CONTENT_TYPE, JSON) }
+}
 
-    fn head(&self, status: u16) -> String {
-        self.headers
-            .head(&format!("HTTP/1.1 {status} {}", if status < 300 { "OK" } else { "Error" }))
-    }
+/// The messages for one response, until the answer, or until no more can come.
+pub(super) struct Relay {
+    pub messages: Receiver<Outgoing>,
+    /// What happens if the client goes before the end.
+    pub on_leaving: Option<Box<dyn FnOnce() + Send>>,
+}
 
-    pub fn whole(&mut self, status: u16, body: &str) -> io::Result<()> {
-        self.headers.set("content-length", body.len().to_string());
-        if !body.is_empty() {
-            self.headers.set("content-type", JSON);
-        }
-        self.socket.write_all((self.head(status) + body).as_bytes())
-    }
-
-    /// Writes `text` into the stream, which it begins if need be, and ends if it `is_last`.
-    pub fn chunk(&mut self, text: &str, is_last: bool) -> io::Result<()> {
-        let mut head = String::new();
-        if !std::mem::replace(&mut self.is_stream, true) {
-            self.headers.set("content-type", EVENT_STREAM);
-            self.headers.set("cache-control", "no-cache");
-            self.headers.set("transfer-encoding", "chunked");
-            head = self.head(200);
-        }
-        let end = if is_last { "0\r\n\r\n" } else { "" };
-        self.socket.write_all(format!("{head}{:x}\r\n{text}\r\n{end}", text.len()).as_bytes())
-    }
-
-    /// Writes messages until the answer, or until no more can come. Fails if the client goes.
-    pub fn relay(&mut self, messages: &Receiver<Outgoing>) -> io::Result<()> {
-        let mut last_written = Instant::now();
-        loop {
-            match messages.recv_timeout(WATCH_INTERVAL) {
-                Ok(Outgoing { text, status: Some(status) }) if !self.is_stream => {
-                    return self.whole(status, &text);
-                }
-                Ok(Outgoing { text, status }) => {
-                    self.chunk(&format!("event: message\ndata: {text}\n\n"), status.is_some())?;
-                    if status.is_some() {
-                        return Ok(());
-                    }
-                }
-                Err(RecvTimeoutError::Disconnected) => return self.chunk(": end\n\n", true),
-                Err(_) if self.has_left() => return Err(ErrorKind::ConnectionAborted.into()),
-                Err(_) if last_written.elapsed() > KEEP_ALIVE => {
-                    self.chunk(": waiting\n\n", false)?
-                }
-                Err(_) => continue,
-            }
-            last_written = Instant::now();
+impl Relay {
+    pub async fn respond(mut self) -> Response {
+        match self.next().await {
+            Ok(Outgoing { text, status: Some(status) }) => whole(status, text),
+            first => self.stream(first),
         }
     }
 
-    fn has_left(&self) -> bool {
-        is_readable(self.socket) && !self.socket.peek(&mut [0]).is_ok_and(|waiting| waiting > 0)
+    /// A stream that begins with `first`: a message, or else a comment.
+    pub fn stream(self, first: Result<Outgoing, &'static str>) -> Response {
+        let events = unfold((self, Some(first)), |(mut relay, first)| async move {
+            let next = match first {
+                Some(first) => first,
+                None if relay.on_leaving.is_none() => return None,
+                None => relay.next().await,
+            };
+            let text = match next {
+                Ok(message) => format!("event: message\ndata: {}\n\n", message.text),
+                Err(comment) => format!(": {comment}\n\n"),
+            };
+            Some((Ok(Frame::data(Bytes::from(text))), (relay, None)))
+        });
+        let response = Response::new(StreamBody::new(events).boxed_unsync());
+        with(with(response, CONTENT_TYPE, EVENT_STREAM), CACHE_CONTROL, "no-cache")
+    }
+
+    async fn next(&mut self) -> Result<Outgoing, &'static str> {
+        let next = timeout(KEEP_ALIVE, self.messages.recv()).await.or(Err("waiting"))?;
+        if next.as_ref().is_none_or(|own| own.status.is_some()) {
+            self.on_leaving = None;
+        }
+        next.ok_or("end")
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        // It may wait for a lock, which the runtime's thread must not.
+        drop(self.on_leaving.take().map(spawn));
     }
 }

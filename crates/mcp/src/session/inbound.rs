@@ -153,15 +153,14 @@ impl Session {
         params: Value,
         headers: Option<Headers>,
     ) -> (Value, u16) {
-        let (reply, answers) = Reply::channel();
+        let (reply, mut answers) = Reply::channel();
         let mut request =
             Request::new(Message::request(&self.own_id(), method, params), headers, reply);
         if let Err(error) = self.admit(&mut request, true) {
             return (error.value, 200);
         }
         self.forward(request, None);
-        let answer = answers
-            .iter()
+        let answer = std::iter::from_fn(|| answers.blocking_recv())
             .find_map(|own| Some((seamgate::json::parse(own.text.as_bytes()).ok()?, own.status?)));
         let silence =
             || Message::error(&Value::Null, protocol::INTERNAL_ERROR, "the server did not answer");

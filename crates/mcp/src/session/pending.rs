@@ -1,6 +1,5 @@
 //! Requests that wait for their answer. Each gets exactly one, unless it is cancelled.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use seamgate_http::Line;
@@ -36,7 +35,7 @@ pub(super) struct Pending {
     pub subject: Option<String>,
     pub patience: Option<Duration>,
     pub since: Instant,
-    pub line: Arc<Line>,
+    pub line: Line,
     pub attempt: Option<Attempt>,
 }
 
@@ -97,7 +96,7 @@ impl Session {
             progress: f64::MIN,
             subject: params["taskId"].as_str().or(params["cursor"].as_str()).map(str::to_owned),
             since: Instant::now(),
-            line: Arc::default(),
+            line: Line::default(),
             attempt: None,
             id,
             method,
@@ -122,7 +121,7 @@ impl Session {
         let line = pending.filter(|own| own.serial == request.serial).map(|pending| {
             (pending.is_sent, pending.attempt, pending.since) =
                 (true, attempt.take(), Instant::now());
-            Arc::clone(&pending.line)
+            pending.line.clone()
         });
         drop(state);
         let headers = request.headers.unwrap_or_default();
@@ -177,8 +176,7 @@ impl Session {
         let Some(reply) = pending.reply.take() else { return };
         (pending.patience, pending.since) = (Some(AFTERMATH), Instant::now());
         let failure = Failure { was_sent: failure.was_sent && pending.is_sent, ..failure.clone() };
-        let (id, line, is_modern) =
-            (pending.id.clone(), Arc::clone(&pending.line), pending.is_modern);
+        let (id, line, is_modern) = (pending.id.clone(), pending.line.clone(), pending.is_modern);
         let is_opening = pending.method == protocol::INITIALIZE;
         pending.attempt.iter_mut().for_each(Attempt::give_up);
         let attempt = pending.attempt.clone();

@@ -1,7 +1,8 @@
 //! The way back to the client.
 
 use std::io::{self, Write};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 /// How many messages may wait for an HTTP client before the server is made to wait too.
 pub(super) const WAITING: usize = 64;
@@ -9,8 +10,8 @@ pub(super) const WAITING: usize = 64;
 #[derive(Clone)]
 pub(crate) enum Reply {
     Stdout,
-    /// To the thread that writes an HTTP response, or that waits for an answer of its own.
-    Channel(SyncSender<Outgoing>),
+    /// To an HTTP response, or to a thread that waits for an answer of its own.
+    Channel(Sender<Outgoing>),
 }
 
 pub(crate) struct Outgoing {
@@ -21,7 +22,7 @@ pub(crate) struct Outgoing {
 
 impl Reply {
     pub fn channel() -> (Self, Receiver<Outgoing>) {
-        let (sender, receiver) = sync_channel(2 * WAITING);
+        let (sender, receiver) = channel(2 * WAITING);
         (Self::Channel(sender), receiver)
     }
 
@@ -36,7 +37,9 @@ impl Reply {
 
     fn put(&self, mut outgoing: Outgoing) -> Option<String> {
         match self {
-            Self::Channel(sender) => sender.send(outgoing).err().map(|unsent| unsent.0.text),
+            Self::Channel(sender) => {
+                sender.blocking_send(outgoing).err().map(|unsent| unsent.0.text)
+            }
             Self::Stdout => {
                 outgoing.text.push('\n');
                 // A client that has gone also closes the input, which ends the gateway.

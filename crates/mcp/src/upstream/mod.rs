@@ -62,12 +62,7 @@ impl Upstream {
     }
 
     /// Sends a request, once. Its answer, or a later failure, goes to the session.
-    pub fn request(
-        &self,
-        message: Message,
-        headers: Headers,
-        line: Arc<Line>,
-    ) -> Result<(), Failure> {
+    pub fn request(&self, message: Message, headers: Headers, line: Line) -> Result<(), Failure> {
         match self {
             Self::Child(child) => child.send(message.text),
             Self::Remote(remote) => remote.request(message, headers, line),

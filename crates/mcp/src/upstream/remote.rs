@@ -29,7 +29,7 @@ pub(crate) struct Remote {
     /// The client's `initialize`, for when the server forgets its session.
     opening: Mutex<Option<Message>>,
     /// The stream on which a legacy server speaks unasked.
-    listening: Mutex<Arc<Line>>,
+    listening: Mutex<Line>,
 }
 
 impl From<Unanswered> for Failure {
@@ -57,7 +57,7 @@ impl Remote {
         self: &Arc<Self>,
         message: Message,
         headers: Headers,
-        line: Arc<Line>,
+        line: Line,
     ) -> Result<(), Failure> {
         // What the client sends next needs the session id that this brings.
         if message.method() == INITIALIZE && !message.is_modern() {
@@ -113,8 +113,8 @@ impl Remote {
         if status >= 300 {
             return Err(refusal(status));
         } else if message.method() == INITIALIZED {
-            let (remote, line) = (Arc::clone(self), Arc::<Line>::default());
-            std::mem::replace(&mut *lock(&self.listening), Arc::clone(&line)).cut();
+            let (remote, line) = (Arc::clone(self), Line::default());
+            std::mem::replace(&mut *lock(&self.listening), line.clone()).cut();
             spawn(move || remote.listen(&line)).map_err(Failure::unsent)?;
         }
         Ok(())

@@ -206,15 +206,16 @@ fn listed(
 }
 
 fn destination(text: &str) -> Result<(Endpoint, bool, String), &'static str> {
-    let (scheme, rest) = text.trim().split_once("://").unwrap_or(("https", text.trim()));
-    let is_secure = scheme.eq_ignore_ascii_case("https");
-    let (authority, base) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let endpoint = Endpoint::parse(authority, if is_secure { 443 } else { 80 })
-        .filter(|_| is_secure || scheme.eq_ignore_ascii_case("http"));
-    let base = normal_path(&format!("{base}/")).filter(|own| !own.contains(['*', '[', '{', ' ']));
-    let (endpoint, base) =
-        endpoint.zip(base).ok_or("expected one address, such as `https://api.example.com`")?;
-    let is_near = endpoint.address().map_or(endpoint.host == "localhost", |own| !is_public(own));
+    let expected = "expected one address, such as `https://api.example.com`";
+    let scheme = if text.contains("://") { "" } else { "https://" };
+    let given = url::web(&[scheme, text.trim()].concat()).or(Err(expected))?;
+    let is_secure = given.scheme() == "https";
+    let is_plain = !text.contains(['?', '#', '*', '{']) && !given.path().contains('[');
+    let endpoint = Endpoint::parse(given.authority(), if is_secure { 443 } else { 80 });
+    let base = normal_path(&format!("{}/", given.path().trim_end_matches('/')));
+    let (endpoint, base) = endpoint.zip(base).filter(|_| is_plain).ok_or(expected)?;
+    let is_near =
+        url::is_loopback(&endpoint.host) || endpoint.address().is_some_and(|own| !is_public(own));
     if !is_secure && !is_near {
         return Err("a secret goes over `http` only to a loopback or private address; use `https`");
     }

@@ -288,15 +288,11 @@ impl Written<'_> {
             }
             _ => return Err(self.source.problem(self.position, "give either `run` or `url`")),
         };
-        if let Given::Text(text) = &url {
-            let (scheme, rest) = text.split_once("://").unwrap_or_default();
-            let host = rest.split(['/', '?', '#']).next().unwrap_or_default();
-            let is_web = ["http", "https"].iter().any(|own| own.eq_ignore_ascii_case(scheme));
-            self.refuse_if(
-                !is_web || host.is_empty() || !text.bytes().all(|byte| byte.is_ascii_graphic()),
-                "`url` is http:// or https:// and a host, with no spaces; or {env: NAME}",
-            )?;
-            self.refuse_if(host.contains('@'), "the `url` holds credentials; use `headers`")?;
+        if let Given::Text(text) = &url
+            && let Err(cause) = seamgate_effects::url::web(text)
+        {
+            let message = format!("`url` is a URL or {{env: NAME}}, and this URL {cause}");
+            return Err(self.source.problem(self.position, message));
         }
         let header = |(name, value): (&String, &Text)| {
             let name = name.to_ascii_lowercase();

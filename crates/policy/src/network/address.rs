@@ -111,37 +111,14 @@ fn canonical(host: &str) -> Option<String> {
         return Some(host.parse::<Ipv6Addr>().ok()?.to_canonical().to_string());
     }
     let name = host.strip_suffix('.').unwrap_or(host).to_ascii_lowercase();
-    // No top-level domain starts with a digit.
-    if name.rsplit('.').next()?.starts_with(|first: char| first.is_ascii_digit())
-        && let Some(address) = loose_v4(&name)
-    {
-        return Some(address.to_string());
-    }
-    let is_number = |label: &str| label.bytes().all(|byte| byte.is_ascii_digit());
-    (is_name(&name, b"-_") && !name.rsplit('.').next().is_some_and(is_number)).then_some(name)
+    let read = is_name(&name, b"-_").then(|| url::Host::parse(&name));
+    Some(read?.ok()?.to_string())
 }
 
 fn is_name(name: &str, marks: &[u8]) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || marks.contains(&byte);
     name.len() <= MAX_NAME_BYTES
         && name.split('.').all(|label| !label.is_empty() && label.bytes().all(is_plain))
-}
-
-/// As `inet_aton` reads it: up to four numbers in any base, of which the last fills what is left.
-fn loose_v4(text: &str) -> Option<Ipv4Addr> {
-    let number = |part: &str| match part.strip_prefix("0x") {
-        _ if part.contains('+') => None,
-        Some("") => Some(0),
-        Some(digits) => u32::from_str_radix(digits, 16).ok(),
-        None => u32::from_str_radix(part, if part.starts_with('0') { 8 } else { 10 }).ok(),
-    };
-    let numbers: Vec<u32> = text.split('.').map(number).collect::<Option<_>>()?;
-    let (last, leading) = numbers.split_last().filter(|(_, leading)| leading.len() < 4)?;
-    let mut octets = last.to_be_bytes();
-    for (octet, number) in octets.iter_mut().zip(leading) {
-        *octet = u8::try_from(*number).ok().filter(|_| *octet == 0)?;
-    }
-    Some(octets.into())
 }
 
 /// An entry of `network.allow`.

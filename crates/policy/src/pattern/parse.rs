@@ -212,7 +212,7 @@ fn domain(inner: &str) -> Result<Pattern, Flaw> {
     let address = address.split_once("://").map_or(address, |(_, rest)| rest);
     let host = address.split(['/', ':']).next().unwrap_or_default();
     if given == Some(host) && !host.is_empty() {
-        return Ok(Pattern::Domain(host.trim_end_matches('.').to_owned()));
+        return Ok(Pattern::Domain(seamgate_effects::url::canonical(host)));
     }
     let meant = (!host.is_empty()).then(|| format!("WebFetch(domain:{host})"));
     Err(flaw("WebFetch takes `domain:` and a host name alone", meant))

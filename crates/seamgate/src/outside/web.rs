@@ -1,8 +1,7 @@
 //! Posts JSON to one URL.
 
-use std::sync::mpsc;
+use std::env;
 use std::time::Instant;
-use std::{env, thread};
 
 use seamgate_http::{Client, Headers, Reply, Url};
 use seamgate_policy::Given;
@@ -35,23 +34,15 @@ pub(crate) fn post(
     deadline: Instant,
 ) -> Result<Reply, String> {
     let url: Url = reveal(url)?.parse()?;
-    let mut headers = own.with("content-type", "application/json").with("user-agent", "seamgate");
+    let mut headers = own.with("content-type", "application/json");
     for (name, value) in given {
         headers.set(name, reveal(value)?);
     }
-    // Looking a name up keeps no deadline, so this thread only waits for another.
-    let (sender, answered) = mpsc::channel();
-    let request = move || {
-        let client = Client::new(url, Headers::default()).map_err(|error| error.to_string())?;
-        let reply = client.fetch("POST", "", headers, &body, deadline, MAX_OUTPUT_BYTES);
-        reply.map_err(|error| error.to_string())
-    };
-    let started = thread::Builder::new().spawn(move || sender.send(request()).is_ok());
-    started.map_err(|error| error.to_string())?;
-    match answered.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-        Ok(Ok(reply)) if (200..300).contains(&reply.status) => Ok(reply),
-        Ok(Ok(reply)) => Err(format!("it answered with status {}", reply.status)),
-        Ok(Err(cause)) if Instant::now() < deadline => Err(cause),
-        _ => Err(LATE.to_owned()),
+    let client = Client::new(url, Headers::default()).map_err(|error| error.to_string())?;
+    match client.fetch("POST", "", headers, &body, deadline, MAX_OUTPUT_BYTES) {
+        Ok(reply) if (200..300).contains(&reply.status) => Ok(reply),
+        Ok(reply) => Err(format!("it answered with status {}", reply.status)),
+        Err(cause) if Instant::now() < deadline => Err(cause.to_string()),
+        Err(_) => Err(LATE.to_owned()),
     }
 }

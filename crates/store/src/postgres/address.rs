@@ -1,6 +1,5 @@
 //! A `postgres://` URL, read as libpq reads it. No error and no display holds its password.
 
-use std::net::IpAddr;
 use std::{env, fmt};
 
 use percent_encoding::percent_decode_str;
@@ -82,16 +81,12 @@ impl Address {
 
 /// Whether no network lies between here and any of the hosts.
 fn is_on_this_machine(config: &Config) -> bool {
-    let is_loopback = |address: &IpAddr| address.to_canonical().is_loopback();
     match config.get_hostaddrs() {
         [] => config.get_hosts().iter().all(|host| match host {
             Host::Unix(_) => true,
-            Host::Tcp(name) => {
-                name.eq_ignore_ascii_case("localhost")
-                    || name.parse().is_ok_and(|own| is_loopback(&own))
-            }
+            Host::Tcp(name) => seamgate_http::is_loopback(name),
         }),
-        addresses => addresses.iter().all(is_loopback),
+        addresses => addresses.iter().all(|own| seamgate_http::is_loopback(&own.to_string())),
     }
 }
 
