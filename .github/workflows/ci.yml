@@ -28,6 +28,7 @@ jobs:
           path: |
             ~/.cargo/bin/cargo-nextest
             ~/.cargo/registry
+            .cache/cargo-deny-*
             target
           key: test-${{ hashFiles('Cargo.lock') }}
           restore-keys: test-
