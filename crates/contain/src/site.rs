@@ -15,8 +15,6 @@ use crate::{Job, homes};
 
 /// Folders that the sandbox has its own of.
 const OWN: [&str; 2] = ["/proc", "/dev"];
-/// Folders that start empty.
-const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
 
 /// What happens to a write beneath a folder.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,7 +58,10 @@ impl Layout {
         let mut place = boundary.place.clone();
         place.cwd = real(place.cwd.as_ref()).to_string_lossy().into_owned();
         let runtime = machine.vars.get("XDG_RUNTIME_DIR").map(String::as_str);
-        let private = TEMPORARY.into_iter().chain(runtime.filter(|own| own.starts_with("/run/")));
+        let temporary = seamgate::effects::path::TEMPORARY.into_iter();
+        let private = temporary
+            .filter(|folder| !OWN.iter().any(|own| folder.starts_with(own)))
+            .chain(runtime.filter(|own| own.starts_with("/run/")));
         let mut site = Self {
             project: project_folder(&place)?,
             checkout: Checkout::around(&place.root, &place.home).to("read the repository")?,
@@ -79,7 +80,7 @@ impl Layout {
             return Err(too_wide(&site.project));
         }
         site.searched.push(site.project.clone());
- site.searched.extend(site.main_work_tree());
+        site.searched.extend(site.main_work_tree());
         if !boundary.is_dry_run {
             site.open_project()?;
             site.open_listed(&boundary.settings.write)?;
@@ -185,7 +186,9 @@ impl Layout {
             kept.extend(files.login.map(|file| (file, false)));
         }
         for (paths, zone) in [(scratch, Zone::Scratch), (kept, Zone::Writable)] {
-            for (path, create) in paths.into_iter().filter(|(path, create)| *create || path.exists()) {
+            for (path, create) in
+                paths.into_iter().filter(|(path, create)| *create || path.exists())
+            {
                 let trail = Trail::of(&path);
                 let is_wide = Path::new(&self.place.home).starts_with(&trail.real)
                     || self.private.contains(&trail.real);
@@ -210,14 +213,23 @@ impl Layout {
         let program = env::current_exe().to("find this program")?;
         let command = job.command.first().and_then(|word| {
             let found = word.to_str().filter(|name| !name.contains('/'));
-            fs::canonicalize(found.and_then(|name| self.machine.find(name)).unwrap_or(word.into())).ok()
+            fs::canonicalize(found.and_then(|name| self.machine.find(name)).unwrap_or(word.into()))
+                .ok()
         });
         let needed = [self.project.clone(), self.place.home.clone().into(), program];
         let on_path = self.machine.vars.get("PATH").into_iter().flat_map(env::split_paths);
- for path in needed.into_iter().chain(command).chain(on_path).chain(self.zones.keys().cloned()) {
-            let is_in_private = |own: &&Path| self.private.iter().any(|all| own.parent() == Some(all));
-            let top = path.ancestors().find(is_in_private).filter(|top| top.file_name().is_some() && !top.is_symlink());
-            self.neighbours.extend(top.filter(|top| top.exists() || self.zones.contains_key(*top)).map(Into::into));
+        for path in
+            needed.into_iter().chain(command).chain(on_path).chain(self.zones.keys().cloned())
+        {
+            let is_in_private =
+                |own: &&Path| self.private.iter().any(|all| own.parent() == Some(all));
+            let top = path
+                .ancestors()
+                .find(is_in_private)
+                .filter(|top| top.file_name().is_some() && !top.is_symlink());
+            self.neighbours.extend(
+                top.filter(|top| top.exists() || self.zones.contains_key(*top)).map(Into::into),
+            );
         }
         Ok(())
     }

@@ -2,6 +2,9 @@
 
 use crate::UNKNOWN;
 
+/// The folders for temporary files, on Linux and on macOS.
+pub const TEMPORARY: [&str; 5] = ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/var/folders"];
+
 /// Makes `path` absolute against `base`, and removes `.`, `..` and repeated slashes.
 ///
 /// A path that starts with [`UNKNOWN`] may be absolute already, so `base` is not put before it,

@@ -1,6 +1,6 @@
 //! Database clients: finds the statements, for `seamgate-inline` to read.
 
-use seamgate_effects::{Step, WriteMode};
+use seamgate_effects::{Step, WriteMode, path};
 use seamgate_inline::{Dialect, query};
 
 use crate::call::Launch;
@@ -28,6 +28,17 @@ pub fn sql(call: &mut Launch) {
     run(call, Dialect::Sql, &[]);
 }
 
+/// A project or a home inside a temporary folder is still somebody's work.
+fn is_temporary(call: &Launch, file: &str) -> bool {
+    let place = call.context.place();
+    let holds =
+        |folder: &str, own: &str| path::within(folder, own).is_some_and(|rest| !rest.is_empty());
+    path::TEMPORARY.into_iter().any(|folder| {
+        let is_kept = |own: &String| holds(folder, own) && holds(own, file);
+        holds(folder, file) && !is_kept(&place.root) && !is_kept(&place.home)
+    })
+}
+
 /// sqlite3 and duckdb, whose database is a file.
 pub fn embedded(call: &mut Launch) {
     let args = call.args;
@@ -35,7 +46,7 @@ pub fn embedded(call: &mut Launch) {
     let file = file.strip_prefix("file:").and_then(|uri| uri.split('?').next()).unwrap_or(file);
     run(call, Dialect::Sql, args.after(1));
     let mentions = |word: &str| args.words.iter().any(|text| text.to_lowercase().contains(word));
-    let is_scratch = file == ":memory:" || call.absolute(file).starts_with("/tmp/");
+    let is_scratch = file == ":memory:" || is_temporary(call, &call.absolute(file));
     let is_hazard = |step: &Step| matches!(step, Step::Hazard { .. });
     if (is_scratch || args.has("-readonly")) && !mentions("attach") && !mentions(".open") {
         call.steps.retain(|step| !is_hazard(step));

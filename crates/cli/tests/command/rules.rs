@@ -371,3 +371,14 @@ fn a_domain_rule_holds_for_every_spelling_of_its_host() {
         ",
     );
 }
+
+#[test]
+fn a_database_is_scratch_in_a_temporary_folder_but_not_in_a_project_there() {
+    let mut site = Site::new();
+    let folder = tempfile::tempdir_in("/tmp").unwrap();
+    site.project = folder.path().canonicalize().unwrap();
+    site.git(&["init", "-q"]);
+    site.write("app.db", "rows");
+    assert_eq!(site.check("sqlite3 app.db 'drop table t'")["decision"], "ask");
+    assert!(site.check("sqlite3 /var/tmp/a.db 'drop table t'")["rule"].is_null());
+}

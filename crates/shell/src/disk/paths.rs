@@ -9,7 +9,6 @@ use crate::state::{Descriptor, State};
 
 const SINKS: &str = "null zero full";
 const TERMINALS: &str = "tty console random urandom";
-const TEMPORARY_FOLDERS: &str = "/tmp /var/tmp /dev/shm /private/tmp /var/folders";
 
 pub struct Location {
     /// Absolute and normalised.
@@ -89,7 +88,7 @@ impl Shell<'_> {
         let is_inside = |folder: &str| {
             path::within(folder, known).is_some_and(|rest| !rest.is_empty() || known.ends_with('/'))
         };
-        let is_temporary = TEMPORARY_FOLDERS.split(' ').any(is_inside)
+        let is_temporary = path::TEMPORARY.into_iter().any(is_inside)
             || self
                 .facts
                 .variable("TMPDIR")

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use seamgate_effects::Place;
+use seamgate_effects::path::TEMPORARY;
 
 use crate::files::real_path;
 use crate::git::Repos;
-
-const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /// All paths are real.
 pub struct Zones {

@@ -10,8 +10,6 @@ use serde_json::{Value, json};
 use super::{Asking, Machine, Question};
 
 const CAUSE: &str = "the caller sent no facts about its files";
-/// Nothing in these is anybody's work.
-const SCRATCH: [&str; 3] = ["/tmp", "/var/tmp", "/dev"];
 
 pub(crate) struct Blind;
 
@@ -80,7 +78,8 @@ pub(crate) fn assume_the_worst(effects: &mut Vec<Effect>, policy: &Policy, actio
             _ => continue,
         };
         let holds = |folder: &str| path::within(folder, target).is_some();
-        let is_scratch = SCRATCH.into_iter().any(holds) && (root == "/" || !holds(root));
+        let is_scratch = (holds("/dev") || path::TEMPORARY.into_iter().any(holds))
+            && (root == "/" || !holds(root));
         if is_known(target) && !is_scratch {
             effect.stakes.push(Stake::Files { path: target.clone(), spared: vec![], named: true });
         }
