@@ -31,10 +31,16 @@ pub fn report(options: Options) -> Result<Report, Error> {
     let rules = boundary.rules.iter().enumerate();
     let credentials = rules.clone().filter(|(_, rule)| rule.id.starts_with("credentials/"));
     let files: BTreeSet<&PathBuf> = credentials.flat_map(|(at, _)| closed(at)).collect();
-    let is_readable = |path: &&PathBuf| rustix::fs::access(*path, rustix::fs::Access::READ_OK).is_ok();
+    let is_readable =
+        |path: &&PathBuf| rustix::fs::access(*path, rustix::fs::Access::READ_OK).is_ok();
     let secrets = env::vars_os().filter(|(name, value)| variables::is_secret(name, value));
-    let secrets: BTreeSet<String> = secrets.map(|(name, _)| name.to_string_lossy().into_owned()).collect();
-    let gaps = [(restrict::can_refuse_sockets(), OLD_SOCKETS), (restrict::can_confine_signals(), OLD_SIGNALS), (is_local, crate::services::LOCAL_ONLY)];
+    let secrets: BTreeSet<String> =
+        secrets.map(|(name, _)| name.to_string_lossy().into_owned()).collect();
+    let gaps = [
+        (restrict::can_refuse_sockets(), OLD_SOCKETS),
+        (restrict::can_confine_signals(), OLD_SIGNALS),
+        (is_local, crate::services::LOCAL_ONLY),
+    ];
     let obstacle = bubblewrap::probe(&site).and_then(|()| plan::Plan::new(&survey)).err();
     let mut rules: Vec<_> = rules.map(|(at, rule)| on_rule(rule, closed(at), &survey)).collect();
     // The trusted and the present text of a changed policy share most rules.
@@ -43,7 +49,11 @@ pub fn report(options: Options) -> Result<Report, Error> {
     Ok(Report {
         obstacle: obstacle.map(|error| error.to_string()),
         weaknesses: gaps.into_iter().filter(|gap| !gap.0).map(|gap| gap.1.to_owned()).collect(),
-        credential_files: files.into_iter().filter(is_readable).map(|path| name(path, &site)).collect(),
+        credential_files: files
+            .into_iter()
+            .filter(is_readable)
+            .map(|path| name(path, &site))
+            .collect(),
         credential_variables: secrets.into_iter().collect(),
         rules,
     })
@@ -65,23 +75,35 @@ fn on_rule(rule: &Fenced, closed: &BTreeSet<PathBuf>, survey: &Survey) -> RuleRe
         said.push("not searched for in other projects".into());
     }
     let is_open_ended = |part: &String| part.contains(['*', '?', '[']);
-    if rule.level != Level::Pack && (hides || globs.any(|glob| glob.parts.iter().any(is_open_ended))) {
+    if rule.level != Level::Pack
+        && (hides || globs.any(|glob| glob.parts.iter().any(is_open_ended)))
+    {
         said.push("a match that is made after the start is only filtered".into());
     }
     let tracked: Vec<_> = closed.iter().filter(|path| hides && is_tracked(path, survey)).collect();
     if !tracked.is_empty() {
-        said.push(format!("git tracks {}, so its content can be read from the repository", listed(tracked.iter().copied(), survey.site)));
+        said.push(format!(
+            "git tracks {}, so its content can be read from the repository",
+            listed(tracked.iter().copied(), survey.site)
+        ));
     }
-    let frozen = rule.fences.iter().filter(|fence| fence.guard == Guard::Freeze && rule.level != Level::Pack);
+    let frozen = rule
+        .fences
+        .iter()
+        .filter(|fence| fence.guard == Guard::Freeze && rule.level != Level::Pack);
     let mut names = frozen.flat_map(|fence| &fence.globs).flat_map(|glob| &glob.parts);
     let can_be_added_to = names.any(|part| part != "**" && is_open_ended(part));
-    let holds = match (said.is_empty(), rule.filtered.is_empty() && tracked.is_empty() && !can_be_added_to) {
-        (true, _) => Holds::Filtered,
-        (false, true) => Holds::Contained,
-        (false, false) => Holds::Partly,
-    };
+    let holds =
+        match (said.is_empty(), rule.filtered.is_empty() && tracked.is_empty() && !can_be_added_to)
+        {
+            (true, _) => Holds::Filtered,
+            (false, true) => Holds::Contained,
+            (false, false) => Holds::Partly,
+        };
     let lead = if holds == Holds::Filtered { "" } else { "the rest is filtered: " };
-    said.extend((!rule.filtered.is_empty()).then(|| format!("{lead}{}", rule.filtered.join(", and "))));
+    said.extend(
+        (!rule.filtered.is_empty()).then(|| format!("{lead}{}", rule.filtered.join(", and "))),
+    );
     RuleReport { rule: rule.id.clone(), level: rule.level, holds, why: said.join("; ") }
 }
 

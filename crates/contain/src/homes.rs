@@ -24,7 +24,14 @@ const CACHES: [(&str, &str, Option<&str>); 12] = [
 ];
 
 /// What was typed at a prompt, which often includes a password.
-pub const HISTORIES: [&str; 6] = [".bash_history", ".zsh_history", ".local/share/fish/fish_history", ".python_history", ".psql_history", ".mysql_history"];
+pub const HISTORIES: [&str; 6] = [
+    ".bash_history",
+    ".zsh_history",
+    ".local/share/fish/fish_history",
+    ".python_history",
+    ".psql_history",
+    ".mysql_history",
+];
 
 /// Folders that need a scratch layer, and whether each is to be created if it is missing.
 pub fn caches(machine: &Machine) -> impl Iterator<Item = (PathBuf, bool)> {
@@ -59,10 +66,14 @@ pub fn host_files(machine: &Machine, agent: Agent) -> HostFiles {
             Some(".credentials.json"),
             &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
         ),
-        Agent::Codex => {
-            (&["sessions", "history.jsonl"], Some("auth.json"), &["OPENAI_API_KEY", "CODEX_API_KEY"])
+        Agent::Codex => (
+            &["sessions", "history.jsonl"],
+            Some("auth.json"),
+            &["OPENAI_API_KEY", "CODEX_API_KEY"],
+        ),
+        Agent::Gemini => {
+            (&["tmp"], Some("oauth_creds.json"), &["GEMINI_API_KEY", "GOOGLE_API_KEY"])
         }
-        Agent::Gemini => (&["tmp"], Some("oauth_creds.json"), &["GEMINI_API_KEY", "GOOGLE_API_KEY"]),
         Agent::Copilot => (&["session-state"], None, &["COPILOT_GITHUB_TOKEN"]),
         Agent::Cursor => (&["chats"], None, &["CURSOR_API_KEY"]),
         Agent::OpenCode => {

@@ -8,28 +8,31 @@
 mod error;
 mod report;
 
-macro_rules! on_linux {
-    ($($item:item)*) => { $(#[cfg(target_os = "linux")] $item)* };
-}
+#[cfg(target_os = "linux")]
+mod examine;
+#[cfg(target_os = "linux")]
+mod homes;
+#[cfg(target_os = "linux")]
+mod memo;
+#[cfg(target_os = "linux")]
+mod plan;
+#[cfg(target_os = "linux")]
+mod reserve;
+#[cfg(target_os = "linux")]
+mod sandbox;
+#[cfg(target_os = "linux")]
+mod services;
+#[cfg(target_os = "linux")]
+mod site;
+#[cfg(target_os = "linux")]
+mod supervisor;
+#[cfg(target_os = "linux")]
+mod survey;
+#[cfg(target_os = "linux")]
+mod variables;
 
-on_linux! {
-    mod examine;
-    mod homes;
-    mod memo;
-    mod plan;
-    mod reserve;
-    mod sandbox;
-    mod services;
-    mod site;
-    mod supervisor;
-    mod survey;
-    mod variables;
-
-    pub use examine::report;
-    pub use sandbox::init::init;
-    pub use supervisor::run;
-}
-
+#[cfg(target_os = "linux")]
+pub use self::{examine::report, sandbox::init::init, supervisor::run};
 pub use error::Error;
 pub use report::{Holds, Report, RuleReport};
 

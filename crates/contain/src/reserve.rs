@@ -84,7 +84,8 @@ impl Placeholders {
     pub fn claim(site: &Layout, names: &BTreeMap<PathBuf, Reservation>) -> Result<Self> {
         let mut own = Self { paths: names.clone(), locks: BTreeMap::new() };
         let is_made = |folder: &&Path| {
-            !site.zones.contains_key(*folder) && folder.symlink_metadata().ok().is_none_or(|own| is_marked(&own))
+            !site.zones.contains_key(*folder)
+                && folder.symlink_metadata().ok().is_none_or(|own| is_marked(&own))
         };
         let made: BTreeSet<&Path> =
             names.keys().flat_map(|path| path.ancestors().skip(1).take_while(is_made)).collect();
@@ -92,14 +93,13 @@ impl Placeholders {
         let folders: BTreeSet<&Path> = own.paths.keys().filter_map(|path| path.parent()).collect();
         for folder in folders {
             let file = memo::file(&site.state, "lock", folder);
-            let lock = OpenOptions::new().append(true).create(true).open(&file).at("open", &file)?;
+            let lock =
+                OpenOptions::new().append(true).create(true).open(&file).at("open", &file)?;
             lock.lock_shared().at("lock", &file)?;
             own.locks.insert(folder.into(), lock);
         }
         Ok(own)
     }
-
-    
 
     pub fn locks(&self) -> impl Iterator<Item = &File> {
         self.locks.values()
@@ -107,7 +107,8 @@ impl Placeholders {
 
     /// Creates those that are missing; with `only_folders`, just what `git clean` would remove.
     pub fn create(&self, only_folders: bool) -> Result {
-        let wanted = self.paths.iter().filter(|(_, kind)| !only_folders || **kind == Reservation::Folder);
+        let wanted =
+            self.paths.iter().filter(|(_, kind)| !only_folders || **kind == Reservation::Folder);
         for (path, kind) in wanted.filter(|(path, _)| path.symlink_metadata().is_err()) {
             match kind.create(path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
@@ -123,13 +124,15 @@ impl Placeholders {
     pub fn remove(&self) -> Vec<File> {
         let mut removed_folders = Vec::new();
         self.locks().for_each(|lock| drop(lock.unlock()));
-        let is_last = |folder: &Path| self.locks.get(folder).is_some_and(|own| own.try_lock().is_ok());
+        let is_last =
+            |folder: &Path| self.locks.get(folder).is_some_and(|own| own.try_lock().is_ok());
         for path in self.paths.keys().rev().filter(|path| path.parent().is_some_and(is_last)) {
             let Some(about) = path.symlink_metadata().ok().filter(is_marked) else { continue };
             let removed = match about.is_dir() {
                 true => {
- removed_folders.extend(File::open(path));
- fs::remove_dir(path).is_ok() }
+                    removed_folders.extend(File::open(path));
+                    fs::remove_dir(path).is_ok()
+                }
                 false => about.len() <= MAX_TEXT_BYTES && fs::remove_file(path).is_ok(),
             };
             // Someone has put it to use.
@@ -138,6 +141,6 @@ impl Placeholders {
             }
         }
         self.locks().for_each(|lock| drop(lock.unlock()));
- removed_folders
-}
+        removed_folders
+    }
 }

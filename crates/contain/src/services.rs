@@ -1,10 +1,10 @@
 //! What the sandbox can reach: the gate, the proxy and the broker.
 
+use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
-use std::io;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -15,8 +15,8 @@ use seamgate_policy::Boundary;
 use tokio::sync::oneshot;
 
 use crate::error::{Context, Result};
-use crate::sandbox::{PROXY_PORT, signals};
 use crate::sandbox::channel::MAX_PORTS;
+use crate::sandbox::{PROXY_PORT, signals};
 use crate::{Job, site};
 
 /// Binding a lower port takes a capability, and nothing inside has one.
@@ -32,7 +32,7 @@ pub const LOCAL_ONLY: &str = "the sandbox is drawn from this machine's policy fi
 pub struct Services {
     gate: Arc<Gate>,
     pub egress: Egress,
-    
+
     /// What the person should know before the command starts.
     pub notices: Vec<String>,
     actor: Option<String>,
@@ -43,8 +43,10 @@ impl Services {
     pub fn new(options: Options, job: &Job) -> Result<(Self, Boundary)> {
         let local = Arc::new(Gate::new(Options { server: None, ..options.clone() }));
         let (boundary, notice) = local.boundary(true)?;
-        let notice = notice.into_iter().chain(options.server.is_some().then(|| LOCAL_ONLY.to_owned()));
- let gate = if options.server.is_some() { Arc::new(Gate::new(options)) } else { local.clone() };
+        let notice =
+            notice.into_iter().chain(options.server.is_some().then(|| LOCAL_ONLY.to_owned()));
+        let gate =
+            if options.server.is_some() { Arc::new(Gate::new(options)) } else { local.clone() };
         let first_word = || job.command.first().map(|word| word.to_string_lossy().into_owned());
         let host = site::hosts(job).first().map(|host| host.name().to_owned());
         let session = Session {
@@ -55,7 +57,7 @@ impl Services {
         };
         let egress = Egress::new(gate.clone(), session)?;
         let notices = notice.chain(egress.warnings().to_vec()).collect();
-        
+
         Ok((Self { gate, egress, notices, actor: job.actor.clone() }, boundary))
     }
 
@@ -79,7 +81,8 @@ impl Services {
     fn serve(self, socket: UnixListener, ports: Vec<TcpListener>) -> Result<Serving> {
         let start = || -> io::Result<Serving> {
             let mut runtime = tokio::runtime::Builder::new_current_thread();
-            let runtime = runtime.enable_io().enable_time().thread_stack_size(STACK_BYTES).build()?;
+            let runtime =
+                runtime.enable_io().enable_time().thread_stack_size(STACK_BYTES).build()?;
             let entered = runtime.enter();
             socket.set_nonblocking(true)?;
             let socket = tokio::net::UnixListener::from_std(socket)?;
@@ -93,7 +96,7 @@ impl Services {
             let (stop, stopped) = oneshot::channel();
             let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
                 signals::unblock_here();
- runtime.block_on(async {
+                runtime.block_on(async {
                     drop(stopped.await);
                     drop(tokio::time::timeout(GRACE, idle).await);
                 });

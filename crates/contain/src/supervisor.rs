@@ -44,14 +44,17 @@ pub fn run(options: Options, job: &Job, tell: &dyn Fn(&str)) -> std::result::Res
         let handles = handles.ok_or_else(|| Error::new(bubblewrap::FAILED))?;
         services.notices.iter().for_each(|notice| tell(notice));
         // Until here, a signal ends a long search as it would any program.
- let signals = signals::intercept()?;
- let session = Session { survey: &survey, boundary: &boundary, channel: &channel, signals: &signals };
+        let signals = signals::intercept()?;
+        let session =
+            Session { survey: &survey, boundary: &boundary, channel: &channel, signals: &signals };
         let end = session.run(job, services, handles)?;
         set_aside(&survey::planted(&survey, &boundary), tell);
         Ok(end)
     });
     drop((bwrap.kill(), bwrap.wait()));
- if has_terminal { terminal::take_back(); }
+    if has_terminal {
+        terminal::take_back();
+    }
     Ok(match end? {
         News::Exited(code) => code,
         News::Killed(signal) | News::Stopped(signal) => signals::die_like(signal),
@@ -93,14 +96,26 @@ impl Session<'_> {
         let mut desk = Desk::new(services, gate, ports)?;
         let mut janitor = start_janitor(&process, &mounts, &placeholders)?;
         let covers_sockets = !restrict::can_refuse_sockets();
-        let watch = Watch { site, plan: &plan, placeholders: &placeholders, mounts, root, changes, covers_sockets };
+        let watch = Watch {
+            site,
+            plan: &plan,
+            placeholders: &placeholders,
+            mounts,
+            root,
+            changes,
+            covers_sockets,
+        };
         let end = self.attend(&task, watch, &mut desk);
         let _ = pidfd_send_signal(&process, rustix::process::Signal::KILL);
         desk.close();
         end_run(match &end {
             Ok(News::Exited(0)) => None,
-            Ok(News::Exited(code) | News::Failed(code, _)) => Some(format!("it exited with {code}")),
-            Ok(News::Killed(signal) | News::Stopped(signal)) => Some(format!("it got signal {signal}")),
+            Ok(News::Exited(code) | News::Failed(code, _)) => {
+                Some(format!("it exited with {code}"))
+            }
+            Ok(News::Killed(signal) | News::Stopped(signal)) => {
+                Some(format!("it got signal {signal}"))
+            }
             Err(error) => Some(error.to_string()),
         });
         janitor.outcome().and(end)
@@ -108,12 +123,28 @@ impl Session<'_> {
 
     fn task(&self, job: &Job, plan: &Plan, services: &Services) -> Task {
         let site = self.survey.site;
-        let mut variables = variables::inside(site, &self.boundary.settings, plan, services.egress.hidden_variables());
-        variables.extend(services.variables().into_iter().map(|(name, value)| (name.into(), value.into())));
-        let open = plan.covers.iter().filter(|(_, own)| matches!(own, Cover::Writable | Cover::Scratch | Cover::Spared));
+        let mut variables = variables::inside(
+            site,
+            &self.boundary.settings,
+            plan,
+            services.egress.hidden_variables(),
+        );
+        variables.extend(
+            services.variables().into_iter().map(|(name, value)| (name.into(), value.into())),
+        );
+        let open = plan
+            .covers
+            .iter()
+            .filter(|(_, own)| matches!(own, Cover::Writable | Cover::Scratch | Cover::Spared));
         let open = open.map(|(path, _)| path).chain(&site.private).map(Into::into);
         let writable = open.chain(["/dev".into(), "/proc".into()]).collect();
-        Task { takes_terminal: terminal::is_for_shell(&job.command) && terminal::is_ours(), command: job.command.clone(), variables, cwd: site.place.cwd.clone().into(), writable }
+        Task {
+            takes_terminal: terminal::is_for_shell(&job.command) && terminal::is_ours(),
+            command: job.command.clone(),
+            variables,
+            cwd: site.place.cwd.clone().into(),
+            writable,
+        }
     }
 
     /// Completes the sandbox, and starts the command only then.
@@ -136,7 +167,9 @@ impl Session<'_> {
             if has_caller {
                 desk.open()?;
             }
-            for (signal, _) in signals::waiting(self.signals).filter(|own| own.0 != Signal::SIGCHLD as i32) {
+            for (signal, _) in
+                signals::waiting(self.signals).filter(|own| own.0 != Signal::SIGCHLD as i32)
+            {
                 // If this fails, the channel is about to say why.
                 drop(self.channel.send(&signal));
             }
@@ -154,13 +187,19 @@ impl Watch<'_> {
     /// The kernel drops a cover when a program outside replaces the file, as editors do.
     fn mend(&self) -> Result {
         self.placeholders.create(true)?;
-        let sockets = if self.covers_sockets { sockets::bound(self.site)? } else { BTreeSet::new() };
-        let planned = self.plan.covers.iter().filter(|(_, own)| !matches!(own, Cover::Writable | Cover::Scratch));
+        let sockets =
+            if self.covers_sockets { sockets::bound(self.site)? } else { BTreeSet::new() };
+        let planned = self
+            .plan
+            .covers
+            .iter()
+            .filter(|(_, own)| !matches!(own, Cover::Writable | Cover::Scratch));
         let all = planned.chain(sockets.iter().map(|path| (path, &Cover::Hidden(None))));
         let mut lost: Vec<(&Path, &Cover)> = Vec::new();
         for (path, cover) in all {
             // A folder that is frozen anew takes its mounts along, read-only.
-            let is_in_lost = *cover == Cover::Spared && lost.iter().any(|(own, _)| path.starts_with(own));
+            let is_in_lost =
+                *cover == Cover::Spared && lost.iter().any(|(own, _)| path.starts_with(own));
             if is_in_lost || mounts::is_bare(&self.root, path) {
                 lost.push((path, cover));
             }
@@ -171,8 +210,13 @@ impl Watch<'_> {
 
 /// Starts the process that removes the placeholders, even if the supervisor has been killed. It is
 /// also the last to hold the mounts, so that nobody waits while the kernel takes them down.
-fn start_janitor(process: &OwnedFd, mounts: &OwnedFd, placeholders: &Placeholders) -> Result<Helper> {
-    let keep: Vec<_> = placeholders.locks().map(AsFd::as_fd).chain([process.as_fd(), mounts.as_fd()]).collect();
+fn start_janitor(
+    process: &OwnedFd,
+    mounts: &OwnedFd,
+    placeholders: &Placeholders,
+) -> Result<Helper> {
+    let keep: Vec<_> =
+        placeholders.locks().map(AsFd::as_fd).chain([process.as_fd(), mounts.as_fd()]).collect();
     Helper::start(&keep, || {
         rustix::process::setsid().to("leave the job")?;
         while signals::ready([(process.as_fd(), PollFlags::IN)], None) == [false] {}
@@ -189,6 +233,9 @@ fn set_aside(planted: &[PathBuf], tell: &dyn Fn(&str)) {
             Some(Ok(free)) => format!("It is now {}", free.display()),
             _ => "It could not be moved".to_owned(),
         };
-        tell(&format!("{} appeared during the run, and a host would obey it. {outcome}.", path.display()));
+        tell(&format!(
+            "{} appeared during the run, and a host would obey it. {outcome}.",
+            path.display()
+        ));
     }
 }

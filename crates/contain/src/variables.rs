@@ -44,24 +44,35 @@ pub fn is_secret(name: &OsStr, value: &OsStr) -> bool {
 }
 
 /// This process's variables, less the secret ones and `withheld`, with the sandbox's own.
-pub fn inside(site: &Layout, settings: &ContainSettings, plan: &Plan, withheld: &[String]) -> Variables {
+pub fn inside(
+    site: &Layout,
+    settings: &ContainSettings,
+    plan: &Plan,
+    withheld: &[String],
+) -> Variables {
     let keys = site.hosts.iter().flat_map(|&agent| homes::host_files(&site.machine, agent).keys);
     let keys: Vec<&str> = keys.copied().collect();
     let passes = |(name, value): &(OsString, OsString)| {
         let text = &*name.to_string_lossy();
         !OUTSIDE.contains(&text)
             && !withheld.iter().any(|own| own == text)
-            && settings.passes(text).unwrap_or_else(|| keys.contains(&text) || !is_secret(name, value))
+            && settings
+                .passes(text)
+                .unwrap_or_else(|| keys.contains(&text) || !is_secret(name, value))
     };
     let mut variables: Variables = env::vars_os().filter(passes).collect();
     for name in ["TMPDIR", "TMP", "TEMP"] {
-        let is_private = |folder: &&mut OsString| site.private.iter().any(|own| own == Path::new(folder));
+        let is_private =
+            |folder: &&mut OsString| site.private.iter().any(|own| own == Path::new(folder));
         if let Some(folder) = variables.get_mut(OsStr::new(name)).filter(|own| !is_private(own)) {
             *folder = "/tmp".into();
         }
     }
     add_git_settings(&mut variables, &plan.git_settings);
-    let own = [("SEAMGATE_SERVER", format!("unix:{GATE_SOCKET}")), ("SEAMGATE_HOME", PRIVATE_STATE.into())];
+    let own = [
+        ("SEAMGATE_SERVER", format!("unix:{GATE_SOCKET}")),
+        ("SEAMGATE_HOME", PRIVATE_STATE.into()),
+    ];
     variables.extend(own.map(|(name, value)| (name.into(), value.into())));
     variables.extend(plan.variables.iter().map(|(name, value)| (name.into(), value.into())));
     variables
@@ -69,14 +80,16 @@ pub fn inside(site: &Layout, settings: &ContainSettings, plan: &Plan, withheld: 
 
 /// Numbers them anew, since git refuses to run if one has been removed.
 fn add_git_settings(variables: &mut Variables, added: &[(String, String)]) {
-    let names = |at: usize| ["KEY", "VALUE"].map(|part| OsString::from(format!("GIT_CONFIG_{part}_{at}")));
+    let names =
+        |at: usize| ["KEY", "VALUE"].map(|part| OsString::from(format!("GIT_CONFIG_{part}_{at}")));
     let count = variables.remove(OsStr::new("GIT_CONFIG_COUNT"));
     let count = count.and_then(|own| own.to_str()?.parse().ok()).unwrap_or(0).min(variables.len());
     let inherited = (0..count).filter_map(|at| {
         let [key, value] = names(at).map(|name| variables.remove(&name));
         Some([key?, value?])
     });
-    let settings: Vec<_> = inherited.chain(added.iter().map(|(key, value)| [key.into(), value.into()])).collect();
+    let settings: Vec<_> =
+        inherited.chain(added.iter().map(|(key, value)| [key.into(), value.into()])).collect();
     if !settings.is_empty() {
         variables.insert("GIT_CONFIG_COUNT".into(), settings.len().to_string().into());
     }

@@ -24,7 +24,8 @@ type Entry = (Vec<u8>, u32, u32);
 
 pub(super) fn add(plan: &mut Plan, survey: &Survey, checkout: &Checkout) -> Result {
     let top = Path::new(&checkout.top);
-    let in_tree = plan.covers.iter().filter_map(|(path, cover)| Some((path.strip_prefix(top).ok()?, cover)));
+    let in_tree =
+        plan.covers.iter().filter_map(|(path, cover)| Some((path.strip_prefix(top).ok()?, cover)));
     let (mut ignored, mut hidden) = (Vec::new(), Vec::new());
     for (path, cover) in in_tree.filter(|(path, _)| !path.starts_with(".git")) {
         let is_reserved = plan.reserved.contains_key(&top.join(path));
@@ -33,7 +34,6 @@ pub(super) fn add(plan: &mut Plan, survey: &Survey, checkout: &Checkout) -> Resu
             hidden.extend((!is_reserved).then(|| path.to_owned()));
         }
     }
-    
 
     let folder = PathBuf::from(format!("git-{}", plan.git_settings.len()));
     let mut attributes = Vec::new();
@@ -45,7 +45,9 @@ pub(super) fn add(plan: &mut Plan, survey: &Survey, checkout: &Checkout) -> Resu
         }
         // With the size that git remembers, it compares contents instead of assuming a change.
         let content = match mode {
-            SYMBOLIC_LINK => Content::Link(fs::read_link(top.join(name)).unwrap_or("absent".into())),
+            SYMBOLIC_LINK => {
+                Content::Link(fs::read_link(top.join(name)).unwrap_or("absent".into()))
+            }
             SUBMODULE => continue,
             _ => Content::Blank { size, mode: mode & 0o555, is_sparse: name != hidden[cover] },
         };
@@ -64,14 +66,19 @@ pub(super) fn add(plan: &mut Plan, survey: &Survey, checkout: &Checkout) -> Resu
         staged.display()
     );
     let users = checkout.user_files().to("read git's configuration")?;
-    let shown = |file: String| Some(crate::site::real(file.as_ref())).filter(|own| !survey.is_hidden(own) && own.is_file());
-    let [own_ignored, own_attributes] = users.map(|file| shown(file).and_then(|own| fs::read(own).ok()).unwrap_or_default());
+    let shown = |file: String| {
+        Some(crate::site::real(file.as_ref())).filter(|own| !survey.is_hidden(own) && own.is_file())
+    };
+    let [own_ignored, own_attributes] =
+        users.map(|file| shown(file).and_then(|own| fs::read(own).ok()).unwrap_or_default());
     let files = [
         ("config", config.into_bytes()),
         ("ignore", [own_ignored, ignored].concat()),
         ("attributes", [own_attributes, attributes].concat()),
     ];
-    plan.staged.extend(files.map(|(name, text)| Staged { name: folder.join(name), content: Content::Text(text) }));
+    plan.staged.extend(
+        files.map(|(name, text)| Staged { name: folder.join(name), content: Content::Text(text) }),
+    );
     let git_folder = String::from_utf8_lossy(&pattern(&checkout.git.as_bytes()[1..])).into_owned();
     let include = staged.join("config").to_string_lossy().into_owned();
     plan.git_settings.push((format!("includeIf.gitdir:{git_folder}.path"), include));
@@ -83,7 +90,13 @@ pub(super) fn add(plan: &mut Plan, survey: &Survey, checkout: &Checkout) -> Resu
 fn tracked(state: &Path, checkout: &Checkout, paths: &[PathBuf]) -> Result<Vec<(usize, Entry)>> {
     let index = fs::metadata(Path::new(&checkout.git).join("index"));
     let Some(index) = index.ok().filter(|_| !paths.is_empty()) else { return Ok(Vec::new()) };
-    let (file, question) = (memo::file(state, "tracked", &checkout.git), (Stamp::of(&index), paths.iter().map(|own| own.as_os_str().as_bytes()).collect::<Vec<_>>().join(&0)));
+    let (file, question) = (
+        memo::file(state, "tracked", &checkout.git),
+        (
+            Stamp::of(&index),
+            paths.iter().map(|own| own.as_os_str().as_bytes()).collect::<Vec<_>>().join(&0),
+        ),
+    );
     match fs::read(&file).ok().and_then(|bytes| memo::decode::<((Stamp, Vec<u8>), _)>(&bytes)) {
         Some((asked, answer)) if asked == question => return Ok(answer),
         _ => {}

@@ -18,7 +18,8 @@ const MAX_COVERS: usize = 30_000;
 
 /// Files that are reserved in most projects, and a text for each that means nothing. A dead link in
 /// their place would break whatever copies the project.
-const STAND_INS: [(&str, &str); 2] = [("seamgate.yaml", ""), (".mcp.json", "{\"mcpServers\": {}}\n")];
+const STAND_INS: [(&str, &str); 2] =
+    [("seamgate.yaml", ""), (".mcp.json", "{\"mcpServers\": {}}\n")];
 
 /// What is mounted on a path.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,7 +47,11 @@ pub struct Staged {
 pub enum Content {
     Text(Vec<u8>),
     /// Nothing but line ends, or else zeros, which take no memory.
-    Blank { size: u32, is_sparse: bool, mode: u32 },
+    Blank {
+        size: u32,
+        is_sparse: bool,
+        mode: u32,
+    },
     Link(PathBuf),
 }
 
@@ -71,7 +76,10 @@ impl Plan {
     pub fn new(survey: &Survey) -> Result<Self> {
         let site = survey.site;
         if survey.is_hidden(site.place.cwd.as_ref()) {
-            return Err(Error::new(format!("the policy hides the working folder, {}", site.place.cwd)));
+            return Err(Error::new(format!(
+                "the policy hides the working folder, {}",
+                site.place.cwd
+            )));
         }
         let mut plan = Self::default();
         plan.lay_zones(survey);
@@ -115,14 +123,20 @@ impl Plan {
             }
         }
         let spared = survey.frozen.values().flatten().filter(|path| survey.is_open(path));
-        for path in spared.filter(|path| !path.is_symlink() && !survey.reserved.contains_key(*path)) {
+        for path in spared.filter(|path| !path.is_symlink() && !survey.reserved.contains_key(*path))
+        {
             self.covers.entry(path.clone()).or_insert(Cover::Spared);
         }
     }
 
     fn reserve(&mut self, survey: &Survey) {
-        self.staged.extend(STAND_INS.map(|(name, text)| Staged { name: name.into(), content: Content::Text(text.into()) }));
- let mut folders = BTreeSet::new();
+        self.staged.extend(
+            STAND_INS.map(|(name, text)| Staged {
+                name: name.into(),
+                content: Content::Text(text.into()),
+            }),
+        );
+        let mut folders = BTreeSet::new();
         for (path, kind) in survey.reserved.iter().filter(|(path, _)| survey.is_open(path)) {
             if is_beneath(path, &folders) {
                 continue;
@@ -132,10 +146,14 @@ impl Plan {
                 self.covers.extend(obstacle.map(|own| (own.into(), Cover::Frozen)));
                 continue;
             }
-            let cover = if matches!(kind, Reservation::Text(_)) { Cover::Frozen } else { Cover::Absent };
+            let cover =
+                if matches!(kind, Reservation::Text(_)) { Cover::Frozen } else { Cover::Absent };
             let stand_in = STAND_INS.iter().find(|(name, _)| path.ends_with(name));
-            self.covers.insert(path.clone(), stand_in.map_or(cover, |(name, _)| Cover::Hidden(Some(name.into()))));
- // `git clean` spares a folder for an ignored folder in it, but not for a socket.
+            self.covers.insert(
+                path.clone(),
+                stand_in.map_or(cover, |(name, _)| Cover::Hidden(Some(name.into()))),
+            );
+            // `git clean` spares a folder for an ignored folder in it, but not for a socket.
             let is_alone = *kind == Reservation::File && !path.parent().is_some_and(Path::exists);
             self.reserved.insert(path.clone(), if is_alone { Reservation::Folder } else { *kind });
             folders.insert(path.clone());
@@ -146,7 +164,9 @@ impl Plan {
         let (site, machine) = (survey.site, &survey.site.machine);
         for &agent in &site.hosts {
             if agent == Agent::OpenCode {
-                site.starts().iter().for_each(|start| self.soften(&start.join(".opencode"), survey));
+                site.starts()
+                    .iter()
+                    .for_each(|start| self.soften(&start.join(".opencode"), survey));
             }
             let folder = real(&machine.folder(agent));
             if site.zone(&folder) != Zone::Scratch {
@@ -168,7 +188,7 @@ impl Plan {
 
     /// OpenCode does not start unless it can write its folder in the project.
     fn soften(&mut self, folder: &Path, survey: &Survey) {
-        if matches!(self.covers.get(folder), Some(Cover::Frozen | Cover::Absent))  {
+        if matches!(self.covers.get(folder), Some(Cover::Frozen | Cover::Absent)) {
             self.covers.insert(folder.into(), Cover::Scratch);
             self.covers.retain(|path, cover| *cover != Cover::Spared || !path.starts_with(folder));
             let frozen = survey.frozen.keys().filter(|path| path.parent() == Some(folder));
@@ -183,7 +203,9 @@ impl Plan {
         for path in covered.chain(survey.pinned.iter().map(PathBuf::as_path)) {
             if let Some((root, Zone::Writable)) = site.zone_root(path) {
                 let between = path.ancestors().take_while(|folder| *folder != root);
-                self.pins.extend(between.filter(|own| !self.covers.contains_key(*own)).map(Path::to_owned));
+                self.pins.extend(
+                    between.filter(|own| !self.covers.contains_key(*own)).map(Path::to_owned),
+                );
             }
         }
     }

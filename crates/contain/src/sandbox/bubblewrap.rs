@@ -46,7 +46,9 @@ pub fn start(site: &Layout, ports: &[u16]) -> Result<(Child, Channel)> {
     fcntl_setfd(&inside, FdFlags::empty()).to("pass a socket on")?;
     bwrap.args(["--tmpfs", "/dev/shm", "--tmpfs", STAGE, "--as-pid-1", "--"]);
     bwrap.arg(env::current_exe().to("find this program")?);
-    bwrap.args([crate::INIT, &inside.as_raw_fd().to_string()]).args(ports.iter().map(u16::to_string));
+    bwrap
+        .args([crate::INIT, &inside.as_raw_fd().to_string()])
+        .args(ports.iter().map(u16::to_string));
     Ok((bwrap.spawn().to("start bubblewrap")?, Channel(outside)))
 }
 
@@ -56,7 +58,10 @@ pub fn probe(site: &Layout) -> Result {
     bwrap.arg("--").arg(env::current_exe().to("find this program")?).arg("--version");
     let run = bwrap.stdin(Stdio::null()).output().to("start bubblewrap")?;
     let said = String::from_utf8_lossy(&run.stderr);
-    run.status.success().then_some(()).ok_or_else(|| Error::new(format!("{FAILED} ({})", said.trim())))
+    run.status
+        .success()
+        .then_some(())
+        .ok_or_else(|| Error::new(format!("{FAILED} ({})", said.trim())))
 }
 
 fn command(site: &Layout) -> Result<Command> {
@@ -66,7 +71,13 @@ fn command(site: &Layout) -> Result<Command> {
     let mut bwrap = Command::new(program(site).ok_or_else(|| Error::new(MISSING))?);
     // The command's variables go over the channel, so no process inside ever held the others.
     bwrap.env_clear().env("HOME", &site.place.home);
-    bwrap.args(["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]);
+    bwrap.args([
+        "--unshare-user",
+        "--unshare-pid",
+        "--unshare-net",
+        "--unshare-ipc",
+        "--unshare-uts",
+    ]);
     bwrap.args(["--unshare-cgroup-try", "--die-with-parent", "--cap-drop", "ALL", "--chdir", "/"]);
     bwrap.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
     // Root owns the kernel's settings there, and needs no capability to change them.
@@ -78,10 +89,12 @@ fn command(site: &Layout) -> Result<Command> {
 
 /// The first on `PATH` that no agent in a sandbox here could have written.
 fn program(site: &Layout) -> Option<PathBuf> {
-    let folders = env::split_paths(site.machine.vars.get("PATH").map_or("/usr/bin", String::as_str));
+    let folders =
+        env::split_paths(site.machine.vars.get("PATH").map_or("/usr/bin", String::as_str));
     let is_safe = |file: &PathBuf| {
         let Trail { real, links, .. } = Trail::of(file);
-        let is_open = |own: &PathBuf| own.starts_with(&site.project) || site.zone(own) == Zone::Writable;
+        let is_open =
+            |own: &PathBuf| own.starts_with(&site.project) || site.zone(own) == Zone::Writable;
         !links.iter().chain([&real]).any(is_open)
     };
     let files = folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join("bwrap"));

@@ -92,7 +92,10 @@ impl Channel {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(HANDLES))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let flags = RecvFlags::CMSG_CLOEXEC;
-        rustix::io::retry_on_intr(|| recvmsg(&self.0, &mut [IoSliceMut::new(&mut [0])], &mut control, flags)).ok()?;
+        rustix::io::retry_on_intr(|| {
+            recvmsg(&self.0, &mut [IoSliceMut::new(&mut [0])], &mut control, flags)
+        })
+        .ok()?;
         let RecvAncillaryMessage::ScmRights(mut all) = control.drain().next()? else { return None };
         Some(Handles {
             process: all.next()?,

@@ -29,13 +29,17 @@ const NOT_RUNNABLE: u8 = 126;
 /// Runs the supervisor's command. The arguments are the descriptor that leads there, and the ports
 /// to listen at.
 pub fn init(arguments: &[OsString]) -> Result<(), Error> {
-    let numbers: Option<Vec<u16>> = arguments.iter().map(|own| own.to_str()?.parse().ok()).collect();
+    let numbers: Option<Vec<u16>> =
+        arguments.iter().map(|own| own.to_str()?.parse().ok()).collect();
     let Some([descriptor, ports @ ..]) = numbers.as_deref().filter(|_| getpid().is_init()) else {
         return Err(Error::new("only `seamgate contain` starts this"));
     };
-    let channel = Channel(sys::take_inherited((*descriptor).into()).to("reach the supervisor")?.into());
+    let channel =
+        Channel(sys::take_inherited((*descriptor).into()).to("reach the supervisor")?.into());
     let signals = signals::intercept()?;
-    channel.send_handles(handles(ports).to("open the sandbox's sockets")?).to("reach the supervisor")?;
+    channel
+        .send_handles(handles(ports).to("open the sandbox's sockets")?)
+        .to("reach the supervisor")?;
     // Nothing inside may trace this process or take its descriptors.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).to("refuse tracing")?;
     restrict::seccomp().to("filter system calls")?;
@@ -68,14 +72,15 @@ fn start(task: &Task) -> Result<Pid, (u8, Error)> {
     let (program, arguments) =
         task.command.split_first().ok_or_else(|| refused(Error::new("there is no command")))?;
     if task.takes_terminal {
- terminal::take().to("take the terminal").map_err(refused)?;
-}
-let mut command = Command::new(program);
+        terminal::take().to("take the terminal").map_err(refused)?;
+    }
+    let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(&task.variables);
     let child = sys::unblocking_signals(&mut command).spawn();
     let is_missing = child.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
     let child = child.at("run", program.as_ref());
-    let child = child.map_err(|error| (if is_missing { NOT_FOUND } else { NOT_RUNNABLE }, error))?;
+    let child =
+        child.map_err(|error| (if is_missing { NOT_FOUND } else { NOT_RUNNABLE }, error))?;
     Ok(Pid::from_raw(child.id().cast_signed()))
 }
 

@@ -39,7 +39,8 @@ pub fn build(mounts: &OwnedFd, plan: &Plan) -> Result<Helper> {
         // A mount point cannot be moved or removed, even if its mount is out of sight. Out of sight
         // is better, since files cannot be renamed from one mount to another.
         for path in plan.pins.iter().rev() {
-            unless_gone(open(path).and_then(|target| hide(&target, EMPTY_FILE.as_ref()))).at("pin", path)?;
+            unless_gone(open(path).and_then(|target| hide(&target, EMPTY_FILE.as_ref())))
+                .at("pin", path)?;
         }
         for (number, (path, cover)) in plan.covers.iter().enumerate() {
             match cover {
@@ -57,7 +58,8 @@ pub fn build(mounts: &OwnedFd, plan: &Plan) -> Result<Helper> {
 
 /// Mounts `covers` in a sandbox that is running.
 pub fn mend(mounts: &OwnedFd, covers: &[(&Path, &Cover)]) -> Result {
-    let task = || covers.iter().try_for_each(|(path, cover)| apply(path, cover).at("protect", path));
+    let task =
+        || covers.iter().try_for_each(|(path, cover)| apply(path, cover).at("protect", path));
     within(mounts, task).map(Helper::reap)
 }
 
@@ -94,9 +96,10 @@ fn stage(plan: &Plan) -> io::Result<()> {
             Content::Text(text) => fs::write(path, text)?,
             Content::Link(target) => symlink(target, path)?,
             Content::Blank { size, mode, is_sparse } => {
-                let mut file = OpenOptions::new().write(true).create_new(true).mode(*mode).open(path)?;
+                let mut file =
+                    OpenOptions::new().write(true).create_new(true).mode(*mode).open(path)?;
                 let filled = if *is_sparse { 0 } else { MAX_BLANK_BYTES.min(*size) };
- file.write_all(&vec![b'\n'; filled as usize])?;
+                file.write_all(&vec![b'\n'; filled as usize])?;
                 file.set_len((*size).into())?;
             }
         }
@@ -115,7 +118,9 @@ fn apply(path: &Path, cover: &Cover) -> io::Result<()> {
             let tree = copy(&target)?;
             match sys::set_read_only(&tree, false) {
                 // It is read-only outside too.
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => attach(&tree, &target),
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                    attach(&tree, &target)
+                }
                 opened => opened.and_then(|()| attach(&tree, &target)),
             }
         }
@@ -133,7 +138,10 @@ fn lay_scratch(folder: &Path, number: usize, plan: &Plan) -> io::Result<()> {
             fs::copy(from, seed)?;
         }
     }
-    let absent = plan.covers.iter().filter(|(path, cover)| **cover == Cover::Absent && path.parent() == Some(folder));
+    let absent = plan
+        .covers
+        .iter()
+        .filter(|(path, cover)| **cover == Cover::Absent && path.parent() == Some(folder));
     absent.filter_map(|(path, _)| own(path)).try_for_each(|path| fs::write(path, ""))?;
     // The options' syntax has no room for every name.
     rustix::process::fchdir(open(folder)?)?;
@@ -168,7 +176,11 @@ fn is_folder(target: &OwnedFd) -> io::Result<bool> {
 /// A mount of `source` with all beneath it, not yet attached.
 fn copy(source: impl AsFd) -> io::Result<OwnedFd> {
     let whole = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::AT_RECURSIVE;
-    Ok(open_tree(source, c"", whole | OpenTreeFlags::AT_EMPTY_PATH | OpenTreeFlags::OPEN_TREE_CLOEXEC)?)
+    Ok(open_tree(
+        source,
+        c"",
+        whole | OpenTreeFlags::AT_EMPTY_PATH | OpenTreeFlags::OPEN_TREE_CLOEXEC,
+    )?)
 }
 
 fn read_only(source: impl AsFd) -> io::Result<OwnedFd> {
@@ -183,5 +195,6 @@ fn attach(tree: &OwnedFd, target: &OwnedFd) -> io::Result<()> {
 
 /// What has been removed since the survey needs no cover.
 fn unless_gone(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    result
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

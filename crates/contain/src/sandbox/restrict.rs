@@ -53,7 +53,8 @@ pub fn landlock(writable: &[OsString]) -> Result<(), RulesetError> {
     for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
         let kind = fstat(stream).map(|about| FileType::from_raw_mode(about.st_mode));
         if kind.is_ok_and(|kind| kind != FileType::Socket)
-            && fcntl_getfl(stream).is_ok_and(|flags| flags.intersects(OFlags::WRONLY | OFlags::RDWR))
+            && fcntl_getfl(stream)
+                .is_ok_and(|flags| flags.intersects(OFlags::WRONLY | OFlags::RDWR))
         {
             let rule = PathBeneath::new(stream, AccessFs::WriteFile | AccessFs::Truncate);
             drop((&mut rules).add_rule(rule));
@@ -65,12 +66,19 @@ pub fn landlock(writable: &[OsString]) -> Result<(), RulesetError> {
 /// Has the calls that lead out of the sandbox fail as if the kernel lacked them.
 pub fn seccomp() -> Result<(), Box<dyn Error>> {
     let when = |argument, test, value| {
-        SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value)?])
+        SeccompRule::new(vec![SeccompCondition::new(
+            argument,
+            SeccompCmpArgLen::Dword,
+            test,
+            value,
+        )?])
     };
     let new_user = libc::CLONE_NEWUSER as u64;
     let makes_namespace = vec![when(0, SeccompCmpOp::MaskedEq(new_user), new_user)?];
-    let types_into_terminal =
-        vec![when(1, SeccompCmpOp::Eq, libc::TIOCSTI as _)?, when(1, SeccompCmpOp::Eq, libc::TIOCLINUX as _)?];
+    let types_into_terminal = vec![
+        when(1, SeccompCmpOp::Eq, libc::TIOCSTI as _)?,
+        when(1, SeccompCmpOp::Eq, libc::TIOCLINUX as _)?,
+    ];
     let mut rules = BTreeMap::from([
         (libc::SYS_ioctl, types_into_terminal.clone()),
         // In a user namespace of its own, a process could drop the mounts that pin folders.
@@ -91,6 +99,11 @@ pub fn seccomp() -> Result<(), Box<dyn Error>> {
         rules.extend(twins.map(|(call, rules)| (call | X32, rules)));
     }
     let missing = SeccompAction::Errno(libc::ENOSYS as u32);
-    let filter = SeccompFilter::new(rules, SeccompAction::Allow, missing, std::env::consts::ARCH.try_into()?)?;
+    let filter = SeccompFilter::new(
+        rules,
+        SeccompAction::Allow,
+        missing,
+        std::env::consts::ARCH.try_into()?,
+    )?;
     Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
 }

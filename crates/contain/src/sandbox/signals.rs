@@ -30,7 +30,8 @@ pub fn blocking<T>(start: impl FnOnce() -> Result<T>) -> Result<T> {
 pub fn intercept() -> Result<SignalFd> {
     let signals = passed_on();
     signals.thread_block().to("block signals")?;
-    SignalFd::with_flags(&signals, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC).to("read signals")
+    SignalFd::with_flags(&signals, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)
+        .to("read signals")
 }
 
 /// For a thread that starts programs, which would inherit what it blocks. The main thread still
@@ -47,7 +48,10 @@ pub fn waiting(signals: &SignalFd) -> impl Iterator<Item = (i32, u32)> {
 }
 
 /// Waits for one of `sources`, and says which are ready.
-pub fn ready<const N: usize>(sources: [(BorrowedFd<'_>, PollFlags); N], patience: Option<&Timespec>) -> [bool; N] {
+pub fn ready<const N: usize>(
+    sources: [(BorrowedFd<'_>, PollFlags); N],
+    patience: Option<&Timespec>,
+) -> [bool; N] {
     let mut sources = sources.map(|(source, flags)| PollFd::from_borrowed_fd(source, flags));
     // If it is interrupted, none is ready.
     let _ = poll(&mut sources, patience);
@@ -59,8 +63,8 @@ pub fn stop_like(number: i32) {
     if let Ok(signal) = Signal::try_from(number) {
         let only = SigSet::from(signal);
         sys::restore_default(signal);
- let _ = raise(signal).and(only.thread_unblock()).and(only.thread_block());
- sys::hand_to_main_thread(signal);
+        let _ = raise(signal).and(only.thread_unblock()).and(only.thread_block());
+        sys::hand_to_main_thread(signal);
     }
 }
 

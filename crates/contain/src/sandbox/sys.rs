@@ -29,7 +29,14 @@ pub fn set_read_only(mount: impl AsFd, read_only: bool) -> io::Result<()> {
     let (mount, flags) = (mount.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | depth);
     // SAFETY: the kernel only reads through the pointers, which outlive the call.
     let result = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, mount, c"".as_ptr(), flags, &change, size_of_val(&change))
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            mount,
+            c"".as_ptr(),
+            flags,
+            &change,
+            size_of_val(&change),
+        )
     };
     checked(result).map(drop)
 }
@@ -45,7 +52,8 @@ pub fn is_recent_enough() -> bool {
 pub fn owner_of(namespace: impl AsFd) -> io::Result<OwnedFd> {
     // SAFETY: the request takes no argument, and gives a new descriptor.
     unsafe {
-        let owner = checked(libc::ioctl(namespace.as_fd().as_raw_fd(), libc::NS_GET_USERNS).into())?;
+        let owner =
+            checked(libc::ioctl(namespace.as_fd().as_raw_fd(), libc::NS_GET_USERNS).into())?;
         Ok(OwnedFd::from_raw_fd(owner as RawFd))
     }
 }
@@ -102,7 +110,9 @@ impl Helper {
     pub fn start<T>(keep: &[BorrowedFd<'_>], task: impl FnOnce() -> Result<T>) -> Result<Self> {
         let (outcome, mut report) = io::pipe().to("make a pipe")?;
         // SAFETY: the C library keeps its allocator usable in the child, which never returns.
-        if let ForkResult::Parent { child } = unsafe { nix::unistd::fork() }.to("start a process")? {
+        if let ForkResult::Parent { child } =
+            unsafe { nix::unistd::fork() }.to("start a process")?
+        {
             return Ok(Self { process: child, outcome });
         }
         let kept = keep.iter().map(AsRawFd::as_raw_fd).chain([report.as_raw_fd()]);
@@ -116,7 +126,8 @@ impl Helper {
             next = number.saturating_add(1);
         }
         let outcome = catch_unwind(AssertUnwindSafe(task));
- let text = match &outcome { Ok(Ok(_)) => "+".to_owned(),
+        let text = match &outcome {
+            Ok(Ok(_)) => "+".to_owned(),
             Ok(Err(error)) => error.to_string(),
             Err(_) => String::new(),
         };

@@ -11,7 +11,8 @@ use std::path::Path;
 use rustix::process::{Pid, getpid, setpgid, test_kill_process_group};
 use rustix::termios::{tcgetpgrp, tcsetpgrp};
 
-const SHELLS: [&str; 10] = ["sh", "ash", "bash", "dash", "zsh", "ksh", "mksh", "csh", "tcsh", "fish"];
+const SHELLS: [&str; 10] =
+    ["sh", "ash", "bash", "dash", "zsh", "ksh", "mksh", "csh", "tcsh", "fish"];
 
 /// Whether this process's job has the terminal.
 pub fn is_ours() -> bool {

@@ -19,7 +19,8 @@ impl Survey<'_> {
 
     pub(super) fn guard_nested_repository(&mut self, dot_git: &Path) -> Result {
         let is_own = |top: &Path| self.site.checkout.as_ref().is_some_and(|own| *top == *own.top);
-        let top = dot_git.parent().filter(|top| self.site.zone(top) == Zone::Writable && !is_own(top));
+        let top =
+            dot_git.parent().filter(|top| self.site.zone(top) == Zone::Writable && !is_own(top));
         let Some(top) = top else { return Ok(()) };
         match top.to_str().map(|top| Checkout::around(top, &self.site.place.home)) {
             Some(Ok(Some(checkout))) if *top == *checkout.top && checkout.controls().is_ok() => {
@@ -40,7 +41,9 @@ impl Survey<'_> {
         }
         self.guard_git_folder(checkout.common.as_ref());
         let (files, hooks) = checkout.controls().to("read git's configuration")?;
-        let may_be_open = |file: &&String| self.site.zone(file.as_ref()) == Zone::Writable || Path::new(file).is_symlink();
+        let may_be_open = |file: &&String| {
+            self.site.zone(file.as_ref()) == Zone::Writable || Path::new(file).is_symlink()
+        };
         for file in files.iter().filter(may_be_open).collect::<Vec<_>>() {
             self.keep(file.as_ref(), Reservation::Text(""));
         }
@@ -62,15 +65,19 @@ impl Survey<'_> {
         self.keep(&folder.join("hooks"), Reservation::Folder);
         // This file would send git elsewhere for both. The placeholder sends it here.
         self.keep(&folder.join("commondir"), Reservation::Text(".\n"));
-        let config = Some(folder.join("config")).filter(|own| own.is_file()).and_then(|own| fs::read(own).ok());
- let config = config.unwrap_or_default().to_ascii_lowercase();
+        let config = Some(folder.join("config"))
+            .filter(|own| own.is_file())
+            .and_then(|own| fs::read(own).ok());
+        let config = config.unwrap_or_default().to_ascii_lowercase();
         let has_own_configs = String::from_utf8_lossy(&config).contains("worktreeconfig");
         let worktrees = folders_in(&folder.join("worktrees"));
         for worktree in &worktrees {
             self.freeze(&worktree.join("commondir"));
             self.freeze(&worktree.join("gitdir"));
         }
-        for own in worktrees.iter().map(PathBuf::as_path).chain([folder]).filter(|_| has_own_configs) {
+        for own in
+            worktrees.iter().map(PathBuf::as_path).chain([folder]).filter(|_| has_own_configs)
+        {
             self.keep(&own.join("config.worktree"), Reservation::Text(""));
         }
         // A submodule's name can have slashes.

@@ -65,7 +65,12 @@ impl<'a> Survey<'a> {
         let parts = vec!["**".into(), ".git".into()];
         let repositories = Glob { base: "/".into(), parts, any_case: false, names_folder: false };
         // Tools look for files such as `.env` in every folder above their own.
-        let above: Vec<&Path> = site.project.ancestors().skip(1).filter(|own| site.shows(own) && **own != *site.place.home).collect();
+        let above: Vec<&Path> = site
+            .project
+            .ancestors()
+            .skip(1)
+            .filter(|own| site.shows(own) && **own != *site.place.home)
+            .collect();
         let mut search = Search::new(site);
         for (owner, (_, rule, fence)) in fences.iter().enumerate() {
             for glob in &fence.globs {
@@ -96,7 +101,9 @@ impl<'a> Survey<'a> {
             survey.hide(folder);
         }
         secrets.iter().for_each(|file| survey.hide(file.as_ref()));
- crate::homes::HISTORIES.iter().for_each(|file| survey.hide(&Path::new(&site.place.home).join(file)));
+        crate::homes::HISTORIES
+            .iter()
+            .for_each(|file| survey.hide(&Path::new(&site.place.home).join(file)));
         survey.guard_own_repository()?;
         survey.keep_names(boundary)?;
         survey.follow_hard_links()?;
@@ -106,13 +113,16 @@ impl<'a> Survey<'a> {
     /// Closes what `fence` names at `path`, and says whether there was anything.
     fn apply(&mut self, rule: &Fenced, fence: &Fence, path: &Path) -> Result<bool> {
         let own = match path.symlink_metadata() {
-            Err(error) if error.kind() == ErrorKind::InvalidFilename => Err(error).at("protect", path)?,
+            Err(error) if error.kind() == ErrorKind::InvalidFilename => {
+                Err(error).at("protect", path)?
+            }
             Err(_) => return Ok(false),
             Ok(own) => own,
         };
         let about = if own.is_symlink() { path.metadata().unwrap_or(own) } else { own };
         let (text, place) = (path.to_string_lossy(), &self.site.place);
-        if !fence.names(&text, about.is_dir(), place) || fence.spares(&text, about.is_dir(), place) {
+        if !fence.names(&text, about.is_dir(), place) || fence.spares(&text, about.is_dir(), place)
+        {
             return Ok(false);
         }
         let trail = Trail::of(path);
@@ -125,18 +135,21 @@ impl<'a> Survey<'a> {
         match fence.guard {
             Guard::Pin => self.pinned.extend(trail.links.into_iter().chain([trail.real])),
             // No sandbox will start, so there is no need to look into it.
-            Guard::Hide if !fence.has_exceptions() && Path::new(&place.cwd).starts_with(&trail.real) => {
+            Guard::Hide
+                if !fence.has_exceptions() && Path::new(&place.cwd).starts_with(&trail.real) =>
+            {
                 self.hidden.insert(trail.real);
             }
             Guard::Hide => {
- let parts = self.divide(fence, path)?;
+                let parts = self.divide(fence, path)?;
                 self.pinned.extend(trail.links);
                 parts.covered.iter().for_each(|part| self.hide(part));
                 return Ok(!parts.covered.is_empty());
             }
             Guard::Freeze if about.is_dir() && fence.has_exceptions() && matters => {
                 let spared = self.divide(fence, path)?.spared.into_iter();
-                let real = spared.filter_map(|own| Some(trail.real.join(own.strip_prefix(path).ok()?)));
+                let real =
+                    spared.filter_map(|own| Some(trail.real.join(own.strip_prefix(path).ok()?)));
                 self.freeze_around(path, real.collect());
             }
             // The system's folders hold thousands of links, and none is to the project.
@@ -152,7 +165,9 @@ impl<'a> Survey<'a> {
     fn divide(&mut self, fence: &Fence, path: &Path) -> Result<Parts> {
         let whole = || Parts { covered: vec![path.into()], spared: Vec::new() };
         let entries = match fs::read_dir(path) {
-            Err(error) if is_absent(&error) || error.kind() == ErrorKind::PermissionDenied => return Ok(whole()),
+            Err(error) if is_absent(&error) || error.kind() == ErrorKind::PermissionDenied => {
+                return Ok(whole());
+            }
             entries => entries.at("list", path)?,
         };
         let (mut parts, mut linked) = (Parts::default(), Vec::new());
@@ -197,8 +212,11 @@ impl<'a> Survey<'a> {
         // A hook is often a link to a script in the project.
         let entries = about.is_dir().then(|| fs::read_dir(&real).ok()).flatten();
         for entry in entries.into_iter().flatten().flatten() {
-            match entry.metadata() { _ if spared.contains(&entry.path()) => {}
-                Ok(about) if about.is_symlink() && entry.path().is_file() => self.freeze(&entry.path()),
+            match entry.metadata() {
+                _ if spared.contains(&entry.path()) => {}
+                Ok(about) if about.is_symlink() && entry.path().is_file() => {
+                    self.freeze(&entry.path())
+                }
                 Ok(about) => self.note_links(Guard::Freeze, &entry.path(), &about),
                 Err(_) => {}
             }
@@ -261,8 +279,6 @@ struct Parts {
 pub fn is_beneath(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
     !paths.is_empty() && path.ancestors().any(|folder| paths.contains(folder))
 }
-
-
 
 /// Whether a link in a hidden folder leads to data, and not to a program such as `python3`.
 fn is_private_file(link: &Path) -> bool {

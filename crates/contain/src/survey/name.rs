@@ -22,7 +22,8 @@ impl Name {
         let is_fixed = |byte: &u8| byte.is_ascii() && !SPECIAL.contains(&char::from(*byte));
         let start = glob.bytes().take_while(is_fixed).count();
         // After a backslash, a letter can stand for another character.
-        let end = if glob.contains('\\') { 0 } else { glob.bytes().rev().take_while(is_fixed).count() };
+        let end =
+            if glob.contains('\\') { 0 } else { glob.bytes().rev().take_while(is_fixed).count() };
         Self { glob, any_case, fixed: (start, end) }
     }
 
@@ -36,7 +37,9 @@ impl Name {
             let text = String::from_utf8_lossy(name);
             // A pattern's accents are composed, and a file's may not be.
             let mut spellings = [composed(&text), text.clone()].into_iter();
-            spellings.any(|own| glob_match(glob, if self.any_case { own.to_lowercase() } else { own.into() }))
+            spellings.any(|own| {
+                glob_match(glob, if self.any_case { own.to_lowercase() } else { own.into() })
+            })
         }
     }
 }

@@ -49,14 +49,18 @@ impl Survey<'_> {
                 let is_kept_elsewhere = rule.level == Level::Pack
                     && path.starts_with(&site.project)
                     && (rule.id != "self/policy-file" || path.ends_with("seamgate.yml"));
-                let has_dot = path.file_name().is_some_and(|own| own.as_encoded_bytes().contains(&b'.'));
+                let has_dot =
+                    path.file_name().is_some_and(|own| own.as_encoded_bytes().contains(&b'.'));
                 let is_folder = glob.names_folder || rule.level == Level::Pack && !has_dot;
                 if !is_kept_elsewhere
                     && site.zone(&path) == Zone::Writable
                     && !fence.spares(&path.to_string_lossy(), is_folder, place)
                     && path.metadata().is_err()
                 {
-                    self.keep(&path, if is_folder { Reservation::Folder } else { Reservation::File });
+                    self.keep(
+                        &path,
+                        if is_folder { Reservation::Folder } else { Reservation::File },
+                    );
                 }
             }
         }
@@ -74,8 +78,6 @@ impl Survey<'_> {
         }
     }
 }
-
-
 
 fn spelled_out(glob: &Glob, floats: bool, site: &Layout) -> Option<PathBuf> {
     let base = if super::roams(glob) { &site.project } else { Path::new(&glob.base) };
@@ -97,10 +99,12 @@ pub fn planted(survey: &Survey, boundary: &Boundary) -> Vec<PathBuf> {
         path.symlink_metadata().is_ok_and(|about| !is_placeholder(path, &about))
             && !survey.pinned.contains(path)
             && !is_beneath(path, &reserved)
-            && path.parent().map(crate::site::real).zip(path.file_name()).is_some_and(|(folder, name)| {
-                let real = folder.join(name);
-                survey.is_open(&real) && !survey.pinned.contains(&real)
-            })
+            && path.parent().map(crate::site::real).zip(path.file_name()).is_some_and(
+                |(folder, name)| {
+                    let real = folder.join(name);
+                    survey.is_open(&real) && !survey.pinned.contains(&real)
+                },
+            )
     };
     paths.into_iter().filter(is_new).collect()
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::{fs, io};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use seamgate_policy::Glob;
 
@@ -67,7 +67,10 @@ impl<'a> Search<'a> {
     /// Tries a glob that starts with `**` in `folder` alone.
     pub fn add_at(&mut self, owner: usize, glob: &'a Glob, folder: &Path) {
         if let Some(parts) = glob.parts.get(1..).filter(|parts| !parts.is_empty()) {
-            self.step(folder, Quest { owner, parts, any_case: glob.any_case, enters_packages: true });
+            self.step(
+                folder,
+                Quest { owner, parts, any_case: glob.any_case, enters_packages: true },
+            );
         }
     }
 
@@ -90,7 +93,9 @@ impl<'a> Search<'a> {
 
     /// The names in `folder` that may match `part`.
     fn names_in(&mut self, folder: &Path, part: &str, any_case: bool) -> Vec<OsString> {
-        let only = literal(part).filter(|name| name.is_ascii() && !(any_case && folder.starts_with(&self.site.project)));
+        let only = literal(part).filter(|name| {
+            name.is_ascii() && !(any_case && folder.starts_with(&self.site.project))
+        });
         match only.map(OsString::from) {
             Some(only) => {
                 let listed = self.listings.get(folder.as_os_str()).and_then(Option::as_ref);
@@ -106,7 +111,8 @@ impl<'a> Search<'a> {
 
     fn list(&mut self, folder: &Path) -> Option<&BTreeSet<OsString>> {
         let listing = self.listings.entry(folder.into()).or_insert_with(|| {
-            let names = fs::read_dir(folder).and_then(|all| all.map(|own| Ok(own?.file_name())).collect());
+            let names =
+                fs::read_dir(folder).and_then(|all| all.map(|own| Ok(own?.file_name())).collect());
             match names {
                 Err(error) if is_absent(&error) => Some(BTreeSet::new()),
                 names => names.inspect_err(|_| self.locked.push(folder.into())).ok(),
@@ -118,7 +124,8 @@ impl<'a> Search<'a> {
     /// Does the walks, and those that their results call for.
     pub fn finish(&mut self) -> Result {
         while let Some((top, quests)) = self.waiting.pop_first() {
-            let name = |quest: &Quest| quest.parts.first().map(|own| Name::new(own, quest.any_case));
+            let name =
+                |quest: &Quest| quest.parts.first().map(|own| Name::new(own, quest.any_case));
             let names: BTreeSet<Name> = quests.iter().filter_map(name).collect();
             let names = Vec::from_iter(names);
             let enters_packages = quests.iter().any(|quest| quest.enters_packages);
@@ -128,7 +135,9 @@ impl<'a> Search<'a> {
             let found = Walk { top: &top, wants: &wants, skips }.run(Some(&memo))?;
             self.locked.extend(found.locked);
             for quest in quests.iter().filter(|_| !found.entries.is_empty()) {
-                let (Some(name), Some(parts)) = (name(quest), quest.parts.get(1..)) else { continue };
+                let (Some(name), Some(parts)) = (name(quest), quest.parts.get(1..)) else {
+                    continue;
+                };
                 for entry in &found.entries {
                     if entry.file_name().is_some_and(|own| name.matches(own.as_bytes()))
                         && (quest.enters_packages || !is_packaged(entry, &top))

@@ -93,7 +93,9 @@ impl Walk<'_> {
             listed += pending.len();
             if listed > MAX_FOLDERS {
                 let top = self.top.display();
-                return Err(Error::new(format!("{top} holds over {MAX_FOLDERS} folders to search")));
+                return Err(Error::new(format!(
+                    "{top} holds over {MAX_FOLDERS} folders to search"
+                )));
             }
             let level = std::mem::take(&mut pending);
             for listing in spread(&top, &level, |top, path| self.list(top, device, path)) {
@@ -104,7 +106,11 @@ impl Walk<'_> {
                     }
                     Listing::Locked(path) => {
                         found.locked.push(self.absolute(&path));
-                        fresh.push(Folder { path: path.into(), stamp: None, wanted: Cow::default() });
+                        fresh.push(Folder {
+                            path: path.into(),
+                            stamp: None,
+                            wanted: Cow::default(),
+                        });
                     }
                     Listing::Gone => {}
                 }
@@ -149,12 +155,19 @@ impl Walk<'_> {
                 if matches!(entry.file_type(), FileType::Directory | FileType::Unknown)
                     && !self.skips.iter().any(|skipped| skipped.as_bytes() == name)
                 {
-                    inner.push(if path == b"." { name.to_vec() } else { [path, b"/", name].concat() });
+                    inner.push(if path == b"." {
+                        name.to_vec()
+                    } else {
+                        [path, b"/", name].concat()
+                    });
                 }
             }
             let is_exact = stat.st_dev == device || has_exact_stamps(&folder);
             let stamp = Some(stamp(&stat)).filter(|own| is_exact && is_settled(own, now));
-            Ok(Listing::Read(Folder { path: path.to_vec().into(), stamp, wanted: wanted.into() }, inner))
+            Ok(Listing::Read(
+                Folder { path: path.to_vec().into(), stamp, wanted: wanted.into() },
+                inner,
+            ))
         };
         match read() {
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(Listing::Gone),
@@ -179,7 +192,11 @@ fn has_exact_stamps(folder: &File) -> bool {
 }
 
 /// `work` on each item, in order, over the processor's cores.
-fn spread<T: Sync, U: Send>(top: &File, items: &[T], work: impl Fn(&File, &T) -> U + Sync) -> Vec<U> {
+fn spread<T: Sync, U: Send>(
+    top: &File,
+    items: &[T],
+    work: impl Fn(&File, &T) -> U + Sync,
+) -> Vec<U> {
     let next = AtomicUsize::new(0);
     let worker = |top: &File| {
         let turns = std::iter::from_fn(|| {
@@ -195,7 +212,8 @@ fn spread<T: Sync, U: Send>(top: &File, items: &[T], work: impl Fn(&File, &T) ->
         // Threads that share a descriptor contend for its count. One that cannot be started leaves
         // its share to the others.
         let spawn = |_| {
-            let own = File::from(openat(top, c".", OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?);
+            let own =
+                File::from(openat(top, c".", OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?);
             thread::Builder::new().spawn_scoped(scope, move || worker(&own)).ok()
         };
         let others: Vec<_> = (1..threads).filter_map(spawn).collect();
@@ -215,7 +233,10 @@ fn what_is_remembered_never_hides_a_change() {
     let walk = Walk { top: tree.path(), wants: &|name, _| name == b"key", skips: &[] };
     let found = |memo| walk.run(memo).map(|own| std::collections::BTreeSet::from_iter(own.entries));
     let (memo, mut random) = (state.path().join("memo"), fastrand::Rng::with_seed(8));
-    let mut place = || tree.path().join((0..random.usize(1..5)).map(|_| random.u8(..5).to_string()).collect::<PathBuf>());
+    let mut place = || {
+        tree.path()
+            .join((0..random.usize(1..5)).map(|_| random.u8(..5).to_string()).collect::<PathBuf>())
+    };
     for round in 0..30 {
         for change in 0..if round == 0 { 2000 } else { 12 } {
             let (one, other) = (place(), place());
