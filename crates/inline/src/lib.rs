@@ -13,6 +13,8 @@ mod wildcard;
 
 use seamgate_effects::{Opacity, Step};
 
+pub use query::sql_lexer;
+
 /// How deep brackets, blocks and calls may nest before code counts as unreadable.
 const MAX_DEPTH: usize = 100;
 

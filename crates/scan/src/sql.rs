@@ -1,5 +1,7 @@
 //! Whether SQL writes, as far as its text is known.
 
+use seamgate_inline::sql_lexer::{self, Kind, Reading};
+
 use crate::condition::Answer;
 use crate::model::HOLE;
 
@@ -14,41 +16,30 @@ fn is_one_of(word: &str, words: &str) -> bool {
     words.split(' ').any(|own| own.eq_ignore_ascii_case(word))
 }
 
-/// The words of `text` and its `;` and holes, less comments. Quoted text is an empty word.
-fn words(text: &str) -> Vec<&str> {
-    let (mut words, mut rest) = (Vec::new(), text);
-    while let Some(first) = rest.chars().next() {
-        let until = |skip: usize, end: &str| {
-            rest[skip..].find(end).map_or(rest.len(), |at| skip + at + end.len())
-        };
-        let length = match first {
-            '-' if rest.starts_with("--") => until(2, "\n"),
-            '/' if rest.starts_with("/*") => until(2, "*/"),
-            '\'' | '"' | '`' => {
-                words.push("");
-                until(1, &rest[..1])
+/// The words of `text` and its `;` and holes, less comments. Quoted text is an empty word, but for
+/// the block that `DO` runs.
+fn words(text: &str, runs_blocks: bool) -> Vec<&str> {
+    let (tokens, is_closed) = sql_lexer::tokens(text, Reading::Standard);
+    let mut found = Vec::new();
+    for token in tokens {
+        match token.kind {
+            Kind::Word => found.push(token.text),
+            Kind::Symbol if token.text.starts_with([';', HOLE, '{', '%']) => found.push(token.text),
+            Kind::Symbol => {}
+            Kind::Command => found.extend(["", ";"]),
+            Kind::Text if found.last().is_some_and(|last| is_one_of(last, "do")) && runs_blocks => {
+                found.extend(words(token.text, false));
             }
-            ';' | HOLE | '{' | '%' => {
-                words.push(&rest[..1]);
-                1
-            }
-            _ if first.is_alphanumeric() => {
-                let length = rest
-                    .find(|own: char| !own.is_alphanumeric() && own != '_')
-                    .unwrap_or(rest.len());
-                words.push(&rest[..length]);
-                length
-            }
-            _ => first.len_utf8(),
-        };
-        rest = &rest[length..];
+            Kind::Text | Kind::Quoted => found.push(""),
+        }
     }
-    words
+    found.extend((!is_closed).then_some(""));
+    found
 }
 
 /// `Yes` only if the text has the shape of a statement that writes; prose may start with "update".
 pub fn writes(text: &str, is_whole: bool) -> Answer {
-    let words = words(text);
+    let words = words(text, true);
     let statements = words.split(|word| *word == ";").filter(|own| !own.is_empty());
     // Empty text is what a statement is built onto.
     statements.map(|own| statement(own, is_whole)).max().unwrap_or(Answer::Maybe)
@@ -96,6 +87,8 @@ mod tests {
             ("SELECT 1; DROP TABLE t", Answer::Yes),
             ("update \"a b\" set x = 1", Answer::Yes),
             ("INSERT OR REPLACE INTO t VALUES (1)", Answer::Yes),
+            ("SELECT $a$ ; DROP TABLE t $a$, E'\\'; DROP TABLE t'", Answer::No),
+            ("DO $$ BEGIN PERFORM 1; DELETE FROM t; END $$", Answer::Yes),
             ("TRUNCATE orders", Answer::Yes),
             ("Update the readme", Answer::Maybe),
             ("CALL refund(1)", Answer::Maybe),

@@ -1,7 +1,7 @@
 //! Commands for databases.
 
 mod sql;
-mod sql_lexer;
+pub mod sql_lexer;
 
 use seamgate_effects::{Hazard, Opacity, Step};
 

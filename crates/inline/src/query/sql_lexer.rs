@@ -10,20 +10,25 @@ pub enum Reading {
     MySql,
 }
 
+/// What a token is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// A keyword, number or bare name.
     Word,
     /// A name in double quotes or backticks.
     Quoted,
+    /// Text in single quotes or dollar quotes.
     Text,
+    /// Any other character.
     Symbol,
     /// A line for the client itself, such as `.shell ls` or `\dt`.
     Command,
 }
 
+/// A piece of a statement.
 #[derive(Debug, Clone, Copy)]
 pub struct Token<'a> {
+    /// What it is.
     pub kind: Kind,
     /// Without its quotes.
     pub text: &'a str,
