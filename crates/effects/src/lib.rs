@@ -6,6 +6,7 @@
 
 mod effect;
 mod facts;
+pub mod glob;
 mod loss;
 pub mod path;
 mod run;

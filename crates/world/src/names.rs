@@ -3,6 +3,8 @@
 //! Each table is a list of words, so that it costs the program's start nothing. A word that
 //! starts or ends with `*` matches any name that ends or starts with the rest.
 
+use std::sync::LazyLock;
+
 /// Folders that a tool fills for itself, and refills.
 const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .pytype .pyre .hypothesis \
     .ipynb_checkpoints .cache .parcel-cache .sass-cache .turbo .nx .swc .vite .angular .next .nuxt \
@@ -79,14 +81,20 @@ pub enum FolderName {
 
 pub fn folder(name: &str) -> Option<FolderName> {
     use FolderName::*;
-    [
-        (CACHES, Cache),
-        (DEPENDENCIES, Dependencies),
-        (OUTPUT, Output),
-        (IGNORED_OUTPUT, IgnoredOutput),
-    ]
-    .into_iter()
-    .find_map(|(table, kind)| lists(table, name).then_some(kind))
+    // A walk asks about every folder, so the tables are split once.
+    static WORDS: LazyLock<Vec<(&str, FolderName)>> = LazyLock::new(|| {
+        let tables = [
+            (CACHES, Cache),
+            (DEPENDENCIES, Dependencies),
+            (OUTPUT, Output),
+            (IGNORED_OUTPUT, IgnoredOutput),
+        ];
+        tables
+            .into_iter()
+            .flat_map(|(table, kind)| table.split(' ').map(move |word| (word, kind)))
+            .collect()
+    });
+    WORDS.iter().find(|(word, _)| fits(word.as_bytes(), name.as_bytes())).map(|found| found.1)
 }
 
 pub fn holds_copies(name: &str) -> bool {
@@ -122,11 +130,14 @@ pub fn is_git_litter(name: &str) -> bool {
 }
 
 fn lists(table: &str, name: &str) -> bool {
-    let name = name.as_bytes();
-    table.as_bytes().split(|&byte| byte == b' ').any(|word| match word {
+    table.as_bytes().split(|&byte| byte == b' ').any(|word| fits(word, name.as_bytes()))
+}
+
+fn fits(word: &[u8], name: &[u8]) -> bool {
+    match word {
         [b'*', middle @ .., b'*'] => name.windows(middle.len()).any(|part| part == middle),
         [b'*', end @ ..] => name.ends_with(end),
         [start @ .., b'*'] => name.starts_with(start),
         _ => word == name,
-    })
+    }
 }

@@ -6,7 +6,7 @@ use seamgate::{Event, Fault, Host};
 use serde_json::{Value, json};
 
 use super::payload::{self, field};
-use super::{Answer, Order, with_notice};
+use super::{Answer, Order, tools, with_notice};
 use crate::config::Config;
 use crate::{Agent, switches};
 
@@ -33,6 +33,7 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
     }
     match event.tool.as_deref() {
         Some("Task") => event.tool = Some("Agent".into()),
+        Some("Grep") => tools::grep_shows(&mut event, "files_with_matches"),
         Some("Monitor") if event.args["command"].is_string() => event.tool = Some("Bash".into()),
         _ => {}
     }

@@ -83,7 +83,10 @@ fn translate(event: &mut Event) {
         "view" | "Read" => rename(event, "Read", &file),
         "create" | "Write" => rename(event, "Write", &write),
         "edit" | "str_replace_editor" | "Edit" => rename(event, "Edit", &edit),
-        "grep" | "rg" | "Grep" => rename(event, "Grep", &search),
+        "grep" | "rg" | "Grep" => {
+            rename(event, "Grep", &search);
+            tools::grep_shows(event, "files_with_matches");
+        }
         "glob" | "Glob" => rename(event, "Glob", &search),
         "web_fetch" | "WebFetch" => rename(event, "WebFetch", &[("url", "url")]),
         "web_search" => rename(event, "WebSearch", &[]),

@@ -4,7 +4,7 @@ use seamgate::{Event, Fault, Host, Seam};
 use serde_json::{Value, json};
 
 use super::payload::{self, field, text, unquoted};
-use super::tools::{self, CWD, imply, rename};
+use super::tools::{self, CWD, rename};
 use super::{Answer, Order, with_notice};
 use crate::Agent;
 
@@ -75,9 +75,7 @@ fn translate(event: &mut Event, tool: &str) {
         "StrReplace" => rename(event, "Edit", &file),
         "Grep" => {
             rename(event, "Grep", &search);
-            if event.args["output_mode"].is_null() {
-                imply(event, "output_mode", "content");
-            }
+            tools::grep_shows(event, "content");
         }
         "Task" => rename(event, "Agent", &[]),
         _ => {}

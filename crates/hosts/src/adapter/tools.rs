@@ -53,6 +53,13 @@ pub fn imply(event: &mut Event, name: &str, value: impl Into<Value>) {
     }
 }
 
+/// States what `Grep` shows under this host when the call does not say.
+pub fn grep_shows(event: &mut Event, mode: &str) {
+    if event.args["output_mode"].is_null() {
+        imply(event, "output_mode", mode);
+    }
+}
+
 /// The name of the shell at `path`.
 pub fn shell_name(path: &str) -> String {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase();

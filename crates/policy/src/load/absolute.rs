@@ -1,9 +1,10 @@
 //! Paths with one leading slash that plainly mean the machine's root, and not the project's.
 
+use seamgate_effects::glob::without_braces;
 use seamgate_effects::path;
 
 use super::Sources;
-use crate::pattern::{Pattern, Reach, without_braces};
+use crate::pattern::{Pattern, Reach};
 
 /// These are the machine's, whichever machine reads the policy.
 const MACHINE_FOLDERS: [&str; 11] =

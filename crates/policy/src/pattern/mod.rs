@@ -11,7 +11,6 @@ use seamgate_effects::{Hazard, Opacity};
 use serde::{Deserialize, Serialize};
 
 pub use self::glob::Glob;
-pub(crate) use self::glob::without_braces;
 pub(crate) use self::path::{PathPattern, escape};
 pub(crate) use self::subject::{Doubt, Hit, Subject};
 use crate::Tier;

@@ -1,12 +1,13 @@
 //! Path patterns, in gitignore's syntax with Claude Code's anchors.
 
 use fast_glob::glob_match;
+use seamgate_effects::glob::without_braces;
 use seamgate_effects::text::composed;
 use seamgate_effects::{Place, UNKNOWN, path};
 use serde::{Deserialize, Serialize};
 
 use super::Reach;
-use super::glob::{Glob, without_braces};
+use super::glob::Glob;
 
 /// Trying each folder of a longer path in turn would take quadratic time.
 const LONG_PATH_BYTES: usize = 256;

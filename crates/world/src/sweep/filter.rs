@@ -28,13 +28,22 @@ impl<'a> Filter<'a> {
 
     pub fn takes(&self, file: &str) -> Result<bool> {
         let relative = path::within(self.folder, file).unwrap_or_default();
-        // A repository that cannot be read hides nothing.
-        let is_selected = relative.is_empty()
-            || (self.passes_globs(relative) && !self.is_hidden_by_git(relative).unwrap_or(false));
-        Ok(is_selected && self.has_match(file)?)
+        Ok(self.selects(relative, false) && self.has_match(file)?)
     }
 
-    fn passes_globs(&self, relative: &str) -> bool {
+    /// Whether it may take anything beneath `folder`.
+    pub fn enters(&self, folder: &str) -> bool {
+        self.selects(path::within(self.folder, folder).unwrap_or_default(), true)
+    }
+
+    fn selects(&self, relative: &str, is_folder: bool) -> bool {
+        // A repository that cannot be read hides nothing.
+        relative.is_empty()
+            || self.passes_globs(relative, is_folder)
+                && !self.is_hidden_by_git(relative, is_folder).unwrap_or(false)
+    }
+
+    fn passes_globs(&self, relative: &str, is_folder: bool) -> bool {
         let Sweep { include, exclude, skip_hidden, .. } = self.sweep;
         let is_barred = |(path, is_folder)| {
             any_matches(exclude, path, is_folder)
@@ -42,18 +51,20 @@ impl<'a> Filter<'a> {
                     && path::name(path).starts_with('.')
                     && !any_matches(include, path, is_folder))
         };
-        !steps(relative).any(is_barred)
+        !steps(relative, is_folder).any(is_barred)
             && (include.is_empty()
-                || steps(relative).any(|(path, is_folder)| any_matches(include, path, is_folder)))
+                || is_folder
+                || steps(relative, is_folder)
+                    .any(|(path, is_folder)| any_matches(include, path, is_folder)))
     }
 
-    fn is_hidden_by_git(&self, relative: &str) -> Result<bool> {
+    fn is_hidden_by_git(&self, relative: &str, is_folder: bool) -> Result<bool> {
         let Sweep { include, skip_ignored, skip_untracked, .. } = self.sweep;
         if !skip_ignored && !skip_untracked {
             return Ok(false);
         }
         let top = real_path(self.folder);
-        for (step, is_folder) in steps(relative) {
+        for (step, is_folder) in steps(relative, is_folder) {
             let path = child(&top, step);
             let parent = path::parent(&path).unwrap_or("/");
             let Some(repo) = self.world.repos.around(parent)? else { continue };
@@ -101,10 +112,10 @@ impl<'a> Filter<'a> {
     }
 }
 
-/// Each folder on the way to a file and then the file, with whether it is a folder.
-fn steps(relative: &str) -> impl Iterator<Item = (&str, bool)> {
+/// Each folder on the way to an entry and then the entry, with whether it is a folder.
+fn steps(relative: &str, is_folder: bool) -> impl Iterator<Item = (&str, bool)> {
     let folders = relative.match_indices('/').map(|(slash, _)| (&relative[..slash], true));
-    folders.chain([(relative, false)])
+    folders.chain([(relative, is_folder)])
 }
 
 /// Matches gitignore-style globs, with the braces that search tools add.

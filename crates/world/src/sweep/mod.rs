@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use seamgate_effects::glob::without_braces;
 use seamgate_effects::text::composed;
 use seamgate_effects::{EntryKind, Sweep, path};
 
@@ -15,13 +16,13 @@ use crate::World;
 use crate::files::{ancestors, child, stat, visible_children};
 use crate::limits::Result;
 use filter::Filter;
-use tree::{Node, Tree};
+use tree::{Ends, Listing, Node, Tree};
 
 const WILDCARDS: [char; 8] = ['*', '?', '[', ']', '{', '}', '\\', '!'];
 
-/// The trees walked so far, by their top.
+/// The trees walked so far, by their top and by the read, which leaves some folders out.
 #[derive(Default)]
-pub struct Trees(RefCell<HashMap<String, Rc<Tree>>>);
+pub struct Trees(RefCell<HashMap<(String, String, Sweep), Rc<Tree>>>);
 
 pub fn swept(
     world: &World,
@@ -31,10 +32,14 @@ pub fn swept(
     except: &[String],
 ) -> Result<Option<String>> {
     world.deadline.check()?;
-    let mut search = Search { world, folder, except, filter: Filter::new(world, folder, sweep) };
+    let mut search =
+        Search { world, folder, sweep, except, filter: Filter::new(world, folder, sweep) };
     for glob in globs {
-        if let Some(found) = search.glob(glob)? {
-            return Ok(Some(found));
+        // A choice by itself has a fixed start or end, which rules out most names at a glance.
+        for choice in without_braces(glob).unwrap_or_else(|| vec![glob.clone()]).iter().rev() {
+            if let Some(found) = search.choice(glob, choice)? {
+                return Ok(Some(found));
+            }
         }
     }
     Ok(None)
@@ -60,14 +65,15 @@ fn spans_folders(part: &str) -> bool {
 struct Search<'a> {
     world: &'a World<'a>,
     folder: &'a str,
+    sweep: &'a Sweep,
     except: &'a [String],
     filter: Filter<'a>,
 }
 
 impl Search<'_> {
-    fn glob(&mut self, glob: &str) -> Result<Option<String>> {
+    fn choice(&mut self, glob: &str, choice: &str) -> Result<Option<String>> {
         let folder = self.folder;
-        let stem = glob.strip_suffix("/**").unwrap_or(glob);
+        let stem = choice.strip_suffix("/**").unwrap_or(choice);
         if covers(stem, folder) || stem.is_empty() {
             return self.everything(glob, folder);
         }
@@ -126,7 +132,11 @@ impl Search<'_> {
         let start = last.and_then(|last| last.split(WILDCARDS).next()).unwrap_or_default();
         let end = last.and_then(|last| last.rsplit(WILDCARDS).next()).unwrap_or_default();
         let tree = self.tree(top)?;
-        for (folder, nodes) in &tree.folders {
+        let wanted = Ends::of(start, end);
+        for Listing { folder, nodes, ends } in &tree.folders {
+            if !ends.may_hold(wanted) {
+                continue;
+            }
             for Node { name, is_folder, is_skipped } in nodes {
                 let is_candidate = name.starts_with(start) && name.ends_with(end);
                 let is_spelled_out = *is_skipped && stem.split('/').any(|part| part == name);
@@ -160,7 +170,7 @@ impl Search<'_> {
             return self.file(glob, path.into());
         }
         let tree = self.tree(path)?;
-        for (folder, nodes) in &tree.folders {
+        for Listing { folder, nodes, .. } in &tree.folders {
             for node in nodes.iter().filter(|node| !node.is_folder) {
                 if let Some(found) = self.file(glob, child(folder, &node.name))? {
                     return Ok(Some(found));
@@ -179,11 +189,13 @@ impl Search<'_> {
 
     fn tree(&self, top: &str) -> Result<Rc<Tree>> {
         let trees = &self.world.trees.0;
-        if let Some(known) = trees.borrow().get(top) {
+        let key = (top.to_owned(), self.folder.to_owned(), self.sweep.clone());
+        if let Some(known) = trees.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let tree = Rc::new(Tree::walk(top, self.world.deadline)?);
-        trees.borrow_mut().insert(top.into(), tree.clone());
+        let tree =
+            Rc::new(Tree::walk(top, self.world.deadline, |inner| self.filter.enters(inner))?);
+        trees.borrow_mut().insert(key, tree.clone());
         Ok(tree)
     }
 }

@@ -32,6 +32,8 @@ fn globs_find_files_at_and_within_their_matches() {
     for (folder, glob, expected) in [
         (".", "**/.env*", "./.env"),
         (".", "/**/*.{pem,crt}", "./data/a.pem"),
+        (".", "**/{id_{rsa,dsa},a*.{p12,key}}", "./conf/secrets/deep/api.key"),
+        (".", "**/{x,node_modules/a}/.env", "./node_modules/a/.env"),
         (".", "**/.env.*", ""),
         ("src", "**/.env*", ""),
         (".", "**/secrets", "./conf/secrets/deep/api.key"),
@@ -77,4 +79,20 @@ fn a_sweep_takes_only_what_its_options_select() {
     }
     let asked = Sweep { skip_ignored: true, ..all() };
     assert_eq!(swept(&fixture, "data", &asked, "**/*.pem"), "./data/a.pem");
+}
+
+#[test]
+fn a_folder_that_a_sweep_leaves_out_is_not_walked_but_another_sweep_finds_it() {
+    // To walk so deep a tree is an error.
+    let deep = format!("put data/{}a.pem; put data/top/a.key", "d/".repeat(130));
+    let fixture = Fixture::new(&deep);
+    let (world, top, globs) = (fixture.world(), fixture.path("."), words("**/*.{key,pem}"));
+    let ignoring = Sweep { skip_ignored: true, ..Sweep::default() };
+    assert_eq!(world.swept(&top, &ignoring, &globs, &[]), Ok(None));
+    let excluding = Sweep { exclude: words("d/"), ..Sweep::default() };
+    assert_eq!(
+        world.swept(&top, &excluding, &globs, &[]),
+        Ok(Some(fixture.path("data/top/a.key")))
+    );
+    assert!(world.swept(&top, &Sweep::default(), &globs, &[]).is_err());
 }
