@@ -1,7 +1,7 @@
 //! Searching and verifying the log.
 
 use schemars::JsonSchema;
-use seamgate::{Code, Decision, Fault, Filter, Head, Order, Period, Seam, Timestamp};
+use seamgate::{Code, Decision, Fault, Filter, Head, Order, Seam, Timestamp, time_or_ago};
 use seamgate_http::JSON;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -44,16 +44,15 @@ pub(super) struct Record {
 /// A time in RFC 3339, or a span such as `24h` for that long ago.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-#[schemars(inline, extend("anyOf" = [{"format": "date-time"}, {"pattern": "^[1-9][0-9]{0,3}[smhd]$"}]))]
+#[schemars(inline, extend("anyOf" = [{"format": "date-time"}, {"pattern": "^(0[smhd]?|[1-9][0-9]{0,3}[smhd])$"}]))]
 pub(super) struct Time(#[schemars(with = "String")] pub Timestamp);
 
 impl TryFrom<String> for Time {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let ago = || Timestamp::now().checked_sub(text.parse::<Period>().ok()?.duration()).ok();
         // An offset's plus reads as a space, unless it was encoded.
-        let time = text.replace(' ', "+").parse().ok().or_else(ago);
+        let time = time_or_ago(&text).or_else(|| time_or_ago(&text.replace(' ', "+")));
         time.map(Self).ok_or("a time is written as 24h (ago), or 2027-01-02T15:04:05Z")
     }
 }
