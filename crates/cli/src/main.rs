@@ -5,6 +5,7 @@ mod hook;
 #[cfg(static_glibc)]
 mod names;
 mod output;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -138,7 +139,6 @@ fn main() -> ExitCode {
         names::use_built_in_lookups();
     }
     let mut options = Options::from_environment();
-    options.server = Server::find(&options.state);
     #[cfg(static_glibc)]
     seamgate_http::before_first_lookup(names::use_built_in_lookups);
     seamgate::run_as_command();
@@ -148,7 +148,7 @@ fn main() -> ExitCode {
     if let (true, [_, runtime]) = (is_hook, words.as_slice())
         && let Some(runtime) = runtime.to_str().and_then(|name| name.parse().ok())
     {
-        hook::serve(runtime, options);
+        hook::serve(runtime, options, true);
     }
     if let Some((_, arguments)) = words.split_first().filter(|own| own.0 == seamgate_contain::INIT)
     {
@@ -170,6 +170,11 @@ fn main() -> ExitCode {
     if !matches!(cli.command, Command::Contain(_) | Command::Mcp(_)) {
         SigSet::from(Signal::SIGXFSZ).thread_block().ok();
     }
+    // A hook looks for itself, under its watchdog.
+    if !matches!(cli.command, Command::Hook { .. }) {
+        options.server = Server::find(&options.state);
+    }
+    let finds_server = cli.store.is_none();
     let is_sandboxed = options.server.as_ref().is_some_and(Server::is_supervisor);
     // Whoever names a policy to `check` or `test` wants that file's answer, not a server's.
     if cli.policy.is_some() && matches!(cli.command, Command::Check(_) | Command::Test(_)) {
@@ -200,7 +205,7 @@ fn main() -> ExitCode {
         Command::Packs(command) => command.run(&mut output),
         Command::Schema => policy::schema(&mut output),
         Command::Completions(command) => command.run(Cli::command(), &mut output),
-        Command::Hook { runtime } => hook::serve(runtime, options),
+        Command::Hook { runtime } => hook::serve(runtime, options, finds_server),
         Command::Mcp(command) => command.run(options, &mut output),
         Command::Connect(command) => command.run(options, &mut output),
         Command::Contain(command) => Ok(command.run(options)),

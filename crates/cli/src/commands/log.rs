@@ -7,9 +7,7 @@ use std::time::Duration;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use seamgate::{
-    Filter, Head, Operator, Options, Period, Record, Timestamp, local_user, short_run_id,
-};
+use seamgate::{Filter, Head, Operator, Options, Record, Timestamp, local_user, short_run_id};
 use seamgate_insight::{Insight, sheet};
 use serde_json::{Value, json};
 
@@ -89,7 +87,9 @@ impl Log {
         let operator = Operator::new(options);
         match self.upkeep {
             Some(Upkeep::Verify { head }) => return verify(&operator, head, output),
-            Some(Upkeep::Prune { older_than }) => return prune(&operator, older_than, output),
+            Some(Upkeep::Prune { older_than }) => {
+                return crate::worker::run(|| prune(&operator, older_than, output));
+            }
             None => {}
         }
         let decision = self.decision.map(|own| own.to_lowercase());
@@ -231,14 +231,9 @@ fn prune(operator: &Operator, before: Timestamp, output: &mut Output) -> Outcome
 }
 
 pub fn time(text: &str) -> Result<Timestamp, &'static str> {
-    // A period cannot be empty, though an age can.
-    if text.trim_end_matches(['s', 'm', 'h', 'd', 'w']) == "0" {
-        return Ok(Timestamp::now());
-    }
-    let ago = || Timestamp::now().checked_sub(text.parse::<Period>().ok()?.duration()).ok();
     let on_own_clock = || {
         Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())
     };
-    let time = text.parse().ok().or_else(ago).or_else(on_own_clock);
+    let time = seamgate::time_or_ago(text).or_else(on_own_clock);
     time.ok_or("a time is written as 2h (ago), 2027-01-02, or 2027-01-02T15:04:05Z")
 }

@@ -5,17 +5,18 @@ mod watchdog;
 use std::io::{self, BufRead, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::str::FromStr;
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::{process, thread};
 
 use nix::sys::signal::{SigSet, Signal};
 use seamgate::{
-    Decision, Event, Fault, FaultKind, Gate, Host, Options, Seam, Verdict, json, panic_fault,
+    Decision, Event, Fault, FaultKind, Gate, Host, Options, Seam, Server, Verdict, json,
+    panic_fault,
 };
 use seamgate_hosts::{Agent, Caller, Reply};
 use serde_json::Value;
 
-use self::watchdog::{GRACE, Watchdog};
+use self::watchdog::GRACE;
 
 /// The exit code that every host takes for a refusal.
 const REFUSED: u8 = 2;
@@ -38,37 +39,53 @@ impl FromStr for Runtime {
     }
 }
 
-pub fn serve(runtime: Runtime, options: Options) -> ! {
+/// `finds_server` is false where a store was named, which takes the place of a server.
+pub fn serve(runtime: Runtime, options: Options, finds_server: bool) -> ! {
     // A panic becomes a verdict; its message on standard error could be read as the answer.
     panic::set_hook(Box::new(|_| {}));
     // Held back, this signal turns a write past the file size limit into an error.
     SigSet::from(Signal::SIGXFSZ).thread_block().ok();
-    let gate = Box::leak(Box::new(Gate::new(options.clone())));
-    let exit = match watchdog::overdue() {
-        Some(outline) => runtime.answer_overdue(gate, &outline),
-        None => Hook { runtime, gate, watchdog: Watchdog::start(gate) }.serve(&options),
-    };
     // Closing the store would only cost time: the record is committed.
-    process::exit(exit.unwrap_or(REFUSED).into())
+    let end = |exit: io::Result<u8>| process::exit(exit.unwrap_or(REFUSED).into());
+    let hook: &Hook =
+        Box::leak(Box::new(Hook { runtime, options, finds_server, opened: OnceLock::new() }));
+    watchdog::start(
+        || hook.opened.get().map_or(Gate::FIRST_TIMEOUT, |(gate, _)| gate.timeout()),
+        move |outline| {
+            let exit = hook.answer_overdue(outline);
+            // The kernel may not let the stuck thread go, and a host reads until these are closed.
+            let _ = [1, 2].map(nix::unistd::close);
+            end(exit);
+        },
+    );
+    end(hook.serve())
 }
 
 struct Hook {
     runtime: Runtime,
-    gate: &'static Gate,
-    watchdog: Watchdog,
+    options: Options,
+    finds_server: bool,
+    opened: OnceLock<(Gate, Options)>,
 }
 
 impl Hook {
-    fn serve(&self, options: &Options) -> io::Result<u8> {
+    /// This is the first look at a file, so it waits until the watchdog knows the input.
+    fn open(&self) -> (Gate, Options) {
+        let server = self.finds_server.then(|| Server::find(&self.options.state)).flatten();
+        let options = Options { server, ..self.options.clone() };
+        (Gate::new(options.clone()), options)
+    }
+
+    fn serve(&self) -> io::Result<u8> {
         let mut stdin = io::stdin().lock();
         let mut input = Vec::with_capacity(8192);
         let most = json::MAX_BYTES as u64 + 1;
         if let Runtime::Host(_) = self.runtime {
-            self.watchdog.watch(&Value::Null);
+            watchdog::watch(&Value::Null);
             if stdin.by_ref().take(most).read_to_end(&mut input)? > json::MAX_BYTES {
                 io::copy(&mut stdin, &mut io::sink())?;
             }
-            return self.answer(&input, Caller::find(options).as_ref());
+            return self.answer(&input);
         }
         let mut has_answered = false;
         loop {
@@ -81,7 +98,7 @@ impl Hook {
             let line = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input);
             if !line.trim_ascii().is_empty() || length == 0 && !has_answered {
                 has_answered = true;
-                self.answer(&input, None)?;
+                self.answer(&input)?;
             }
             if length == 0 {
                 return Ok(0);
@@ -89,30 +106,59 @@ impl Hook {
         }
     }
 
-    fn answer(&self, input: &[u8], caller: Option<&Caller>) -> io::Result<u8> {
+    fn answer(&self, input: &[u8]) -> io::Result<u8> {
         let mut payload = None;
         let event = panic::catch_unwind(AssertUnwindSafe(|| self.event(input, &mut payload)));
+        let (gate, options) = self.opened.get_or_init(|| self.open());
+        let caller =
+            matches!(self.runtime, Runtime::Host(_)).then(|| Caller::find(options)).flatten();
         let (verdict, event) = match event.unwrap_or_else(|panic| Err(panic_fault(&*panic))) {
             Ok(None) => (Verdict::default(), None),
-            Ok(Some(event)) => (self.gate.handle(&event), Some(event)),
+            Ok(Some(event)) => (gate.handle(&event), Some(event)),
             Err(fault) => {
                 let loose = (input.len() < 1 << 20).then(|| serde_json::from_slice(input).ok());
                 let known = self.runtime.known_of(&loose.flatten().unwrap_or_default());
-                (self.gate.handle_fault(&known, fault), Some(known))
+                (gate.handle_fault(&known, fault), Some(known))
             }
         };
         if let Some((caller, event)) = caller.zip(event) {
             let prompts = event.host().is_some_and(|host| host.prompts);
             caller.note(&event, verdict.passes() || prompts && verdict.decision == Decision::Ask);
         }
-        self.watchdog.rest();
+        watchdog::rest();
         self.runtime.reply(payload.as_ref(), &verdict)
+    }
+
+    /// Answers in place of the thread that is stuck.
+    fn answer_overdue(&'static self, outline: &Value) -> io::Result<u8> {
+        let cause = if outline.is_null() {
+            "the input did not end, or could not be read,"
+        } else {
+            "no verdict came"
+        };
+        let fault = Fault::new(FaultKind::Deadline, format!("{cause} in time"));
+        // Whatever holds up that thread may hold up the record too, so it is not waited for long.
+        let (sender, recorded) = mpsc::channel();
+        let (known, cause) = (outline.clone(), fault.clone());
+        drop(thread::Builder::new().spawn(move || {
+            let event = self.runtime.known_of(&known);
+            // The stuck thread may hold any of its own gate's locks.
+            let verdict = self.open().0.handle_fault(&event, cause);
+            // No rule has seen the action's arguments, so not even `on_error` may let it through.
+            (event.event != Seam::BeforeAction || !verdict.passes())
+                .then(|| sender.send(verdict).ok())
+        }));
+        let verdict = recorded.recv_timeout(GRACE).unwrap_or_else(|_| Verdict::refusing(fault));
+        let exit = self.runtime.reply(Some(outline).filter(|own| !own.is_null()), &verdict)?;
+        // The events that follow on standard input get no answer.
+        Ok(if let Runtime::Json = self.runtime { 1 } else { exit })
     }
 
     /// A host's `payload` is kept, since the form of its reply depends on it.
     fn event(&self, input: &[u8], payload: &mut Option<Value>) -> Result<Option<Event>, Fault> {
+        watchdog::watch(&Value::Null);
         let parsed = json::parse(input)?;
-        self.watchdog.watch(&parsed);
+        watchdog::watch(&parsed);
         let event = match self.runtime {
             Runtime::Json => Some(Event::from_value(parsed)?),
             Runtime::Host(agent) => agent.event(payload.insert(parsed))?,
@@ -135,28 +181,6 @@ impl Runtime {
                 ..Event::default()
             }),
         }
-    }
-
-    /// Answers in place of the process that was stuck.
-    fn answer_overdue(self, gate: &'static Gate, outline: &Value) -> io::Result<u8> {
-        let cause = if outline.is_null() {
-            "the input did not end, or could not be read,"
-        } else {
-            "no verdict came"
-        };
-        let fault = Fault::new(FaultKind::Deadline, format!("{cause} in time"));
-        // Whatever held up that process may hold up this one, so the record is not waited for long.
-        let (sender, recorded) = mpsc::channel();
-        let (event, cause) = (self.known_of(outline), fault.clone());
-        let is_action = event.event == Seam::BeforeAction;
-        let record = move || sender.send(gate.handle_fault(&event, cause)).is_ok();
-        drop(thread::Builder::new().spawn(record));
-        // No rule has seen the action's arguments, so not even `on_error` may let it through.
-        let verdict = recorded.recv_timeout(GRACE).ok().filter(|own| !is_action || !own.passes());
-        let verdict = verdict.unwrap_or_else(|| Verdict::refusing(fault));
-        let exit = self.reply(Some(outline).filter(|own| !own.is_null()), &verdict)?;
-        // The events that followed on standard input are gone.
-        Ok(if let Self::Json = self { 1 } else { exit })
     }
 
     fn reply(self, payload: Option<&Value>, verdict: &Verdict) -> io::Result<u8> {

@@ -144,6 +144,30 @@ fn a_missed_deadline_refuses() {
 }
 
 #[test]
+fn a_hook_that_is_stuck_at_its_first_file_refuses() {
+    let site = Site::new();
+    let setup = "mkdir -p $SEAMGATE_HOME; mkfifo $SEAMGATE_HOME/server.json";
+    assert_fault(after_setup(&site, setup, &site.before("ls")), "no verdict came");
+}
+
+/// The tracer holds the main thread alone. Like one on a stalled file system, it handles no signal.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hook_that_is_held_in_the_kernel_refuses_whatever_on_error_says() {
+    let site = Site::trusting("on_error: allow");
+    let policy = site.project.join("seamgate.yaml");
+    let hold = ["-o", "/dev/null", "-e", "inject=all:delay_enter=3600s", "-P"];
+    let hook = [policy.to_str().unwrap(), env!("CARGO_BIN_EXE_seamgate"), "hook", "claude"];
+    let mut tracer = site.program("strace", &[&hold[..], &hook].concat()).spawn().unwrap();
+    tracer.stdin.take().unwrap().write_all(site.before("ls").as_bytes()).unwrap();
+    let reply = std::io::read_to_string(tracer.stdout.take().unwrap()).unwrap();
+    tracer.kill().and_then(|()| tracer.wait()).unwrap();
+    let [reply] = &lines(reply.as_bytes())[..] else { panic!("{reply}") };
+    assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny");
+    assert_has(reply, "no verdict came");
+}
+
+#[test]
 fn monstrous_commands_are_refused_within_the_memory_cap() {
     let site = Site::trusting(PATIENT);
     let capped = |command: String| after_setup(&site, "ulimit -v 2000000", &site.before(&command));

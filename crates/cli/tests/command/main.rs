@@ -23,6 +23,8 @@ mod remote;
 mod rules;
 mod scan;
 mod starters;
+#[cfg(target_os = "linux")]
+mod stopped;
 mod support;
 mod team;
 mod terminal;

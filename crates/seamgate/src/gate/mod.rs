@@ -34,8 +34,6 @@ use crate::vocabulary::{
     Client, Event, Explanation, Fault, FaultKind, Options, RunDetails, Verdict,
 };
 
-/// How long a verdict may take until a policy says otherwise.
-const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often `wait` looks at its ticket: at first, and in the end.
 const WAIT_INTERVALS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
 /// How long `check` goes without looking whether the policy's files have changed.
@@ -63,6 +61,9 @@ pub struct Gate {
 }
 
 impl Gate {
+    /// How long a verdict may take until a policy says otherwise.
+    pub const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
+
     /// A gate that reads its policy and opens its store when the first event comes.
     pub fn new(options: Options) -> Self {
         let backlog = Arc::new(Backlog::new(&options));
@@ -80,7 +81,7 @@ impl Gate {
             latest: Mutex::default(),
             own_run: OnceLock::new(),
             home: OnceLock::new(),
-            timeout_ms: AtomicU64::new(FIRST_TIMEOUT.as_millis() as u64),
+            timeout_ms: AtomicU64::new(Self::FIRST_TIMEOUT.as_millis() as u64),
         }
     }
 
