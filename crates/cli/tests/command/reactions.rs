@@ -247,7 +247,7 @@ fn nothing_is_run_or_sent_without_trust_and_a_changed_script_waits_for_it() {
 #[test]
 fn a_command_that_calls_the_gate_does_not_set_itself_off() {
     let site = reacting(&format!(
-        "{{at: notification, run: 'tee -a told | {} hook json'}}",
+        "{{at: notification, timeout: 4m, run: 'tee -a told | {} hook json'}}",
         env!("CARGO_BIN_EXE_seamgate")
     ));
     site.events(&[json!({"event": "notification", "run": "r1"})]);

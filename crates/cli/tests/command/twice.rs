@@ -106,7 +106,8 @@ fn every_seam_has_one_record_and_a_prompt_has_one_ticket() {
             assert_eq!(first, second);
         }
     }
-    assert_eq!(site.json(&["log", "--run", "s1"]).len(), 10);
+    // The end of a batch has none, since no rule is about it.
+    assert_eq!(site.json(&["log", "--run", "s1"]).len(), 8);
     assert_eq!(site.json(&["tickets", "--all"]).len(), 1);
 }
 
