@@ -212,7 +212,10 @@ impl Tables {
         self.stage.set(Stage::Drafting);
         self.head.set(None);
         // The commit stands. If this fails, the next transaction finds the journal in doubt.
-        journal.start_over(self.draft.take().rows).or_else(|_| Ok(journal.forget()))
+        if journal.start_over(self.draft.take().rows).is_err() {
+            journal.forget();
+        }
+        Ok(())
     }
 
     fn end(&self) {
