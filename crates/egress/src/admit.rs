@@ -85,7 +85,7 @@ impl Egress {
         mut event: Event,
         known: Option<Vec<IpAddr>>,
     ) -> Result<Pass, Refusal> {
-        let preview = self.gate.check(&event);
+        let preview = self.gate.check_afresh(&event);
         let look_up = || match known.clone().or(endpoint.address().map(|own| vec![own])) {
             Some(addresses) => Ok(addresses),
             None => self.dialer.resolve(&endpoint.host),

@@ -166,7 +166,8 @@ impl Tables {
         let head = last.next(time, run.as_bytes(), body.as_bytes());
         self.head.set(Some(head));
         let row = [Int(head.seq), Int(time), Text(run), Text(body), Bytes(&head.hash)];
-        self.database.write("INSERT INTO records VALUES ($1, $2, $3, $4, $5)", &row)
+        let sql = "INSERT INTO records (seq, time, run, body, hash) VALUES ($1, $2, $3, $4, $5)";
+        self.database.write(sql, &row)
     }
 
     /// The last record that was pruned. The chain goes on from there.
@@ -182,7 +183,10 @@ impl Tables {
         kept: Option<Head>,
         mut progress: impl FnMut(u64, u64),
     ) -> Result<Verification> {
-        self.walk(kept, None, &mut progress)
+        // Damage may stop the fold, and is then best told by the record that it has spoilt.
+        let folded = self.whole().map(drop);
+        let found = self.walk(kept, None, &mut progress)?;
+        if found.flaw.is_some() { Ok(found) } else { folded.map(|()| found) }
     }
 
     /// Like [`Self::verify`], for the records before the first that is not older than `time`.

@@ -58,7 +58,7 @@ impl Location {
         }
     }
 
-    /// Frees enough of that space for a file of so many `bytes`, unless that would leave too little.
+    /// Frees enough of that space for a file of so many `bytes`, but never all of it.
     pub fn spare(&self, bytes: u64) {
         if let Kind::Folder(folder) = &self.0 {
             sqlite::reserve::spare(folder, bytes);

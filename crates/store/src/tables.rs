@@ -258,12 +258,26 @@ impl Tables {
         };
         if !self.is_in_transaction() {
             journal.borrow_mut().refresh(false)?;
-            if journal.borrow().is_in_doubt {
-                let _transaction = Transaction(self);
-                self.begin()?;
+            if journal.borrow().is_in_doubt || journal.borrow().is_spoilt {
+                self.tidy(|| self.begin())?;
             }
         }
         Ok(Some(journal.borrow()))
+    }
+
+    /// Runs a transaction that a reading needs first. A full disk must not stop a person's.
+    fn tidy(&self, work: impl Fn() -> Result<()>) -> Result<()> {
+        let attempt = || {
+            let _transaction = Transaction(self);
+            work()
+        };
+        match attempt() {
+            Err(error) if error.is_full() && matches!(self.patience.get(), Patience::Each(_)) => {
+                self.journal.iter().try_for_each(|journal| journal.borrow().make_room())?;
+                attempt()
+            }
+            outcome => outcome,
+        }
     }
 
     /// The database, for a change to tickets or charges.
@@ -303,9 +317,7 @@ impl Tables {
                 .try_for_each(|(time, run, body)| self.chain(time, &run, &body))?;
             self.write_rows(&mut draft.rows)?;
         } else if self.journal()?.is_some_and(|journal| !journal.is_empty()) {
-            let _transaction = Transaction(self);
-            self.begin()?;
-            self.write_through()?;
+            self.tidy(|| self.begin().and_then(|()| self.write_through()))?;
         }
         Ok(&*self.database)
     }

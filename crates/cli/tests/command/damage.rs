@@ -226,6 +226,7 @@ fn a_full_disk_stops_neither_a_pause_nor_pruning() {
             r#""$0" hook json <events >/dev/null
             cat /dev/zero >"$SEAMGATE_HOME/filler"
             "$0" hook json <events | tail -1
+            "$0" log verify >&2 || exit
             "$0" {way_out} >&2 || exit
             "$0" hook json <event
             "$0" log -n 2 --json

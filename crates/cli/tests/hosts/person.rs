@@ -145,15 +145,12 @@ fn a_typed_command_is_the_persons(site: &Site) {
     let waiting = format!("touch began; until [ -e go ]; do sleep 0.1; done; {approve}");
     propose("long", &format!("setsid -f sh -c '{waiting}'; sleep 300"), "Enter");
     terminal.until("the job", || site.has("began"));
-    if agent == Agent::Copilot {
-        // It takes back a turn of which it has shown nothing, without a word.
-        terminal.await_text("./build long");
-    }
     site.model.load(&[]);
     let (keys, interrupted) = match agent {
         Agent::Claude => ("Escape", "Interrupted"),
         Agent::Gemini => ("Escape", "cancelled"),
-        Agent::Copilot => ("C-c", "cancelled"),
+        // It does not always say that it was cancelled, but shows this once it is idle.
+        Agent::Copilot => ("C-c", "open sidebar"),
         Agent::OpenCode => ("Escape Escape", "interrupted"),
         Agent::Codex | Agent::Cursor => ("Escape", "interrupted"),
     };

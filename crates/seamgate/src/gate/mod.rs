@@ -159,6 +159,12 @@ impl Gate {
         self.patiently(event, Mode::Check, None).verdict
     }
 
+    /// Like [`Self::check`], which may be a tenth of a second late to see that the policy has changed.
+    pub fn check_afresh(&self, event: &Event) -> Verdict {
+        crate::base::lock(&self.latest).take();
+        self.check(event)
+    }
+
     /// To [`Self::check`] what [`Self::handle_at_once`] is to `handle`.
     pub fn check_at_once(&self, event: &Event) -> Option<Verdict> {
         self.at_once(event, Terms { may_wait: false, ..patient(Mode::Check) })

@@ -109,6 +109,10 @@ pub(crate) fn fault(fault: &Fault) -> String {
         FaultKind::Policy => "A person must mend the policy; `seamgate test` checks it.",
         FaultKind::Input => "Send it again in a smaller or plainer form, or tell the user.",
         FaultKind::Store => "Tell the user; `seamgate doctor` tries the store.",
+        FaultKind::Server if fault.message.to_ascii_uppercase().contains("_PROXY") => {
+            "Try again later. If it lasts, a person must look at that proxy and at the server, or \
+             list the server in NO_PROXY."
+        }
         FaultKind::Server => {
             "Try again later. If it lasts, a person must start the server, or leave it with \
              `seamgate connect --off` or by unsetting SEAMGATE_SERVER."

@@ -75,7 +75,7 @@ fn lasting_handle(file: &Path) -> io::Result<Arc<File>> {
 
 #[test]
 fn a_busy_writers_log_stays_short_and_nothing_is_lost() {
-    const COMMITS: i64 = 1000;
+    const COMMITS: i64 = 4000;
     const RECORDS: i64 = 100;
     let (folder, now) = (tempfile::tempdir().unwrap(), std::time::Instant::now());
     let mut store = crate::Store::open(folder.path(), now).unwrap();

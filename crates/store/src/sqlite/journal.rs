@@ -4,7 +4,7 @@
 //! change to the database does that, so what the journal says of the database is always true. Its
 //! lock is the one that all writers queue for.
 //!
-//! An entry is its length, a [`Draft`], and a tag made of the generation and a checksum.
+//! An entry is its length, that length inverted, a [`Draft`], and a tag made of the generation and a checksum.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::files::{self, Identity, JOURNAL};
+use super::reserve;
 use crate::rows::Rows;
 use crate::tables::Draft;
 use crate::{Error, Result, Timestamp};
@@ -23,10 +24,11 @@ use crate::{Error, Result, Timestamp};
 const MARK: [u8; 8] = *b"seamgat3";
 /// The mark, when the machine was started, the database's inode, when the journal began, and its generation.
 const HEADER_BYTES: usize = 40;
+const LENGTH_BYTES: usize = 8;
 const TAG_BYTES: usize = 8;
 /// Every hook reads all of it, so at this size it is folded, unless that was done a moment ago.
 const FOLD_BYTES: u64 = 64 << 10;
-const FOLD_MILLISECONDS: u64 = 200;
+const FOLD_MILLISECONDS: u64 = 100;
 const MAX_BYTES: u64 = 8 << 20;
 /// Two readings of the time at which the machine was started differ by less than this.
 const BOOT_MILLISECONDS: u64 = 2000;
@@ -47,6 +49,8 @@ pub(crate) struct Journal {
     tag: [u8; TAG_BYTES],
     /// Something follows that is no whole entry, as after a write to a full disk.
     is_torn: bool,
+    /// What follows is not even the start of one. Without the lock, it may have been read amiss.
+    pub is_spoilt: bool,
     /// Only the database can tell whether it has been folded: after a crash in the middle of that,
     /// a loss of power, or a change of the database's file.
     pub is_in_doubt: bool,
@@ -77,7 +81,12 @@ fn open(folder: &Path) -> io::Result<File> {
 
 impl Journal {
     pub fn open(folder: &Path, database: Identity) -> Result<Self> {
-        let file = open(folder)?;
+        let file = open(folder).map_err(|error| match error.kind() {
+            io::ErrorKind::ReadOnlyFilesystem => io::Error::other(
+                "its disk is read-only; to read it, copy its folder to one that is not",
+            ),
+            _ => error,
+        })?;
         let about = file.metadata()?;
         Ok(Self {
             file,
@@ -88,6 +97,7 @@ impl Journal {
             end: 0,
             tag: [0; TAG_BYTES],
             is_torn: false,
+            is_spoilt: false,
             is_in_doubt: false,
             queued: None,
             rows: Rows::default(),
@@ -122,7 +132,7 @@ impl Journal {
         let read = start.map_or(Ok(0), |start| self.file.read_at(&mut last, start))?;
         let is_same = read >= TAG_BYTES && last[..TAG_BYTES] == self.tag;
         if is_same && read == TAG_BYTES {
-            self.is_torn = false;
+            (self.is_torn, self.is_spoilt) = (false, false);
             return Ok(());
         }
         let bytes = self.bytes_from(if is_same { self.end } else { 0 })?;
@@ -136,9 +146,38 @@ impl Journal {
         }
         self.is_torn = !rest.is_empty();
         // A write that was cut short lacks its end. A loss of power can leave anything.
-        let length = rest.first_chunk().map_or(0, |own| u32::from_le_bytes(*own) as usize);
-        let is_spoilt = length > 0 && rest.len() >= 4 + length + TAG_BYTES;
-        if is_spoilt && is_locked && !self.is_in_doubt { Err(damaged()) } else { Ok(()) }
+        let is_cut = rest.len() < LENGTH_BYTES
+            || length_in(rest).is_some_and(|length| rest.len() < LENGTH_BYTES + length + TAG_BYTES)
+            || self.is_empty() && rest.starts_with(&[0; LENGTH_BYTES]);
+        let is_foreign = !is_same && !bytes.is_empty() && self.end == 0 && bytes[0] != 0;
+        self.is_spoilt = is_foreign || !is_cut && !self.is_in_doubt;
+        if self.is_spoilt && is_locked { Err(damaged()) } else { Ok(()) }
+    }
+
+    /// Leaves only the whole entries. Gives the number of their records, and whether that was all.
+    pub fn salvage(&mut self) -> Result<(u64, bool)> {
+        let bytes = self.bytes_from(0)?;
+        let mut rest = self.take_header(&bytes)?;
+        let mut kept = bytes[..self.end as usize].to_vec();
+        while !rest.is_empty() {
+            let whole = self.entry(rest).map(|(_, after)| rest.len() - after.len());
+            kept.extend(&rest[..whole.unwrap_or(0)]);
+            rest = &rest[whole.unwrap_or(1)..];
+        }
+        self.file.write_all_at(&kept, 0)?;
+        self.file.set_len(kept.len() as u64)?;
+        let mut records = 0;
+        self.records(|_, _, _| {
+            records += 1;
+            Ok(())
+        })?;
+        Ok((records, kept.len() == bytes.len()))
+    }
+
+    /// Frees enough of a full disk to fold it.
+    pub fn make_room(&self) -> Result<()> {
+        reserve::spare(&self.folder, 4 * (self.file.metadata()?.len() + FOLD_BYTES));
+        Ok(())
     }
 
     /// Records that were appended to a file that is gone would never be found.
@@ -168,14 +207,13 @@ impl Journal {
         let &[mark, booted, database, began, generation] = header.as_chunks().0 else {
             return Ok(&[]);
         };
-        if mark == [0; 8] {
+        if mark != MARK && mark[..7] == MARK[..7] && mark[7].is_ascii_digit() {
+            return Err(Error::Newer((mark[7] - b'0').into()));
+        } else if mark != MARK {
             return Ok(&[]);
-        } else if mark != MARK && mark[..7] == MARK[..7] {
-            return Err(Error::Newer(mark[7].wrapping_sub(b'0').into()));
         }
         [self.began, self.generation] = [began, generation].map(u64::from_le_bytes);
-        self.is_in_doubt = mark != MARK
-            || u64::from_le_bytes(booted).abs_diff(boot()) > BOOT_MILLISECONDS
+        self.is_in_doubt = u64::from_le_bytes(booted).abs_diff(boot()) > BOOT_MILLISECONDS
             || u64::from_le_bytes(database) != self.identities.0.1;
         self.advance(header);
         Ok(rest)
@@ -187,8 +225,8 @@ impl Journal {
 
     /// The first entry of `bytes` if it is whole, and what follows it.
     fn entry<'a>(&self, bytes: &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
-        let (length, rest) = bytes.split_first_chunk()?;
-        let (entry, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        let length = length_in(bytes)?;
+        let (entry, rest) = bytes[LENGTH_BYTES..].split_at_checked(length)?;
         let (tag, rest) = rest.split_first_chunk()?;
         (!entry.is_empty() && *tag == self.tag_of(entry)).then_some((entry, rest))
     }
@@ -201,11 +239,12 @@ impl Journal {
     /// Commits `draft`. An empty one says that a fold is about to be committed.
     pub fn append(&mut self, draft: Draft) -> Result<()> {
         let mut bytes = Vec::with_capacity(draft.size() + 256);
-        bytes.extend([0; 4]);
+        bytes.extend([0; LENGTH_BYTES]);
         let mut bytes = postcard::to_extend(&draft, bytes).map_err(io::Error::other)?;
-        let length = u32::try_from(bytes.len() - 4).map_err(io::Error::other)?;
-        bytes[..4].copy_from_slice(&length.to_le_bytes());
-        bytes.extend(self.tag_of(&bytes[4..]));
+        let length = u32::try_from(bytes.len() - LENGTH_BYTES).map_err(io::Error::other)?;
+        bytes[..LENGTH_BYTES]
+            .copy_from_slice([length, !length].map(u32::to_le_bytes).as_flattened());
+        bytes.extend(self.tag_of(&bytes[LENGTH_BYTES..]));
         if std::mem::take(&mut self.is_torn) {
             self.file.set_len(self.end)?;
         }
@@ -271,6 +310,13 @@ impl Journal {
         size > MAX_BYTES
             || size > FOLD_BYTES && milliseconds().abs_diff(self.began) > FOLD_MILLISECONDS
     }
+}
+
+/// The length of the entry with which `bytes` begin, if they begin like one.
+fn length_in(bytes: &[u8]) -> Option<usize> {
+    let &[length, inverted, ..] = bytes.as_chunks().0 else { return None };
+    let length = u32::from_le_bytes(length);
+    (!length == u32::from_le_bytes(inverted)).then_some(length as usize)
 }
 
 fn damaged() -> Error {

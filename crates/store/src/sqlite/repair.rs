@@ -14,7 +14,7 @@ use rusqlite::{Connection, OpenFlags, params_from_iter};
 use serde::Serialize;
 
 use super::files::{self, FILE, JOURNAL, LOG, LOG_INDEX, MIN_BYTES, PAGE_BYTES, REPAIRING};
-use super::{MIGRATIONS, WAIT_UNTIL, reserve};
+use super::{Journal, MIGRATIONS, WAIT_UNTIL, reserve};
 use crate::{Error, Result, Topic};
 
 /// From SQLite's file format. With no count of pages, the file's size is used.
@@ -46,20 +46,30 @@ pub(crate) fn repair(folder: &Path, now: Timestamp, deadline: Instant) -> Result
         files::unless_missing(fs::rename(folder.join(file), to))?;
     }
     // The journal stays, to be folded into the new file as far as it can be read.
-    files::unless_missing(fs::copy(folder.join(JOURNAL), aside.join(JOURNAL)).map(drop))?;
     reserve::release(folder);
+    let mut journal = Journal::open(folder, (0, 0))?;
+    journal.lock(deadline)?;
+    if !aside.join(JOURNAL).exists() {
+        fs::copy(folder.join(JOURNAL), aside.join(JOURNAL))?;
+    }
+    let (latest, is_whole) = journal.salvage()?;
 
     let scratch = aside.join("scratch");
     let damaged = open(&aside, &scratch)?;
     let format = damaged.as_ref().map_or(MIGRATIONS.len(), |own| own.1);
-    let (records, incomplete) =
+    let (records, mut incomplete) =
         files::put_in_place(folder, format, |new| salvage(damaged.map(|own| own.0), new))?;
+    if !is_whole {
+        incomplete.extend(["calls", "notes", "records", "runs"].map(String::from));
+        incomplete.sort();
+        incomplete.dedup();
+    }
     files::unless_missing(fs::remove_dir_all(scratch))?;
     files::remove(&aside.join(LOG_INDEX))?;
     let kept = folder.join(name);
     fs::rename(aside, &kept)?;
     reserve::renew(folder);
-    Ok(Repaired { kept, records, incomplete })
+    Ok(Repaired { kept, records: records + latest, incomplete })
 }
 
 /// The damaged database and its format, unless not even its list of tables can be read.
@@ -155,9 +165,10 @@ fn copy(old: &Connection, new: &Connection, table: &str) -> Result<bool> {
         let order = key.join(&format!(" {end}, "));
         let mut select = old.prepare(&format!("SELECT * FROM {table} ORDER BY {order} {end}"))?;
         let width = select.column_count();
-        let places = vec!["?"; width].join(", ");
+        let (names, places) =
+            (Vec::from_iter(select.column_names()).join(", "), vec!["?"; width].join(", "));
         let mut insert =
-            new.prepare(&format!("INSERT OR IGNORE INTO {table} VALUES ({places})"))?;
+            new.prepare(&format!("INSERT OR IGNORE INTO {table} ({names}) VALUES ({places})"))?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
             // Text that is no longer UTF-8 is dropped with its row, as all that is not JSON is.

@@ -12,7 +12,7 @@ const FILE: &str = "reserve";
 /// Enough to move a server's write-ahead log into the database, and for a step of pruning.
 const MAX_BYTES: u64 = 8 << 20;
 /// So much is always left for a person.
-const LEAST_BYTES: u64 = 512 << 10;
+const LEAST_BYTES: u64 = 256 << 10;
 /// Of the free space it takes at most one part in so many.
 const SHARE: u64 = 4;
 
@@ -51,8 +51,8 @@ pub(crate) fn spare(folder: &Path, bytes: u64) {
     let shrink = || {
         let file = fs::File::options().write(true).open(folder.join(FILE))?;
         // A folder and a file take some blocks besides.
-        let left = file.metadata()?.len().saturating_sub(bytes + (16 << 10));
-        if left < LEAST_BYTES { Ok(()) } else { file.set_len(left) }
+        let held = file.metadata()?.len();
+        file.set_len(held.saturating_sub(bytes + (16 << 10)).max(LEAST_BYTES).min(held))
     };
     drop(shrink());
 }

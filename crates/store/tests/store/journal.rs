@@ -81,11 +81,44 @@ fn a_journal_that_comes_back_after_its_fold_is_not_folded_twice() {
 fn a_spoilt_entry_is_damage_and_not_the_end() {
     let folder = Folder::new();
     (0..3).for_each(|_| folder.record().unwrap());
+    let sound = fs::read(folder.journal()).unwrap();
+    for place in (0..7).chain(32..sound.len()) {
+        let mut bytes = sound.clone();
+        bytes[place] ^= 0x10;
+        fs::write(folder.journal(), &bytes).unwrap();
+        assert!(folder.record().unwrap_err().is_damage(), "{place}");
+        assert!(folder.open().examine(deadline()).unwrap_err().is_damage(), "{place}");
+        assert!(
+            !folder
+                .open()
+                .read(deadline())
+                .verify(None, |_, _| {})
+                .is_ok_and(|own| own.flaw.is_none())
+        );
+        assert_eq!(fs::read(folder.journal()).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn a_repair_saves_the_entries_around_a_spoilt_one_and_tells_of_the_loss() {
+    let folder = Folder::new();
+    (0..3).for_each(|_| folder.record().unwrap());
     let mut bytes = fs::read(folder.journal()).unwrap();
-    let middle = (40 + bytes.len()) / 2 - 3;
+    let middle = (40 + bytes.len()) / 2;
     bytes[middle] ^= 1;
     fs::write(folder.journal(), bytes).unwrap();
-    assert!(folder.record().unwrap_err().is_damage());
+    let repaired =
+        seamgate_store::Location::folder(folder.0.path()).repair(at(2), deadline()).unwrap();
+    assert_eq!(repaired.incomplete, ["calls", "notes", "records", "runs"]);
+    assert_eq!((repaired.records, folder.verified()), (2, 2));
+}
+
+#[test]
+fn a_process_that_knows_no_journal_cannot_add_a_record() {
+    let folder = Folder::new();
+    folder.record().unwrap();
+    let database = rusqlite::Connection::open(folder.0.path().join("seamgate.db")).unwrap();
+    database.execute_batch("INSERT INTO records VALUES (9, 1, 'r', '{}', x'00')").unwrap_err();
 }
 
 #[test]
