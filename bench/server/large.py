@@ -55,7 +55,8 @@ def fill(server: Seamgate, url: str | None, table: str, rows: Iterable[Row]) -> 
         with sqlite3.connect(server.folder / "state/seamgate.db") as database:
             rows = iter(rows)
             first = next(rows)
-            sql = f"INSERT INTO {table} VALUES ({','.join('?' * len(first))})"
+            columns = "(seq, time, run, body, hash)" if table == "records" else ""
+            sql = f"INSERT INTO {table} {columns} VALUES ({','.join('?' * len(first))})"
             database.execute(emptying)
             database.execute(sql, first)
             database.executemany(sql, rows)

@@ -13,11 +13,11 @@ import { compiled, execute, failure, open, POLICY } from "./support.mjs";
 
 const PATIENT = `${POLICY}timeout: 20s\n`;
 
-/** Node 20 has no SQLite of its own. This holds the store's write lock until its input ends. */
+/** Node has no `flock`. This holds the store's write lock until its input ends. */
 const HOLD_LOCK = `
-import sqlite3, sys
-store = sqlite3.connect(sys.argv[1], isolation_level=None)
-store.execute("BEGIN IMMEDIATE")
+import fcntl, sys
+journal = open(sys.argv[1])
+fcntl.flock(journal, fcntl.LOCK_EX)
 print(flush=True)
 sys.stdin.read()`;
 
@@ -33,7 +33,7 @@ async function paidByFour(workerData: object): Promise<number> {
 test("while another process holds the store, the event loop and its pool stay free", async (t) => {
   const { gate, refund, home, paid } = open(PATIENT);
   await refund({ amount: 1 });
-  const holder = spawn("python3", ["-c", HOLD_LOCK, join(home, "seamgate.db")]);
+  const holder = spawn("python3", ["-c", HOLD_LOCK, join(home, "seamgate.journal")]);
   t.after(() => holder.stdin.end());
   await once(holder.stdout, "data");
 

@@ -16,9 +16,9 @@ import pytest
 from seamgate import NeedsApproval, Stopped
 from support import gate_on, pay, payments
 
-HOLD = """import sqlite3, sys
-store = sqlite3.connect(sys.argv[1])
-store.execute("BEGIN IMMEDIATE")
+HOLD = """import fcntl, sys
+journal = open(sys.argv[1])
+fcntl.flock(journal, fcntl.LOCK_EX)
 input("held\\n")"""
 PATIENT = "{default: allow, timeout: 20s}"
 
@@ -26,7 +26,7 @@ PATIENT = "{default: allow, timeout: 20s}"
 @contextmanager
 def busy_store():
     """Another process holds the store for as long as the block lasts."""
-    command = [sys.executable, "-c", HOLD, f"{os.environ['SEAMGATE_HOME']}/seamgate.db"]
+    command = [sys.executable, "-c", HOLD, f"{os.environ['SEAMGATE_HOME']}/seamgate.journal"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         try:
