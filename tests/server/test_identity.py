@@ -73,7 +73,11 @@ def test_an_actor_sees_only_its_own(site, server, bot, dana):
         assert server.post("/v1/events", rival, event).status == 403
         assert server.post("/v1/checks", rival, event).status == 403
     server.judge(rival, action(run="mine"))
-    assert next(stream)["run"] == "mine"
+    # Its two refused events in the other's run are its own records.
+    seen = [next(stream) for _ in range(3)]
+    assert [(own["actor"], own["decision"]) for own in seen] == [
+        ("rival", decision) for decision in ["deny", "deny", "allow"]
+    ]
 
 
 @pytest.mark.both_stores

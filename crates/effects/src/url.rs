@@ -60,10 +60,14 @@ pub fn canonical(host: &str) -> String {
 }
 
 /// Whether a connection to `host` can only reach this machine.
+pub fn is_this_machine(host: &str) -> bool {
+    is_loopback(host) || host.parse().is_ok_and(|own: std::net::IpAddr| own.is_unspecified())
+}
+
+/// Whether `host` is `localhost` or a loopback address.
 pub fn is_loopback(host: &str) -> bool {
     let address = host.parse().map(|own: std::net::IpAddr| own.to_canonical());
-    address.is_ok_and(|own| own.is_loopback() || own.is_unspecified())
-        || host.eq_ignore_ascii_case("localhost")
+    address.is_ok_and(|own| own.is_loopback()) || host.eq_ignore_ascii_case("localhost")
 }
 
 /// The path in a `file:` address.

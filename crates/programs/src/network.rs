@@ -1,6 +1,6 @@
 //! Programs that talk to other hosts: curl, wget, netcat and socat.
 
-use seamgate_effects::url::{host_of, is_loopback};
+use seamgate_effects::url::{host_of, is_this_machine};
 use seamgate_effects::{Hazard, Step, Stream, Taint, WriteMode};
 
 use crate::args::{Given, among};
@@ -62,7 +62,7 @@ pub fn transfer(call: &mut Launch) {
             Some(file) if args.has("--upload-file") => call.write(file, WriteMode::Replace),
             Some(file) => call.read(file, true),
             None => {
-                leaves |= !is_loopback(&host_of(url));
+                leaves |= !is_this_machine(&host_of(url));
                 fetch(call, host_of(url), files.iter().any(|file| among(file, "- /dev/stdin")));
             }
         }

@@ -1,6 +1,6 @@
 //! Calls that reach a host or a database.
 
-use seamgate_effects::url::{host_of, is_loopback};
+use seamgate_effects::url::{host_of, is_this_machine};
 use seamgate_effects::{Hazard, Step, is_known};
 
 use super::files::TEMPORARY;
@@ -16,7 +16,7 @@ impl Reader<'_> {
         let second = arguments.positional.get(1).filter(|_| self.language != JavaScript).cloned();
         let body = second.or(arguments.get(1, "data json body content")).unwrap_or_default();
         if body.origin.has(Origin::SECRET | Origin::ENVIRONMENT)
-            && !hosts.iter().any(|host| is_loopback(host))
+            && !hosts.iter().any(|host| is_this_machine(host))
         {
             self.trace.steps.push(hazard(Hazard::SendSecret, "inline code that sends variables"));
         }

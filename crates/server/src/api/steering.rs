@@ -53,6 +53,7 @@ pub(super) async fn cancel(call: Steering<Note>) -> Answer<Json<Run>> {
 #[serde(deny_unknown_fields)]
 pub(super) struct Whose {
     /// Everyone's, unless given.
+    #[schemars(regex(pattern = r"\S"))]
     actor: Option<String>,
     /// For the log.
     note: Option<String>,

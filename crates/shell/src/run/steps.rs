@@ -169,7 +169,7 @@ impl Shell<'_> {
     }
 
     fn fetch(&mut self, host: String, sends: bool, call: &SimpleCommand, state: &State) {
-        let is_local = seamgate_effects::url::is_loopback(&host);
+        let is_local = seamgate_effects::url::is_this_machine(&host);
         self.emit(Kind::Fetch { host }, Vec::new());
         let input = (sends && !is_local).then(|| self.input(&state.descriptor(0), state)).flatten();
         if input.is_some_and(|input| self.force(&input).taint.secret) {
