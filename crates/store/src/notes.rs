@@ -153,6 +153,8 @@ impl Tables {
 
     /// Forgets one note, and says whether there was one.
     pub fn remove_note(&self, scope: &str, topic: Topic, key: &str) -> Result<bool> {
+        // One that was seen and has gone since is a conflict, and not a note that never was.
+        self.claim_note(scope, topic, key)?;
         let exists = self.note::<serde::de::IgnoredAny>(scope, topic, key)?.is_some();
         exists.then(|| self.set_note(scope, topic, key, None)).transpose().map(|own| own.is_some())
     }
@@ -164,12 +166,17 @@ impl Tables {
             .try_for_each(|key| self.set_note(scope, topic, key, None))
     }
 
-    fn set_note(&self, scope: &str, topic: Topic, key: &str, body: Option<String>) -> Result<()> {
+    fn claim_note(&self, scope: &str, topic: Topic, key: &str) -> Result<()> {
         self.lock_scope(scope, topic);
         if scope.is_empty() {
             let params = [Key(scope), Int(topic as i64), Key(key)];
             self.database.claim(Lock::Note(topic, key), SELECT_ONE, &params)?;
         }
+        Ok(())
+    }
+
+    fn set_note(&self, scope: &str, topic: Topic, key: &str, body: Option<String>) -> Result<()> {
+        self.claim_note(scope, topic, key)?;
         self.put_row(RowKey::new(Kind::Note(topic as u8), scope, key), Row::changed(body))
     }
 
