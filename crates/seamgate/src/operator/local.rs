@@ -138,7 +138,7 @@ impl Desk for LocalDesk {
     }
 
     fn lift_halt(&self, actor: Option<&str>, signed: Signed<'_>) -> Outcome<Vec<Halt>> {
-        self.change(|tables, now| runs::lift_halt(tables, now, actor, signed).map(Ok))
+        self.change(|tables, now| runs::lift_halt(tables, now, actor, signed))
     }
 
     fn pins(&self, prefix: &str) -> Outcome<Vec<Pin>> {

@@ -138,15 +138,22 @@ pub(super) fn steer(
         .map(|()| Ok(run))
 }
 
+fn refuse_blank(actor: Option<&str>) -> Outcome<()> {
+    let cause = "the actor's name is empty; leave it out to halt everyone, or to lift that";
+    match actor.is_some_and(|actor| actor.trim().is_empty()) {
+        true => Err(Fault::new(FaultKind::Input, cause).into()),
+        false => Ok(()),
+    }
+}
+
 pub(super) fn halt(
     tables: &Tables,
     now: Timestamp,
     actor: Option<&str>,
     Signed { by, note }: Signed<'_>,
 ) -> seamgate_store::Result<Outcome<Halt>> {
-    if actor.is_some_and(|actor| actor.trim().is_empty()) {
-        let cause = "the actor's name is empty; leave it out to halt everyone";
-        return Ok(Err(Fault::new(FaultKind::Input, cause).into()));
+    if let Err(error) = refuse_blank(actor) {
+        return Ok(Err(error));
     }
     let halt = Halt { actor: actor.map(str::to_owned), by: by.to_owned(), at: now };
     tables.put_note("", Topic::Halt, actor.unwrap_or_default(), &halt)?;
@@ -160,7 +167,10 @@ pub(super) fn lift_halt(
     now: Timestamp,
     actor: Option<&str>,
     Signed { by, note }: Signed<'_>,
-) -> seamgate_store::Result<Vec<Halt>> {
+) -> seamgate_store::Result<Outcome<Vec<Halt>>> {
+    if let Err(error) = refuse_blank(actor) {
+        return Ok(Err(error));
+    }
     let mut halts: Vec<Halt> = tables.notes("", Topic::Halt)?;
     halts.retain(|halt| actor.is_none() || halt.actor.is_some() && halt.covers(actor));
     for halt in &halts {
@@ -168,5 +178,5 @@ pub(super) fn lift_halt(
         let event = Event { args: json!({ "actor": halt.actor }), ..said("", by, note) };
         log(tables, now, "halt_lifted", &event, &Verdict::default())?;
     }
-    Ok(halts)
+    Ok(Ok(halts))
 }
