@@ -297,18 +297,19 @@ impl<'a, 'p> Course<'a, 'p> {
         rejudged: &Rejudged<'p>,
         drift: &Drift,
     ) -> Result<Option<&'p Limit>, &'static str> {
-        let (time, recorded) = (step.record.time.as_millisecond(), &step.usage.tolls);
+        let (time, recorded) = (step.record.time.as_millisecond(), &step.usage.limit_uses);
         let mut standing = Vec::new();
         let lost = "the counters of limits, which are too many to follow";
         if rejudged.finding == Finding::SameRules {
-            let is_as_it_was =
-                |toll: &LimitUse| self.ledger.used(toll.counter, recorded, time) == toll.used;
+            let is_as_it_was = |counted: &LimitUse| {
+                self.ledger.used(counted.counter, recorded, time) == counted.used
+            };
             if !recorded.iter().all(is_as_it_was) {
                 return Err("what the action takes from a limit");
             }
             return Ok(step.passed().and_then(|id| self.findings.judge.policy.limit(None, id)));
         }
-        for (own, charge) in rejudged.tolls.iter().filter(|own| !own.1.is_watched) {
+        for (own, charge) in rejudged.limit_uses.iter().filter(|own| !own.1.is_watched) {
             let binding = step.counters(*own, charge.limit, drift).last().unwrap_or(*own);
             standing.push((charge, self.ledger.used(binding.counter, recorded, time).ok_or(lost)?));
         }
@@ -333,11 +334,11 @@ impl<'a, 'p> Course<'a, 'p> {
         }
         drift.actions +=
             i64::from(is_action && !step.is_connection) * (i64::from(goes) - i64::from(went));
-        let was = if went { step.usage.tolls.as_slice() } else { &[] };
+        let was = if went { step.usage.limit_uses.as_slice() } else { &[] };
         let now: Vec<LimitUse> = match rejudged.finding {
             _ if !goes => Vec::new(),
-            Finding::SameRules => step.usage.tolls.clone(),
-            _ => (rejudged.tolls.iter())
+            Finding::SameRules => step.usage.limit_uses.clone(),
+            _ => (rejudged.limit_uses.iter())
                 .flat_map(|(own, charge)| step.counters(*own, charge.limit, drift))
                 .map(|own| LimitUse { amount: step.cost.unwrap_or(own.amount), ..own })
                 .collect(),

@@ -72,9 +72,10 @@ impl LimitHistory {
     }
 
     /// What `counter` would have stood at, given the record's own `tolls`.
-    pub(super) fn used(&self, counter: u64, tolls: &[LimitUse], time: i64) -> Option<Decimal> {
+    pub(super) fn used(&self, counter: u64, limit_uses: &[LimitUse], time: i64) -> Option<Decimal> {
         let Sums { was, now } = self.counters.get(&counter).copied().unwrap_or_default();
-        let recorded = tolls.iter().find(|toll| toll.counter == counter).and_then(|own| own.used);
+        let recorded =
+            limit_uses.iter().find(|counted| counted.counter == counter).and_then(|own| own.used);
         let (used, unsure_until) = match recorded {
             Some(used) => (used.saturating_add(now - was), self.lost_change_until),
             None => (now, self.lost_until),
@@ -90,8 +91,8 @@ impl LimitHistory {
         was: &[LimitUse],
         now: &[LimitUse],
     ) {
-        let [was, now] = [was, now].map(|tolls| {
-            bounds::amounts(tolls.iter().map(|own| ((own.counter, own.window), own.amount)))
+        let [was, now] = [was, now].map(|limit_uses| {
+            bounds::amounts(limit_uses.iter().map(|own| ((own.counter, own.window), own.amount)))
         });
         let entry = |key @ &(counter, window): &(u64, Option<i64>)| {
             let [was, now] = [&was, &now].map(|own| own.get(key).copied().unwrap_or_default());
@@ -152,11 +153,11 @@ fn add(counters: &mut HashMap<u64, Sums>, counter: u64, sums: Sums) {
 
 #[test]
 fn past_its_bounds_it_still_knows_what_the_records_tell() {
-    let toll = |counter, used| LimitUse { counter, window: None, amount: Decimal::ONE, used };
+    let counted = |counter, used| LimitUse { counter, window: None, amount: Decimal::ONE, used };
     let (mut ledger, last) = (LimitHistory::default(), MAX_COUNTERS as u64);
-    (0..=last).for_each(|own| ledger.charge(0, None, &[toll(own, None)], &[toll(own, None)]));
+    (0..=last).for_each(|own| ledger.charge(0, None, &[counted(own, None)], &[counted(own, None)]));
     assert_eq!(ledger.counters.len(), MAX_COUNTERS);
-    let recorded = [toll(last, Some(Decimal::TEN))];
+    let recorded = [counted(last, Some(Decimal::TEN))];
     assert_eq!(ledger.used(last, &recorded, 1), Some(Decimal::TEN));
     assert_eq!(ledger.used(last, &[], 1), None);
     ledger.charge(1, None, &recorded, &[]);

@@ -15,18 +15,18 @@ pub(crate) enum Failed<'a, 'j> {
 pub(crate) fn on_fault(failed: Failed<'_, '_>, fault: Fault) -> Verdict {
     let notice = Some(wording::fault(&fault));
     let refusal = Verdict { notice: notice.clone(), ..Verdict::refusing(fault.clone()) };
-    let (moment, judged) = match failed {
+    let (situation, judged) = match failed {
         Failed::Gate(event) if event.event == Seam::BeforeAction => {
             return Verdict { notice: None, ..refusal };
         }
         Failed::Gate(_) => return Verdict { decision: Decision::Defer, ..refusal },
-        Failed::Server(moment, _) if needs_server(moment) => return refusal,
-        Failed::Store(moment, judged) | Failed::Server(moment, judged) => (moment, judged),
+        Failed::Server(situation, _) if needs_server(situation) => return refusal,
+        Failed::Store(situation, judged) | Failed::Server(situation, judged) => (situation, judged),
     };
-    moment.add_fault(&mut judged.judgement, fault.clone());
-    let verdict = moment.unsettled(&judged.judgement);
+    situation.add_fault(&mut judged.judgement, fault.clone());
+    let verdict = situation.unsettled(&judged.judgement);
     // An ask needs a ticket, and a result that marks the run must not be seen unmarked.
-    let is_unsafe = !judged.labels.is_empty() && moment.policy.on_error() != Decision::Allow;
+    let is_unsafe = !judged.labels.is_empty() && situation.policy.on_error() != Decision::Allow;
     let mut rules = judged.judgement.opinions.iter().flat_map(|own| own.rule);
     let needs_names = rules.any(|rule| !rule.approvers.is_empty());
     if verdict.passes() && is_unsafe || verdict.decision == Decision::Ask && needs_names {

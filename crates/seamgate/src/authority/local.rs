@@ -160,33 +160,33 @@ impl<A: Access> Authority for Local<'_, A> {
     fn inquiry(
         &self,
         prepared: &Prepared<'_>,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         judged: &Judged<'_>,
         told: &Playback<'_>,
     ) -> Option<Verdict> {
         // A store that fails here fails again when the event is settled.
-        let store = self.has_say(moment.event, moment.mode).then_some(&self.access);
+        let store = self.has_say(situation.event, situation.mode).then_some(&self.access);
         store.map(|own| {
-            own.read(moment.deadline, |tables| settle::rehearse(tables, moment, judged))
+            own.read(situation.deadline, |tables| settle::rehearse(tables, situation, judged))
         });
         let list = |tables: &Tables| {
             tables.keyed_notes(prepared.shared_id(), Topic::Touched, "", MAX_OWN_WORK)
         };
-        super::inquiry(moment, judged, told, || {
-            store.and_then(|own| own.read(moment.deadline, list).ok()).unwrap_or_default()
+        super::inquiry(situation, judged, told, || {
+            store.and_then(|own| own.read(situation.deadline, list).ok()).unwrap_or_default()
         })
     }
 
     fn commit(
         &self,
         prepared: &Prepared<'_>,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         _: &FactSource<'_>,
         judged: &mut Judged<'_>,
     ) -> Result<Verdict, WouldWait> {
         let (options, in_force) = (&*self.options, &*prepared.surroundings.in_force);
-        let transcript = reactions::transcript::keep(options, moment, judged);
-        let keeping = Keeping::prepare(options, moment, judged);
+        let transcript = reactions::transcript::keep(options, situation, judged);
+        let keeping = Keeping::prepare(options, situation, judged);
         let (setting, keep) = (
             Setting {
                 options,
@@ -195,28 +195,28 @@ impl<A: Access> Authority for Local<'_, A> {
                 keeping: keeping.as_ref(),
                 transcript,
             },
-            moment.mode == Mode::Enforce,
+            situation.mode == Mode::Enforce,
         );
         // A check outside any run still meets counters and keys.
         let counts = !judged.judgement.charges.is_empty() || !judged.once.is_empty();
         let patience = || match prepared.terms.may_wait {
-            true => moment.deadline.max(Instant::now() + RECORDING_TIME).into(),
+            true => situation.deadline.max(Instant::now() + RECORDING_TIME).into(),
             false => Patience::None,
         };
         let settled = match &prepared.unreadable {
             Some(fault) => Err(fault.clone()),
-            None if self.has_say(moment.event, moment.mode)
+            None if self.has_say(situation.event, situation.mode)
                 || counts && self.access.store().exists() =>
             {
                 self.access.work(patience(), Some(keep), |tables| {
-                    settle::settle(tables, moment, &setting, judged)
+                    settle::settle(tables, situation, &setting, judged)
                 })?
             }
-            None => Ok(moment.unsettled(&judged.judgement)),
+            None => Ok(situation.unsettled(&judged.judgement)),
         };
         let mut verdict =
-            settled.unwrap_or_else(|fault| on_fault(Failed::Store(moment, judged), fault));
-        undo::keep::conclude(options, moment, keeping.as_ref(), &verdict);
+            settled.unwrap_or_else(|fault| on_fault(Failed::Store(situation, judged), fault));
+        undo::keep::conclude(options, situation, keeping.as_ref(), &verdict);
         verdict.fault = verdict.fault.or_else(|| judged.judgement.fault.clone());
         verdict.policy.get_or_insert_with(|| in_force.digest.clone());
         if !keep {

@@ -112,18 +112,18 @@ pub(crate) trait Authority: Memory {
     fn inquiry(
         &self,
         _prepared: &Prepared<'_>,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         judged: &Judged<'_>,
         told: &Playback<'_>,
     ) -> Option<Verdict> {
-        inquiry(moment, judged, told, Vec::new)
+        inquiry(situation, judged, told, Vec::new)
     }
 
     /// Settles repeats, limits and tickets, and writes the record.
     fn commit(
         &self,
         prepared: &Prepared<'_>,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         facts: &FactSource<'_>,
         judged: &mut Judged<'_>,
     ) -> Result<Verdict, WouldWait>;
@@ -167,20 +167,22 @@ pub(crate) fn choose(options: &Options) -> Box<dyn Authority + Send + Sync> {
 
 /// `own_work` lists the files that the run has written, which a question about loss must allow for.
 fn inquiry(
-    moment: &Situation<'_>,
+    situation: &Situation<'_>,
     judged: &Judged<'_>,
     told: &Playback<'_>,
     own_work: impl FnOnce() -> Vec<(String, Touch)>,
 ) -> Option<Verdict> {
-    let timeouts = checks::due(moment, judged).into_iter().map(|due| due.check.timeout.millis());
+    let timeouts = checks::due(situation, judged).into_iter().map(|due| due.check.timeout.millis());
     let (questions, patience) = (told.lacking(), timeouts.max().unwrap_or(0).unsigned_abs());
-    if questions.is_empty() && moment.event.testimony().is_none_or(|own| own.patience >= patience) {
+    if questions.is_empty()
+        && situation.event.client_report().is_none_or(|own| own.patience >= patience)
+    {
         return None;
     }
     let own_work =
         if questions.iter().any(Question::is_about_loss) { own_work() } else { Vec::new() };
     Some(
-        Inquiry { root: moment.place.root.clone(), own_work, questions, patience, now: None }
+        Inquiry { root: situation.place.root.clone(), own_work, questions, patience, now: None }
             .into(),
     )
 }

@@ -43,29 +43,35 @@ impl Authority for Remote {
     fn commit(
         &self,
         prepared: &Prepared<'_>,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         facts: &FactSource<'_>,
         judged: &mut Judged<'_>,
     ) -> Result<Verdict, WouldWait> {
-        let event = moment.event;
-        let is_action = moment.mode == Mode::Enforce && event.event == Seam::BeforeAction;
+        let event = situation.event;
+        let is_action = situation.mode == Mode::Enforce && event.event == Seam::BeforeAction;
         let request = is_action.then(|| digest::fresh_id("", 12).ok()).flatten();
         let told = ClientReport {
             request: request.clone(),
             project: prepared.surroundings.project.clone(),
             unreadable: prepared.fault.clone(),
-            ..self.testimony(moment, &judged.judgement)
+            ..self.client_report(situation, &judged.judgement)
         };
-        Ok(match self.consult(moment, Some(told).filter(|_| !event.is_blind()), facts.answers()) {
-            Ok(ruling) => {
-                judged.told_matches = Some(ruling.matches);
-                ruling.verdict
-            }
-            Err(failure) => {
-                let unanswered = request.filter(|_| failure.may_have_acted);
-                Verdict { unanswered, ..on_fault(Failed::Server(moment, judged), failure.into()) }
-            }
-        })
+        Ok(
+            match self.consult(situation, Some(told).filter(|_| !event.is_blind()), facts.answers())
+            {
+                Ok(ruling) => {
+                    judged.told_matches = Some(ruling.matches);
+                    ruling.verdict
+                }
+                Err(failure) => {
+                    let unanswered = request.filter(|_| failure.may_have_acted);
+                    Verdict {
+                        unanswered,
+                        ..on_fault(Failed::Server(situation, judged), failure.into())
+                    }
+                }
+            },
+        )
     }
 
     fn ticket(&self, id: &str, deadline: Instant) -> Result<Option<Ticket>, Fault> {

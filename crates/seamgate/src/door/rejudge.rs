@@ -47,7 +47,7 @@ pub enum Finding {
 pub struct Rejudged<'p> {
     pub finding: Finding,
     /// What an action would take from each limit, or the limits that a cost would be charged to.
-    pub tolls: Vec<(LimitUse, Charge<'p>)>,
+    pub limit_uses: Vec<(LimitUse, Charge<'p>)>,
     /// The labels that it gives its run, if they can be told.
     pub labels: Option<Vec<String>>,
     /// Whether any of this rests on the run's past.
@@ -58,7 +58,13 @@ pub struct Rejudged<'p> {
 impl Rejudged<'_> {
     fn unknown(lacks: &str) -> Self {
         let finding = Finding::Unknown(lacks.to_owned());
-        Self { finding, tolls: Vec::new(), labels: None, needs_past: false, needs_vouching: false }
+        Self {
+            finding,
+            limit_uses: Vec::new(),
+            labels: None,
+            needs_past: false,
+            needs_vouching: false,
+        }
     }
 }
 
@@ -101,8 +107,8 @@ impl<'p> Judge<'p> {
     ) -> Option<(BriefVerdict, T)> {
         let usage: Usage = parsed(logged.usage).unwrap_or_default();
         let (run, mut seen) = (usage.as_run(&logged.run, usage.labels.clone()), None);
-        let look = |moment: &Situation<'_>, judged: &Judged<'_>| {
-            let (Situation { event, place, .. }, keys) = (*moment, moment.keys(judged));
+        let look = |situation: &Situation<'_>, judged: &Judged<'_>| {
+            let (Situation { event, place, .. }, keys) = (*situation, situation.keys(judged));
             let (opinions, effects) = (&judged.judgement.opinions, &judged.effects);
             seen = Some(look(Grounds { event, place, opinions, effects, keys }));
         };
@@ -145,7 +151,7 @@ impl<'p> Judge<'p> {
         let cannot_validate = schemas.is_some_and(|own| own.1 || has_cut_arguments);
         let facts = Recorded::new(&basis, parsed(logged.facts).unwrap_or_default());
         let (place, vouching) = (basis.place(event.cwd.as_deref()), facts.vouching());
-        let moment = Situation {
+        let situation = Situation {
             event: &event,
             place: &place,
             policy,
@@ -156,7 +162,8 @@ impl<'p> Judge<'p> {
         let (mut past, is_paused) = (Past::imagined(run, &vouching), || logged.paused);
         past.pause = Some(&is_paused);
         let is_read = !basis.unread && self.heeds(seam, logged);
-        let mut judged = if is_read { moment.judge(&past, &[]) } else { moment.unjudged(&past) };
+        let mut judged =
+            if is_read { situation.judge(&past, &[]) } else { situation.unjudged(&past) };
         let vouchings = past.vouchings.take();
         facts.confirm(&vouchings);
         // What was not the old policy's own doing would have come under this one too.
@@ -168,11 +175,11 @@ impl<'p> Judge<'p> {
         if let Some(fault) = logged.fault.clone().filter(recurs) {
             policy.add_fault(&mut judged.judgement, event.called(), fault);
         }
-        let has_answers = checks::recall(&moment, &mut judged, &logged.checks);
-        look(&moment, &judged);
+        let has_answers = checks::recall(&situation, &mut judged, &logged.checks);
+        look(&situation, &judged);
 
         let is_unvalidated = cannot_validate && schemas.map(|own| own.0) != basis.fitted;
-        let hidden = hidden_part(&moment, &judged, &basis);
+        let hidden = hidden_part(&situation, &judged, &basis);
         let lacks = (hidden.map(described))
             .or_else(|| facts.lacks.get().map(str::to_owned))
             .or_else(|| is_unvalidated.then(|| "whether the call fits its schema".to_owned()))
@@ -181,14 +188,14 @@ impl<'p> Judge<'p> {
         let is_heard = seam == Seam::BeforeAction || policy.speaks_at(seam);
         let has_same_rules = || {
             basis.bearing.as_ref().is_some_and(|(keys, sum)| {
-                policy.bearing(&moment.outline(&judged), keys) == Ok(*sum)
+                policy.bearing(&situation.outline(&judged), keys) == Ok(*sum)
             })
         };
         let labels_are_known = lacks.is_none() || !policy.labels_by_effect();
-        let said = moment.say(&judged.judgement);
+        let said = situation.say(&judged.judgement);
         let finding = match lacks {
             Some(_) if has_same_rules() => Finding::SameRules,
-            Some(lacks) if is_heard && !is_surely_refused(&moment, &judged, &basis) => {
+            Some(lacks) if is_heard && !is_surely_refused(&situation, &judged, &basis) => {
                 Finding::Unknown(lacks)
             }
             _ => match basis.kept.clone() {
@@ -198,8 +205,8 @@ impl<'p> Judge<'p> {
         };
         let Judged { judgement, cost_charges, labels, .. } = judged;
         // A charge borrows its limit for as long as the event, and must now outlive that.
-        let tolls = judgement.charges.into_iter().chain(cost_charges);
-        let tolls = tolls.filter_map(|charge| {
+        let limit_uses = judgement.charges.into_iter().chain(cost_charges);
+        let limit_uses = limit_uses.filter_map(|charge| {
             let limit = policy.limit(Some(charge.level), &charge.limit.id)?;
             let Charge { level, key, amount, is_watched, .. } = charge;
             let charge = Charge { limit, level, key, amount, is_watched };
@@ -207,7 +214,7 @@ impl<'p> Judge<'p> {
         });
         Rejudged {
             finding,
-            tolls: tolls.collect(),
+            limit_uses: limit_uses.collect(),
             labels: labels_are_known.then_some(labels),
             needs_past: past.was_shown() || !vouchings.is_empty(),
             needs_vouching: !vouchings.is_empty(),
@@ -231,7 +238,7 @@ impl<'p> Judge<'p> {
         let event = logged.event(seam);
         let client = (basis.token || basis.blind).then(|| Client {
             actor: event.actor.clone().filter(|_| basis.token),
-            testimony: (!basis.blind).then(ClientReport::default),
+            client_report: (!basis.blind).then(ClientReport::default),
             ..Client::default()
         });
         Event {
@@ -245,15 +252,15 @@ impl<'p> Judge<'p> {
 
 /// A part that the record lacks and that the policy may look at.
 fn hidden_part<'a>(
-    moment: &Situation<'_>,
+    situation: &Situation<'_>,
     judged: &Judged<'_>,
     basis: &'a Basis,
 ) -> Option<&'a str> {
-    let Situation { event, policy, .. } = *moment;
+    let Situation { event, policy, .. } = *situation;
     let step = (event.event == Seam::StepEnd).then_some("step");
     let mut parts = basis.cut.iter().map(String::as_str).chain(step).peekable();
     parts.peek()?;
-    let (action, keys) = (moment.outline(judged), moment.keys(judged).unwrap_or_default());
+    let (action, keys) = (situation.outline(judged), situation.keys(judged).unwrap_or_default());
     parts.find(|part| {
         tools::may_shape_effects(policy, event, part)
             || policy.looks_at(&action, &keys, part).unwrap_or(true)
@@ -268,9 +275,9 @@ fn described(part: &str) -> String {
 }
 
 /// What is hidden can add to what a command does, but not take back what is seen to be refused.
-fn is_surely_refused(moment: &Situation<'_>, judged: &Judged<'_>, basis: &Basis) -> bool {
+fn is_surely_refused(situation: &Situation<'_>, judged: &Judged<'_>, basis: &Basis) -> bool {
     let misleads = |part: &String| {
-        part != "args.command" && tools::may_shape_effects(moment.policy, moment.event, part)
+        part != "args.command" && tools::may_shape_effects(situation.policy, situation.event, part)
     };
     !basis.cut.iter().any(misleads)
         && judged.judgement.opinions.iter().any(|own| {

@@ -15,7 +15,9 @@ use crate::base::{digest, lock};
 use crate::gate::Gate;
 use crate::judge::Mode;
 use crate::vocabulary::wire::{ClientReport, Request};
-use crate::vocabulary::{Event, FaultKind, Options, Seam, Timestamp, Verdict};
+use crate::vocabulary::{
+    Code, Decision, Event, FaultKind, Options, Seam, Server, Timestamp, Verdict, wording,
+};
 
 const PREFIX: &str = "undelivered-";
 /// A larger outcome is kept by its size alone, so that delivering it cannot be what fails.
@@ -148,25 +150,19 @@ impl Gate {
         let is_effect = event.event == Seam::AfterAction;
         if let Some(fault) = &verdict.fault
             && is_effect
-            && verdict.code == crate::vocabulary::Code::Fault
+            && verdict.code == Code::Fault
             && !verdict.passes()
             && !event.never_ran()
         {
-            verdict.reason =
-                Some(crate::vocabulary::wording::held_back(fault, event.error.is_some()));
+            verdict.reason = Some(wording::held_back(fault, event.error.is_some()));
         }
         let owed = match verdict.unanswered.take() {
             // A team's client keeps its own, and a sandbox's supervisor keeps those from inside.
             _ if event.token_owner().is_some() => return,
-            _ if self
-                .options
-                .server
-                .as_ref()
-                .is_some_and(crate::vocabulary::Server::is_supervisor) =>
-            {
+            _ if self.options.server.as_ref().is_some_and(Server::is_supervisor) => {
                 return;
             }
-            Some(request) if verdict.decision == crate::vocabulary::Decision::Deny => {
+            Some(request) if verdict.decision == Decision::Deny => {
                 let message = "its verdict did not come in time, so it was refused";
                 let error = json!({"executed": false, "request": request, "message": message});
                 Event { event: Seam::AfterAction, error: Some(error), late: true, ..event.clone() }

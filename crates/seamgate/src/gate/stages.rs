@@ -53,7 +53,7 @@ impl Gate {
             let has_run = prepared.shared_run().is_some();
             let facts =
                 FactSource::of(event, place, has_run, !authority.has_whole_policy(), deadline);
-            let mut moment = Situation {
+            let mut situation = Situation {
                 event,
                 place,
                 policy,
@@ -62,9 +62,9 @@ impl Gate {
                 machine: facts.machine(),
             };
 
-            let mut judged = self.judge(authority, &prepared, &mut moment, &facts)?;
-            let verdict = authority.commit(&prepared, &moment, &facts, &mut judged)?;
-            Ok(explained(verdict, judged, &moment))
+            let mut judged = self.judge(authority, &prepared, &mut situation, &facts)?;
+            let verdict = authority.commit(&prepared, &situation, &facts, &mut judged)?;
+            Ok(explained(verdict, judged, &situation))
         };
         match stages() {
             Ok(explanation) => Ok(explanation),
@@ -100,7 +100,7 @@ impl Gate {
             [known.run.as_ref(), known.parent.as_ref()],
             &surroundings.project,
         );
-        let told = || event.testimony()?.unreadable.clone();
+        let told = || event.client_report()?.unreadable.clone();
         let fault = trespass.err().or(fault).or_else(told).or_else(|| event.validate().err());
 
         let is_sound =
@@ -129,10 +129,10 @@ impl Gate {
         &self,
         authority: &dyn Authority,
         prepared: &Prepared<'_>,
-        moment: &mut Situation<'a>,
+        situation: &mut Situation<'a>,
         facts: &FactSource<'_>,
     ) -> Result<Judged<'a>, Stop> {
-        let Situation { event, policy, deadline, .. } = *moment;
+        let Situation { event, policy, deadline, .. } = *situation;
         let is_paused = || pause::covers(&self.options, event);
         let mut past = Past::new(authority, deadline, prepared.shared_id(), prepared.shared_run());
         past.pause = Some(&is_paused);
@@ -141,21 +141,21 @@ impl Gate {
             && policy.speaks_at(Seam::StepEnd);
         let step = if has_step { authority.step(&event.run, deadline) } else { Ok(Vec::new()) };
         let (mut judged, fault) = match prepared.fault.clone().map_or(step, Err) {
-            Ok(step) => (moment.judge(&past, &step), None),
-            Err(fault) => (moment.unjudged(&past), Some(fault)),
+            Ok(step) => (situation.judge(&past, &step), None),
+            Err(fault) => (situation.unjudged(&past), Some(fault)),
         };
         // Nothing of another's run is told, not even in a question.
         let is_trespass = fault.as_ref().is_some_and(|own| own.kind == FaultKind::Identity);
         for fault in fault.into_iter().chain(prepared.surroundings.in_force.fault.clone()) {
-            moment.add_fault(&mut judged.judgement, fault);
+            situation.add_fault(&mut judged.judgement, fault);
         }
         if let (FactSource::Told(told), false) = (facts, is_trespass) {
-            authority.inquiry(prepared, moment, &judged, told).map_or(Ok(()), Err)?;
+            authority.inquiry(prepared, situation, &judged, told).map_or(Ok(()), Err)?;
         }
-        if !prepared.terms.may_wait && !checks::due(moment, &judged).is_empty() {
+        if !prepared.terms.may_wait && !checks::due(situation, &judged).is_empty() {
             return Err(Stop::WouldWait);
         }
-        moment.deadline += checks::consult(moment, &mut judged);
+        situation.deadline += checks::consult(situation, &mut judged);
         Ok(judged)
     }
 
@@ -207,15 +207,15 @@ fn is_idle_batch_end(event: &Event, policy: &seamgate_policy::Policy) -> bool {
         && !is_heard()
 }
 
-fn explained(mut verdict: Verdict, judged: Judged<'_>, moment: &Situation<'_>) -> Explanation {
-    let event = moment.event;
+fn explained(mut verdict: Verdict, judged: Judged<'_>, situation: &Situation<'_>) -> Explanation {
+    let event = situation.event;
     // A host with nobody to ask might take an `ask` for a yes.
     let is_unasked =
         event.event == Seam::BeforeAction && event.host().is_some_and(|host| !host.prompts);
     if verdict.decision == Decision::Ask && is_unasked {
         verdict.decision = Decision::Deny;
     }
-    if moment.mode != Mode::Explain {
+    if situation.mode != Mode::Explain {
         return verdict.into();
     }
     let matches =

@@ -84,7 +84,7 @@ impl Gate {
     ) -> Arc<Surroundings> {
         let (own, is_sandboxed) =
             (self.own_project(), event.token_owner().is_none() && self.served.is_none());
-        let (mut place, mut project) = match event.testimony() {
+        let (mut place, mut project) = match event.client_report() {
             Some(told) => (told.place.clone(), told.project.clone()),
             None => self.guess_place(event.cwd.as_deref(), run),
         };

@@ -110,7 +110,7 @@ impl Gate {
             Event { actor: test.actor.clone(), environment: test.environment.clone(), ..action };
         let policy = &in_force.policy;
         let deadline = Instant::now() + policy.timeout().duration();
-        let moment = Situation {
+        let situation = Situation {
             event: &event,
             place,
             policy,
@@ -121,13 +121,13 @@ impl Gate {
         let run = Run { labels: test.labels.clone(), ..Run::default() };
         let said: BTreeSet<String> =
             vouch::remembered(test.prompt.as_slice(), Voucher::Prompt, &().into());
-        let mut judged = moment.judge(&Past::imagined(&run, &said), &[]);
-        crate::judge::checks::consult(&moment, &mut judged);
-        let mut verdict = moment.unsettled(&judged.judgement);
+        let mut judged = situation.judge(&Past::imagined(&run, &said), &[]);
+        crate::judge::checks::consult(&situation, &mut judged);
+        let mut verdict = situation.unsettled(&judged.judgement);
         verdict.fault.clone_from(&judged.judgement.fault);
         let matches = Match::all(&judged.judgement, &event, |_| true);
         // With no host behind the gate, what nothing speaks for is asked about.
-        let is_asked = verdict.decision == Decision::Defer && !moment.is_hosted();
+        let is_asked = verdict.decision == Decision::Defer && !situation.is_hosted();
         let passed = (test.expect.is_met_by(verdict.decision)
             || is_asked && test.expect == Expectation::Ask)
             && verdict.fault.is_none()

@@ -167,14 +167,14 @@ impl<'a> Situation<'a> {
 
     /// Adds what a client's own layers have against the event.
     fn hear_client(&self, judgement: &mut Judgement<'a>) {
-        let Some(told) = self.event.testimony() else { return };
+        let Some(told) = self.event.client_report() else { return };
         let is_said = |new: &Opinion<'_>| {
             let say =
                 |own: &Opinion<'_>| (own.decision, own.level, own.rule.map(|rule| rule.id.clone()));
             judgement.opinions.iter().any(|own| own.counts() && say(own) == say(new))
         };
         let opinions = told
-            .protests
+            .objections
             .iter()
             .map(ClientObjection::opinion)
             .filter(|own| own.level > Level::Pack || !is_said(own))

@@ -39,8 +39,8 @@ pub struct Usage {
     /// Before an action: what tells the ceilings, and how far the run had come toward them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ceilings: Option<(u32, Spent)>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tolls: Vec<LimitUse>,
+    #[serde(rename = "tolls", skip_serializing_if = "Vec::is_empty")]
+    pub limit_uses: Vec<LimitUse>,
     /// When a person last resumed the run from each limit.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub resumed: BTreeMap<String, Timestamp>,

@@ -23,7 +23,7 @@ pub struct Client {
     /// The owner of the token. Without one, the client is inside this gate's own sandbox.
     pub(crate) actor: Option<String>,
     /// `None` from a caller that is not seamgate's own, and so sends no facts.
-    pub(crate) testimony: Option<ClientReport>,
+    pub(crate) client_report: Option<ClientReport>,
     pub(crate) facts: Answers,
 }
 
@@ -49,16 +49,16 @@ impl Event {
     /// event's own. The gate never looks at its own disk for such an event.
     pub fn from_client(bytes: &[u8], actor: Option<&str>) -> Result<Self, Fault> {
         let mut value = json::parse(bytes)?;
-        let testimony = value.as_object_mut().and_then(|fields| fields.remove("client"));
-        let mut testimony: Option<ClientReport> =
-            serde_json::from_value(testimony.unwrap_or_default())
+        let client_report = value.as_object_mut().and_then(|fields| fields.remove("client"));
+        let mut client_report: Option<ClientReport> =
+            serde_json::from_value(client_report.unwrap_or_default())
                 .map_err(|error| bad(format_args!("in `client`: {error}")))?;
         let mut event = Self::from_value(value)?;
         if matches!(event.event, Seam::BeforeAction | Seam::Checkpoint) {
             json::check_numbers(bytes)?;
         }
         let mut facts = Answers::new();
-        if let Some(told) = &mut testimony {
+        if let Some(told) = &mut client_report {
             for folder in [&mut told.place.cwd, &mut told.place.root, &mut told.place.home] {
                 *folder = path::join("/", folder);
             }
@@ -69,7 +69,7 @@ impl Event {
             event.origin = told.take_origin();
             facts.extend(std::mem::take(&mut told.facts));
         }
-        let told = testimony
+        let told = client_report
             .iter()
             .flat_map(|own| [&own.place.cwd, &own.place.root, &own.place.home, &own.project]);
         if told.chain(&event.cwd).any(|folder| folder.len() > MAX_PATH_BYTES) {
@@ -77,7 +77,7 @@ impl Event {
         }
         let actor = actor.map(str::to_owned);
         event.actor = actor.clone().or(event.actor);
-        event.client = Some(Arc::new(Client { actor, testimony, facts }));
+        event.client = Some(Arc::new(Client { actor, client_report, facts }));
         Ok(event)
     }
 
@@ -86,13 +86,13 @@ impl Event {
         self.client.as_ref()?.actor.as_deref()
     }
 
-    pub(crate) fn testimony(&self) -> Option<&ClientReport> {
-        self.client.as_ref()?.testimony.as_ref()
+    pub(crate) fn client_report(&self) -> Option<&ClientReport> {
+        self.client.as_ref()?.client_report.as_ref()
     }
 
     /// Whether it came from elsewhere with no facts.
     pub(crate) fn is_blind(&self) -> bool {
-        self.client.as_ref().is_some_and(|client| client.testimony.is_none())
+        self.client.as_ref().is_some_and(|client| client.client_report.is_none())
     }
 }
 

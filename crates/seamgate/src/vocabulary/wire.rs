@@ -36,7 +36,8 @@ pub(crate) struct ClientReport {
     /// When the client stops waiting, in milliseconds since 1970 by the server's clock.
     pub until: Option<i64>,
     /// What the client's own layers have against the action.
-    pub protests: Vec<ClientObjection>,
+    #[serde(rename = "protests")]
+    pub objections: Vec<ClientObjection>,
     /// Why those layers could not judge.
     pub fault: Option<Fault>,
     /// Why the input could not be read as an event.

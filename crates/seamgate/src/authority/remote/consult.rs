@@ -42,14 +42,14 @@ impl OwnWork for Written {
 impl Remote {
     /// What the client says beside the event. The server's policy stands in the project's place, so
     /// what is left to speak here is self-protection and the layers above.
-    pub(crate) fn testimony(
+    pub(crate) fn client_report(
         &self,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         judgement: &Judgement<'_>,
     ) -> ClientReport {
-        let event = moment.event;
+        let event = situation.event;
         let has_layers = !self.server.is_supervisor();
-        let protesting = judgement.opinions.iter().filter(|own| {
+        let objecting = judgement.opinions.iter().filter(|own| {
             let is_local =
                 own.level > Level::Project || own.rule.is_some_and(|rule| rule.protects_the_gate());
             let is_fault = own.code == crate::vocabulary::Code::Fault;
@@ -59,9 +59,9 @@ impl Remote {
                 && (is_local || is_fault)
         });
         ClientReport {
-            place: moment.place.clone(),
-            is_informed: event.testimony().is_some_and(|own| own.is_informed),
-            protests: protesting.map(ClientObjection::of).collect(),
+            place: situation.place.clone(),
+            is_informed: event.client_report().is_some_and(|own| own.is_informed),
+            objections: objecting.map(ClientObjection::of).collect(),
             fault: judgement.fault.clone().filter(|_| has_layers),
             ..ClientReport::beside(event)
         }
@@ -70,11 +70,11 @@ impl Remote {
     /// The server's ruling. Its questions are answered here, unless the event came from elsewhere.
     pub(crate) fn consult(
         &self,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         mut client: Option<ClientReport>,
         mut answers: Answers,
     ) -> Result<Ruling, Failure> {
-        let path = match moment.mode {
+        let path = match situation.mode {
             Mode::Enforce => "/v1/events",
             Mode::Check | Mode::Replay { .. } => "/v1/checks",
             Mode::Explain => "/v1/checks?explain=true",
@@ -82,7 +82,7 @@ impl Remote {
         let malformed = |error: serde_json::Error| Failure::of(error.to_string());
         for _ in 0..MAX_ROUNDS {
             let patience = self.patience.load(Ordering::Relaxed);
-            let deadline = moment.deadline + Duration::from_millis(patience);
+            let deadline = situation.deadline + Duration::from_millis(patience);
             let left = deadline.saturating_duration_since(Instant::now());
             if let Some(client) = &mut client {
                 let left = (left - RETURN_TIME.min(left / 4)).as_millis() as i64;
@@ -95,7 +95,7 @@ impl Remote {
                 client.facts = answers.into_iter().collect();
             }
             let body =
-                serde_json::to_string(&Request { event: moment.event, client: client.as_ref() });
+                serde_json::to_string(&Request { event: situation.event, client: client.as_ref() });
             let mut ruling: Ruling =
                 self.request("POST", path, &body.map_err(malformed)?, deadline)?;
             if let Some(asked) =
@@ -111,7 +111,7 @@ impl Remote {
                 answers = std::mem::take(&mut client.facts).into_iter().collect();
                 continue;
             }
-            let inquiry = ruling.verdict.questions.take_if(|_| moment.event.client.is_none());
+            let inquiry = ruling.verdict.questions.take_if(|_| situation.event.client.is_none());
             let Some((inquiry, client)) = inquiry.zip(client.as_mut()) else {
                 return Ok(ruling);
             };
@@ -121,9 +121,11 @@ impl Remote {
             if !std::mem::replace(&mut client.is_informed, true) {
                 answers.retain(|question, _| !question.is_about_loss());
             }
-            let (place, written) =
-                (Place { root, ..moment.place.clone() }, Written(own_work.into_iter().collect()));
-            let world = World::new(&place, moment.deadline, &written);
+            let (place, written) = (
+                Place { root, ..situation.place.clone() },
+                Written(own_work.into_iter().collect()),
+            );
+            let world = World::new(&place, situation.deadline, &written);
             let witness = Witness::new(world, answers);
             questions.into_iter().for_each(|question| witness.answer_server(question));
             answers = witness.answers.take();

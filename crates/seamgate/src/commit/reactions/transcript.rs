@@ -30,16 +30,16 @@ fn copy_of(options: &Options, lane: &str, name: &str) -> PathBuf {
 /// Copies the event's transcript for each reaction that wants it, and gives the copies' name.
 pub(crate) fn keep(
     options: &Options,
-    moment: &Situation<'_>,
+    situation: &Situation<'_>,
     judged: &Judged<'_>,
 ) -> Option<String> {
-    let event = moment.event;
-    let is_due = event.event == Seam::BeforeCompact && moment.mode == Mode::Enforce;
+    let event = situation.event;
+    let is_due = event.event == Seam::BeforeCompact && situation.mode == Mode::Enforce;
     // A client's path would name a file on this machine, which is not its own.
     let file = event.transcript_path.as_ref().filter(|_| is_due && event.client.is_none())?;
-    let file = Path::new(&moment.place.cwd).join(file);
+    let file = Path::new(&situation.place.cwd).join(file);
     let name = digest::fresh_id("", 12).ok()?;
-    for reaction in moment.reactions(judged, Occasion::Seam(Seam::BeforeCompact)) {
+    for reaction in situation.reactions(judged, Occasion::Seam(Seam::BeforeCompact)) {
         if !reaction.receiver.is_chat {
             let copy = copy_of(options, &Lane::of(&reaction.receiver, options).id, &name);
             let copied = || io::copy(&mut end_of(&file, MAX_COPY_BYTES)?, &mut create(&copy)?);

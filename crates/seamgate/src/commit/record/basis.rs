@@ -111,12 +111,12 @@ pub struct Basis {
 impl Basis {
     /// `cut` names the parts that the record does not hold whole.
     pub(crate) fn of(
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         judged: &Judged<'_>,
         project: Option<&str>,
         mut cut: Vec<String>,
     ) -> Self {
-        let Situation { event, policy, place, .. } = *moment;
+        let Situation { event, policy, place, .. } = *situation;
         let mut shown = |path: &str| {
             let masked = mask::text(path).into_owned();
             cut.extend((masked != path).then(|| "cwd".to_owned()));
@@ -139,18 +139,18 @@ impl Basis {
             || hides_schema && !fits
             || event.event == Seam::StepEnd;
         let bearing = || {
-            let keys = moment.keys(judged)?;
-            policy.bearing(&moment.outline(judged), &keys).ok().map(|sum| (keys, sum))
+            let keys = situation.keys(judged)?;
+            policy.bearing(&situation.outline(judged), &keys).ok().map(|sum| (keys, sum))
         };
         let is_weighed = is_action || policy.speaks_at(event.event) || !judged.effects.is_empty();
         // The mark of a question about a credential would help to guess it.
         let is_telling = !judged.texts.is_empty()
             || cut.iter().any(|part| tools::may_shape_effects(policy, event, part));
-        let told = event.testimony();
-        let protests: Vec<_> =
-            told.iter().flat_map(|own| &own.protests).map(|own| own.opinion()).collect();
+        let told = event.client_report();
+        let objections: Vec<_> =
+            told.iter().flat_map(|own| &own.objections).map(|own| own.opinion()).collect();
         let is_located = |own: &&Opinion<'_>| own.rule.is_some_and(|rule| rule.is_located());
-        let kept = opinions.iter().filter(is_located).chain(&protests).filter(|own| own.counts());
+        let kept = opinions.iter().filter(is_located).chain(&objections).filter(|own| own.counts());
         Self {
             cwd,
             root,

@@ -119,13 +119,13 @@ pub(crate) fn body(
 
 /// The record of an event. `project` is the one whose own file judged it.
 pub(crate) fn of_event(
-    moment: &Situation<'_>,
+    situation: &Situation<'_>,
     judged: &Judged<'_>,
     project: Option<&str>,
     verdict: &Verdict,
     remarks: &Remarks,
 ) -> Result<String, seamgate_store::Error> {
-    let Situation { event, policy, .. } = *moment;
+    let Situation { event, policy, .. } = *situation;
     let name = event.event.to_string();
     let body = masked(&name, event, verdict, remarks);
     let facts = Some(&judged.recording.facts).filter(|facts| !facts.is_empty());
@@ -133,7 +133,7 @@ pub(crate) fn of_event(
     let shown_facts = facts.as_ref().map(loggable);
     let mut cut = body.cut(event);
     cut.extend((shown_facts != facts).then(|| "facts".to_owned()));
-    let said = moment.say(&judged.judgement);
+    let said = situation.say(&judged.judgement);
     let is_verdict =
         (said.decision, said.code, &said.rule) == (verdict.decision, verdict.code, &verdict.rule);
     let spoke = judged
@@ -147,17 +147,17 @@ pub(crate) fn of_event(
     also.dedup();
     let has_contract =
         || policy.contracts(event.called()).count() > usize::from(event.contract.is_some());
-    let started = moment.deadline.checked_sub(policy.timeout().duration());
+    let started = situation.deadline.checked_sub(policy.timeout().duration());
     let grounds = Grounds {
         said: (!is_verdict).then_some(said),
         also,
-        review: Why::of(moment, judged, verdict, remarks.step.unwrap_or_default()),
+        review: Why::of(situation, judged, verdict, remarks.step.unwrap_or_default()),
         undeclared: event.event == Seam::BeforeAction
             && judged.tier.is_none()
             && !BUILT_IN_TOOLS.contains(&event.tool())
             && !has_contract(),
         facts: shown_facts,
-        basis: Basis::of(moment, judged, project, cut),
+        basis: Basis::of(situation, judged, project, cut),
         micros: started.map_or(0, |started| (Instant::now() - started).as_micros() as u64),
     };
     Ok(serde_json::to_string(&Body { grounds: Some(grounds), ..body })?)

@@ -23,12 +23,12 @@ pub enum Why {
 impl Why {
     /// `step` is the action's number in its run.
     pub(crate) fn of(
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         judged: &Judged<'_>,
         verdict: &Verdict,
         step: u64,
     ) -> Option<Self> {
-        let Situation { event, policy, .. } = moment;
+        let Situation { event, policy, .. } = situation;
         let mut opinions = judged.judgement.opinions.iter();
         if opinions.any(|own| own.role == Role::Flag && own.code != Code::Fault) {
             return Some(Self::Flag);

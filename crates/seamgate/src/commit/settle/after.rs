@@ -73,7 +73,7 @@ impl Settlement<'_> {
 
     fn judge_effect(&mut self, differs: bool) -> Verdict {
         let judgement = &self.judged.judgement;
-        match self.moment.objection(judgement) {
+        match self.situation.objection(judgement) {
             Some(objection) if objection.decision == Decision::Ask => {
                 self.suspend(&objection.rule, objection.why.clone());
                 objection.verdict(Some("The run is suspended. Stop, and tell the user.".into()))
@@ -88,9 +88,9 @@ impl Settlement<'_> {
                     .to_owned();
                 let objection = Objection::new(Decision::Deny, Code::Mismatch, "arguments", why);
                 let objection = Objection { input: wording::subject(self.event), ..objection };
-                if self.moment.policy.only_watches(self.event.called()) {
+                if self.situation.policy.only_watches(self.event.called()) {
                     self.watch(&objection, Level::Project);
-                    return self.moment.passing(judgement);
+                    return self.situation.passing(judgement);
                 }
                 let verdict = objection.verdict(Some("Tell the user.".into()));
                 match self.event.host() {
@@ -103,7 +103,7 @@ impl Settlement<'_> {
                     None => verdict,
                 }
             }
-            None => self.moment.passing(judgement),
+            None => self.situation.passing(judgement),
         }
     }
 
@@ -167,7 +167,7 @@ impl Settlement<'_> {
                 }
             }
         }
-        if self.moment.policy.speaks_at(Seam::StepEnd) {
+        if self.situation.policy.speaks_at(Seam::StepEnd) {
             let key = step_key(call.step);
             if let Some(Value::Object(mut action)) =
                 self.tables.note(&self.run.id, Topic::StepAction, &key)?

@@ -25,11 +25,11 @@ impl Settlement<'_> {
         if verdict.passes() {
             self.run.state = RunState::Executing;
             self.run.blocked = false;
-        } else if !verdict.replayed && self.moment.mode == crate::judge::Mode::Enforce {
+        } else if !verdict.replayed && self.situation.mode == crate::judge::Mode::Enforce {
             self.note_refusal(&verdict)?;
             self.count_retry(&verdict);
         }
-        if self.moment.policy.speaks_at(Seam::StepEnd) {
+        if self.situation.policy.speaks_at(Seam::StepEnd) {
             let action = json!({
                 "tool": self.event.tool,
                 "args": self.event.arguments(),
@@ -53,7 +53,7 @@ impl Settlement<'_> {
         if let Some(drift) = crate::commit::pins::drift(self.tables, self.event)? {
             return Ok(drift);
         }
-        let objection = self.moment.objection(&self.judged.judgement);
+        let objection = self.situation.objection(&self.judged.judgement);
         let denial = objection.clone().filter(|own| own.decision == Decision::Deny);
         if let Some(malformed) = denial.clone().filter(|own| own.code <= Code::Contract) {
             return Ok(malformed.verdict(None));

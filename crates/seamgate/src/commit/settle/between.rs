@@ -58,8 +58,8 @@ impl Settlement<'_> {
 
     fn judge_moment(&mut self) -> Result<Verdict> {
         let judgement = &self.judged.judgement;
-        let objection = match self.moment.objection(judgement) {
-            None => return Ok(self.moment.passing(judgement)),
+        let objection = match self.situation.objection(judgement) {
+            None => return Ok(self.situation.passing(judgement)),
             Some(objection) if objection.decision == Decision::Deny => {
                 let next = "Put that right before you go on, or tell the user.";
                 let verdict = objection.verdict(Some(next.into()));

@@ -105,7 +105,7 @@ impl Settlement<'_> {
 
     /// Gives the action its execution id, and makes it hold what it will use.
     pub(super) fn let_through(&mut self, verdict: &mut Verdict, keys: Vec<Key>) -> Result<()> {
-        if self.moment.mode != Mode::Enforce {
+        if self.situation.mode != Mode::Enforce {
             return Ok(());
         }
         let is_prompted = !verdict.passes();
@@ -127,7 +127,7 @@ impl Settlement<'_> {
             charges: self.amounts(),
             actor: self.event.actor.clone().filter(|_| !keys.is_empty()),
             once: keys.into_iter().filter(|key| key.is_held).map(|key| key.digest).collect(),
-            request: self.event.testimony().and_then(|told| told.request.clone()),
+            request: self.event.client_report().and_then(|told| told.request.clone()),
             approval: verdict.ticket.clone().filter(|_| verdict.code == Code::Approved),
             ticket: verdict.ticket.clone().filter(|_| is_prompted),
             writes: self.judged.writes.iter().map(|(path, _)| path.clone()).collect(),
@@ -210,7 +210,7 @@ impl Settlement<'_> {
     pub(super) fn stamp_writes(&self, call: &Call) -> Result<()> {
         for path in &call.writes {
             let touch: Option<Touch> = self.tables.note(self.shared_id(), Topic::Touched, path)?;
-            let after = self.moment.stat(path).filter(|_| call.status > CallStatus::Prompted);
+            let after = self.situation.stat(path).filter(|_| call.status > CallStatus::Prompted);
             match touch.zip(after) {
                 Some(((before, _), after)) => {
                     self.tables.put_note(

@@ -35,7 +35,7 @@ pub(super) struct Answered {
 
 impl<'a> Settlement<'a> {
     fn hook(&self) -> Option<&'a Hook> {
-        let is_sound = self.moment.mode == Mode::Enforce && self.judged.is_judged;
+        let is_sound = self.situation.mode == Mode::Enforce && self.judged.is_judged;
         self.event.host().and_then(|host| host.hook.as_ref()).filter(|_| is_sound)
     }
 
@@ -114,7 +114,7 @@ impl<'a> Settlement<'a> {
     }
 
     fn said(&self) -> (Decision, String) {
-        let objection = self.moment.objection(&self.judged.judgement);
+        let objection = self.situation.objection(&self.judged.judgement);
         objection.map_or_else(Default::default, |own| {
             (own.decision, digest::of_value(&json!([own.rule, own.why, own.loss])))
         })

@@ -97,7 +97,7 @@ impl Settlement<'_> {
             actor: event.actor.as_deref(),
             environment: event.environment.as_deref(),
             history: &past,
-            ..Action::new(event.tool(), event.arguments(), self.moment.place)
+            ..Action::new(event.tool(), event.arguments(), self.situation.place)
         };
         let contract = Contract::declare(event.tool(), &json!({ "once_per": expression })).ok()?;
         contract.once_key(&action).ok()?

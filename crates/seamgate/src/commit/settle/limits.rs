@@ -38,7 +38,9 @@ impl Settlement<'_> {
     /// What the action is charged, by counter.
     pub(super) fn amounts(&self) -> Vec<(String, Decimal)> {
         let counters = self.judged.judgement.charges.iter().flat_map(|own| self.counters(own));
-        bounds::amounts(counters.map(|(name, toll)| (name, toll.amount))).into_iter().collect()
+        bounds::amounts(counters.map(|(name, counted)| (name, counted.amount)))
+            .into_iter()
+            .collect()
     }
 
     /// Refuses an action that would pass a limit, or adds to what a person is asked about.
@@ -46,10 +48,10 @@ impl Settlement<'_> {
         let mut standing = Vec::new();
         for charge in &self.judged.judgement.charges {
             let mut used = Decimal::ZERO;
-            for (name, toll) in self.counters(charge) {
-                let edge = toll.window.map(|window| self.now.as_millisecond() - window);
+            for (name, counted) in self.counters(charge) {
+                let edge = counted.window.map(|window| self.now.as_millisecond() - window);
                 used = self.tables.used(&name, edge)?.normalize();
-                self.usage().tolls.push(LimitUse { used: Some(used), ..toll });
+                self.usage().limit_uses.push(LimitUse { used: Some(used), ..counted });
             }
             standing.push((charge, used));
         }
@@ -82,8 +84,8 @@ impl Settlement<'_> {
         }
         let (id, mut charged) = (digest::fresh_id("", 16)?, Vec::new());
         for charge in &self.judged.cost_charges {
-            for (name, toll) in self.counters(charge) {
-                self.usage().tolls.push(LimitUse { amount: cost, ..toll });
+            for (name, counted) in self.counters(charge) {
+                self.usage().limit_uses.push(LimitUse { amount: cost, ..counted });
                 charged.push((name, cost));
             }
         }

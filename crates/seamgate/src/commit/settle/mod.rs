@@ -41,7 +41,7 @@ pub(crate) struct Setting<'a> {
 
 struct Settlement<'a> {
     tables: &'a Tables,
-    moment: &'a Situation<'a>,
+    situation: &'a Situation<'a>,
     event: &'a Event,
     setting: &'a Setting<'a>,
     judged: &'a Judged<'a>,
@@ -63,25 +63,25 @@ struct Settlement<'a> {
 
 pub(crate) fn settle(
     tables: &Tables,
-    moment: &Situation<'_>,
+    situation: &Situation<'_>,
     setting: &Setting<'_>,
     judged: &Judged<'_>,
 ) -> Result<Verdict> {
-    let event = moment.event;
+    let event = situation.event;
     foresee(tables, std::slice::from_ref(event))?;
     let now = (setting.options.clock)();
-    let (run, parent) = runs::begin(tables, moment, setting, now)?;
+    let (run, parent) = runs::begin(tables, situation, setting, now)?;
     if let Err(fault) = claim(event, [Some(&run), parent.as_ref()], setting.project) {
         return refuse_trespass(tables, now, event, fault);
     }
     let may_spend = event.event == Seam::BeforeAction
         || event.event != Seam::AfterAction && judged.judgement.decision() == Decision::Ask;
-    if let Some(told) = event.testimony().filter(|told| may_spend && told.has_given_up()) {
+    if let Some(told) = event.client_report().filter(|told| may_spend && told.has_given_up()) {
         return Ok(told.too_late());
     }
     let is_watching =
         |opinion: &seamgate_policy::Opinion<'_>| matches!(opinion.role, Role::Flag | Role::Shadow);
-    let remarks = (moment.mode == Mode::Enforce).then(|| Remarks {
+    let remarks = (situation.mode == Mode::Enforce).then(|| Remarks {
         watched: Match::all(&judged.judgement, event, is_watching),
         usage: Some(Usage::of(judged, event, parent.as_ref().unwrap_or(&run))),
         checks: judged.checks.clone(),
@@ -90,7 +90,7 @@ pub(crate) fn settle(
     });
     let mut settlement = Settlement {
         tables,
-        moment,
+        situation,
         event,
         setting,
         judged,
@@ -116,10 +116,10 @@ pub(crate) fn settle(
     };
     verdict.fault.clone_from(&judged.judgement.fault);
     verdict.policy = Some(setting.in_force.digest.clone());
-    if moment.mode == Mode::Enforce {
+    if situation.mode == Mode::Enforce {
         settlement.give_notice(&mut verdict);
         let project = settlement.own_project();
-        let body = record::of_event(moment, judged, project, &verdict, &settlement.remarks)?;
+        let body = record::of_event(situation, judged, project, &verdict, &settlement.remarks)?;
         tables.append(now, &event.run, &body)?;
         verdict.is_recorded = verdict.fault.is_some();
         settlement.react(&mut verdict, &body, was_running)?;
@@ -128,7 +128,7 @@ pub(crate) fn settle(
     if settlement.needs_ticket && event.host().is_some() {
         verdict.decision = Decision::Deny;
     }
-    if moment.mode == Mode::Enforce {
+    if situation.mode == Mode::Enforce {
         settlement.keep_for_echo(answered, &verdict)?;
         settlement.save_runs()?;
     }
@@ -172,18 +172,24 @@ pub(crate) fn claim(
 
 /// Puts to the event's machine the questions that settling may, so that a client can be asked
 /// before the transaction.
-pub(crate) fn rehearse(tables: &Tables, moment: &Situation<'_>, judged: &Judged<'_>) -> Result<()> {
-    let event = moment.event;
+pub(crate) fn rehearse(
+    tables: &Tables,
+    situation: &Situation<'_>,
+    judged: &Judged<'_>,
+) -> Result<()> {
+    let event = situation.event;
     if event.event == Seam::BeforeAction {
         let may_ask = judged.is_final
             || event.durable
             || !judged.judgement.charges.is_empty()
             || !judged.judgement.checks.is_empty()
-            || moment.objection(&judged.judgement).is_some_and(|own| own.decision == Decision::Ask);
-        may_ask.then(|| scripts::digest(moment, judged));
-    } else if moment.mode == Mode::Enforce && event.event == Seam::AfterAction {
+            || situation
+                .objection(&judged.judgement)
+                .is_some_and(|own| own.decision == Decision::Ask);
+        may_ask.then(|| scripts::digest(situation, judged));
+    } else if situation.mode == Mode::Enforce && event.event == Seam::AfterAction {
         for path in reported(tables, event)?.iter().flat_map(|call| &call.writes) {
-            moment.stat(path);
+            situation.stat(path);
         }
     }
     Ok(())

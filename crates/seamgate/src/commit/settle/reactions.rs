@@ -77,7 +77,7 @@ impl Settlement<'_> {
         }
         // What an earlier process could not deliver is taken up again.
         if self.event.event == Seam::RunStart {
-            for reaction in self.moment.policy.reactions() {
+            for reaction in self.situation.policy.reactions() {
                 let lane = Lane::of(&reaction.receiver, self.setting.options);
                 if lane.has_waiting(self.tables)? {
                     lane.open(self.tables)?;
@@ -95,7 +95,7 @@ impl Settlement<'_> {
         decision: Decision,
         rule: Option<&str>,
     ) -> Result<Vec<Lane>> {
-        let reactions = self.moment.reactions(self.judged, occasion);
+        let reactions = self.situation.reactions(self.judged, occasion);
         let wanting = reactions.filter(|reaction| reaction.wants(decision, rule));
         let lanes = wanting.map(|reaction| Lane::of(&reaction.receiver, self.setting.options));
         // A reaction's program that calls the gate would set itself off for ever.

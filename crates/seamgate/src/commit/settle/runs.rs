@@ -29,16 +29,16 @@ fn parent_id<'a>(event: &'a Event, run: Option<&'a Run>) -> Option<&'a String> {
 /// The event's run and its parent, started if they are new, with their clocks moved to `now`.
 pub(super) fn begin(
     tables: &Tables,
-    moment: &Situation<'_>,
+    situation: &Situation<'_>,
     setting: &Setting<'_>,
     now: Timestamp,
 ) -> Result<(Run, Option<Run>)> {
-    let event = moment.event;
+    let event = situation.event;
     let started = |id: &String| Run {
         id: id.clone(),
         actor: event.actor.clone(),
         environment: event.environment.clone(),
-        root: moment.place.root.clone(),
+        root: situation.place.root.clone(),
         project: setting.project.to_owned(),
         started: now,
         updated: now,
@@ -192,13 +192,13 @@ impl Settlement<'_> {
         if self.event.is_connection() {
             return;
         }
-        let ceilings = self.moment.policy.ceilings();
+        let ceilings = self.situation.policy.ceilings();
         let spent = Spent::of(self.shared());
-        if wanted && self.moment.mode == crate::judge::Mode::Enforce {
-            self.usage().ceilings = Some((ceilings_tag(self.moment.policy), spent));
+        if wanted && self.situation.mode == crate::judge::Mode::Enforce {
+            self.usage().ceilings = Some((ceilings_tag(self.situation.policy), spent));
         }
         let Some((rule, why)) = reached(&ceilings, spent, wanted) else { return };
-        let enforced = self.moment.policy.enforced_ceilings(self.is_paused());
+        let enforced = self.situation.policy.enforced_ceilings(self.is_paused());
         match reached(&enforced, spent, wanted) {
             Some((rule, why)) => self.suspend(rule, why),
             None if wanted => {

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use crate::judge::{Judged, Situation};
 use crate::outside::scripts::INTERPRETERS;
 
-pub(super) fn digest(moment: &Situation<'_>, judged: &Judged<'_>) -> Option<String> {
+pub(super) fn digest(situation: &Situation<'_>, judged: &Judged<'_>) -> Option<String> {
     let runs = judged.effects.iter().filter_map(|effect| match &effect.kind {
         Kind::Run(run) => Some(run),
         _ => None,
     });
-    let existing = |run| candidates(run).filter_map(|file| moment.script(file)).take(2);
+    let existing = |run| candidates(run).filter_map(|file| situation.script(file)).take(2);
     let mut scripts: Vec<Value> = runs.flat_map(existing).collect();
     scripts.extend(judged.texts.iter().map(|text| json!(text)));
     (!scripts.is_empty()).then(|| crate::base::digest::of_value(&scripts.into()))

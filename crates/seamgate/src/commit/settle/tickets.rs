@@ -132,7 +132,7 @@ impl Settlement<'_> {
     /// A call that names no folder and touches no file is the same from wherever it is made.
     fn folder(&self) -> Option<&str> {
         (self.event.cwd.is_some() || !self.judged.effects.is_empty())
-            .then_some(&self.moment.place.cwd)
+            .then_some(&self.situation.place.cwd)
     }
 
     fn action_digest(&self) -> String {
@@ -249,7 +249,7 @@ impl Settlement<'_> {
         };
         if ticket.status == TicketStatus::Approved {
             return self.spend(ticket).map(Asking::Passed);
-        } else if self.moment.mode != Mode::Enforce {
+        } else if self.situation.mode != Mode::Enforce {
             return Ok(Asking::Stopped(leading.verdict(None)));
         } else if ticket.id.is_empty() {
             ticket.id = digest::fresh_id("t_", 8)?;
@@ -306,7 +306,7 @@ impl Settlement<'_> {
         let rest = whole
             .iter()
             .flat_map(|own| &own.items)
-            .map(|item| wording::lost(item, self.moment.place));
+            .map(|item| wording::lost(item, self.situation.place));
         loss.extend(rest.filter(|item| !named.contains(item)));
         Ticket {
             run: self.run.id.clone(),
@@ -325,7 +325,7 @@ impl Settlement<'_> {
             opened_at: self.now,
             expires_at: self.now.checked_add(lifetime.duration()).unwrap_or(Timestamp::MAX),
             concerns: distinct(|concern| vec![concern.key.clone()]),
-            scripts: super::scripts::digest(self.moment, self.judged),
+            scripts: super::scripts::digest(self.situation, self.judged),
             tier: self.judged.tier.map(|tier| tier.name().to_owned()),
             effects: self.effects_shown(),
             binds: Some(self.binds()),
@@ -346,7 +346,7 @@ impl Settlement<'_> {
 
     /// An approval that is no longer needed is used up all the same, and the record says so.
     fn pass_unasked(&mut self, live: Option<Ticket>) -> Result<Verdict> {
-        let mut verdict = self.moment.passing(&self.judged.judgement);
+        let mut verdict = self.situation.passing(&self.judged.judgement);
         if let Some(mut ticket) = live {
             let is_approved = ticket.status == TicketStatus::Approved;
             let status = if is_approved { TicketStatus::Spent } else { TicketStatus::Closed };

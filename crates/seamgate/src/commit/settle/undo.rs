@@ -9,13 +9,13 @@ use crate::vocabulary::{Verdict, wording};
 impl Settlement<'_> {
     /// For a call that is being let through.
     pub(super) fn prepare_undo(&self, call: &mut Call, verdict: &mut Verdict) -> Result<()> {
-        let Self { event, moment, setting, .. } = self;
+        let Self { event, situation, setting, .. } = self;
         let copy = self.setting.keeping.and_then(|own| own.execution_id());
-        let compensable = moment.policy.compensation(event.tool()).map(|_| Compensable {
+        let compensable = situation.policy.compensation(event.tool()).map(|_| Compensable {
             actor: event.actor.clone(),
             environment: event.environment.clone(),
             args: event.arguments().clone(),
-            root: event.token_owner().is_none().then(|| moment.place.root.clone()),
+            root: event.token_owner().is_none().then(|| situation.place.root.clone()),
             policy: setting.options.policy.as_ref().map(|own| setting.options.absolute(own).into()),
             ..Compensable::default()
         });

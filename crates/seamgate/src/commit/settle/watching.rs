@@ -29,7 +29,7 @@ impl Settlement<'_> {
         let (decision, code) = match &repeat {
             Repeat::None => return repeat,
             Repeat::Refused(verdict, _) if verdict.replayed && self.event.durable => return repeat,
-            _ if !self.moment.policy.only_watches(self.event.called()) => return repeat,
+            _ if !self.situation.policy.only_watches(self.event.called()) => return repeat,
             Repeat::Refused(..) => (Decision::Deny, Code::Duplicate),
             Repeat::Doubtful(..) => (Decision::Ask, Code::UnknownOutcome),
         };

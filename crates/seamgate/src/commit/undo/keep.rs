@@ -39,18 +39,18 @@ impl Keeping {
     /// `None` unless a person is to be asked about an action that destroys something.
     pub(crate) fn prepare(
         options: &Options,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         judged: &Judged<'_>,
     ) -> Option<Self> {
-        let event = moment.event;
-        if event.event != Seam::BeforeAction || moment.mode != Mode::Enforce {
+        let event = situation.event;
+        if event.event != Seam::BeforeAction || situation.mode != Mode::Enforce {
             return None;
         }
         let stakes: Vec<&Stake> = judged.effects.iter().flat_map(|own| &own.stakes).collect();
         let is_unseen = |kind: &Kind| matches!(kind, Kind::Opaque { opacity: Opacity::Delete, .. });
         let has_unseen = judged.effects.iter().any(|effect| is_unseen(&effect.kind));
         if stakes.is_empty() && !has_unseen
-            || moment.objection(&judged.judgement)?.decision != Decision::Ask
+            || situation.objection(&judged.judgement)?.decision != Decision::Ask
         {
             return None;
         }
@@ -58,7 +58,7 @@ impl Keeping {
         // A client without a token is inside this gate's own sandbox.
         let gap = match event.token_owner() {
             Some(_) => Some("the files are on another machine than the gate".to_owned()),
-            None => keeping.copy(options, moment, &stakes).unwrap_or_else(Some),
+            None => keeping.copy(options, situation, &stakes).unwrap_or_else(Some),
         };
         let unseen = || "what this deletes is known only once it runs".to_owned();
         let text = match (gap.or_else(|| has_unseen.then(unseen)), &keeping.made) {
@@ -78,13 +78,13 @@ impl Keeping {
     fn copy(
         &mut self,
         options: &Options,
-        moment: &Situation<'_>,
+        situation: &Situation<'_>,
         stakes: &[&Stake],
     ) -> Result<Option<String>, String> {
         // The rest of the time is for the transaction.
         let (now, left) =
-            (Instant::now(), moment.deadline.saturating_duration_since(Instant::now()));
-        let world = World::new(moment.place, now + left / 2, &NoOwnWork);
+            (Instant::now(), situation.deadline.saturating_duration_since(Instant::now()));
+        let world = World::new(situation.place, now + left / 2, &NoOwnWork);
         let inventory = world.inventory(stakes, MAX_COPY).map_err(|error| match error {
             FactError::Unavailable(cause) if cause == TOO_MUCH => {
                 format!("it is over {} MiB or {} files", MAX_COPY.bytes >> 20, MAX_COPY.entries)
@@ -141,15 +141,15 @@ impl Drop for Keeping {
 /// Follows the verdict's transaction.
 pub(crate) fn conclude(
     options: &Options,
-    moment: &Situation<'_>,
+    situation: &Situation<'_>,
     keeping: Option<&Keeping>,
     verdict: &Verdict,
 ) {
     let Some(execution) = &verdict.execution_id else { return };
     if let Some(keeping) = keeping {
         keeping.is_needed.set(keeping.execution_id() == Some(execution));
-    } else if verdict.is_undoable && moment.mode == Mode::Enforce {
-        note_aftermath(options, execution, moment.deadline);
+    } else if verdict.is_undoable && situation.mode == Mode::Enforce {
+        note_aftermath(options, execution, situation.deadline);
     }
 }
 

@@ -43,24 +43,26 @@ pub struct Heard {
 }
 
 /// The checks whose answers are wanted. What is refused already is put to none.
-pub(crate) fn due<'a>(moment: &Situation<'_>, judged: &Judged<'a>) -> Vec<Due<'a>> {
-    let event = moment.event;
+pub(crate) fn due<'a>(situation: &Situation<'_>, judged: &Judged<'a>) -> Vec<Due<'a>> {
+    let event = situation.event;
     // A host's `Stop` hooks expect only a turn's end.
     let is_mid_turn = event.event == Seam::StepEnd && event.host().is_some() && !event.turn_end;
     let is_wanted = !is_mid_turn && judged.judgement.decision() < Decision::Deny;
     // A script may ask what the gate thinks, and then its own say is not wanted.
-    let is_own =
-        |due: &Due<'_>| matches!(moment.mode, Mode::Check | Mode::Explain) && is_asking(due.check);
+    let is_own = |due: &Due<'_>| {
+        matches!(situation.mode, Mode::Check | Mode::Explain) && is_asking(due.check)
+    };
     judged.judgement.checks.iter().copied().filter(|due| is_wanted && !is_own(due)).collect()
 }
 
 /// Asks the checks that are due, adds their answers to the judgement, and gives the time that
 /// this took. They have timeouts of their own, so it does not count toward the policy's.
-pub(crate) fn consult<'a>(moment: &Situation<'a>, judged: &mut Judged<'a>) -> Duration {
-    let due = due(moment, judged);
+pub(crate) fn consult<'a>(situation: &Situation<'a>, judged: &mut Judged<'a>) -> Duration {
+    let due = due(situation, judged);
     let Some((first, others)) = due.split_first() else { return Duration::ZERO };
     let started = Instant::now();
-    let question = Question { event: moment.event, place: moment.place, effects: &judged.effects };
+    let question =
+        Question { event: situation.event, place: situation.place, effects: &judged.effects };
     let heard: Vec<Heard> = thread::scope(|scope| {
         let start = |&due| thread::Builder::new().spawn_scoped(scope, move || ask(due, question));
         let started: Vec<_> = others.iter().map(start).collect();
@@ -71,21 +73,25 @@ pub(crate) fn consult<'a>(moment: &Situation<'a>, judged: &mut Judged<'a>) -> Du
         std::iter::once(ask(*first, question)).chain(rest).collect()
     });
     let answers = due.iter().copied().zip(heard.iter().map(|own| own.answer.clone()));
-    moment.policy.hear(&mut judged.judgement, moment.event.called(), answers);
+    situation.policy.hear(&mut judged.judgement, situation.event.called(), answers);
     judged.checks = heard;
     started.elapsed()
 }
 
 /// Like [`consult`], with the answers that a record holds. Says whether it holds all that are due.
-pub(crate) fn recall<'a>(moment: &Situation<'a>, judged: &mut Judged<'a>, heard: &[Heard]) -> bool {
-    let due = due(moment, judged);
+pub(crate) fn recall<'a>(
+    situation: &Situation<'a>,
+    judged: &mut Judged<'a>,
+    heard: &[Heard],
+) -> bool {
+    let due = due(situation, judged);
     let answered = due.iter().filter_map(|due| {
         let digest = digest_of(due.check);
         Some((*due, heard.iter().find(|own| own.digest == digest)?.answer.clone()))
     });
     let answers: Vec<_> = answered.collect();
     let is_whole = answers.len() == due.len();
-    moment.policy.hear(&mut judged.judgement, moment.event.called(), answers);
+    situation.policy.hear(&mut judged.judgement, situation.event.called(), answers);
     is_whole
 }
 

@@ -27,7 +27,7 @@ impl<'a> FactSource<'a> {
         is_for_server: bool,
         deadline: Instant,
     ) -> Self {
-        match (&event.client, event.testimony()) {
+        match (&event.client, event.client_report()) {
             (Some(client), Some(told)) => {
                 // A client that asks of its own accord knows neither the run's root nor its work.
                 let is_sound = |(question, answer): (&Question, &Value)| {
