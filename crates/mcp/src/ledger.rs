@@ -115,10 +115,6 @@ impl Ledger {
         None
     }
 
-    pub fn is_behind(&self) -> bool {
-        !lock(&self.unrecorded).is_empty()
-    }
-
     pub fn catch_up(&self) {
         self.handle_all(Vec::new());
     }

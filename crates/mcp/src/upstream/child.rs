@@ -1,14 +1,12 @@
 //! A server that the gateway starts, and that never outlives it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
-use std::os::fd::AsFd;
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{self, ChildStdout, Command, Stdio};
 use std::sync::{Mutex, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use seamgate::Options;
@@ -28,8 +26,6 @@ const GRACE: Duration = Duration::from_millis(700);
 const MAX_NOISE: usize = 10_000;
 /// How many of those are shown.
 const SHOWN_NOISE: usize = 20;
-/// How long an effect waits for a next attempt, whose commit it can share.
-const LINGER_MS: u8 = 1;
 
 pub(crate) struct Child {
     input: Outbox,
@@ -94,33 +90,9 @@ impl Child {
     }
 }
 
-/// The server's output. Effects that no attempt takes along are recorded while it is awaited.
-struct Output<'a> {
-    pipe: ChildStdout,
-    session: &'a Weak<Session>,
-    caught_up: Instant,
-}
-
-impl Read for Output<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Some(session) = self.session.upgrade().filter(|own| own.ledger().is_behind()) {
-            let mut pipe = [PollFd::new(self.pipe.as_fd(), PollFlags::POLLIN)];
-            let is_silent = !poll(&mut pipe, LINGER_MS).is_ok_and(|ready| ready > 0);
-            if !session.ledger().is_behind() {
-                self.caught_up = Instant::now();
-            } else if is_silent || self.caught_up.elapsed().as_millis() >= LINGER_MS.into() {
-                session.ledger().catch_up();
-                self.caught_up = Instant::now();
-            }
-        }
-        self.pipe.read(buffer)
-    }
-}
-
 fn read(pipe: ChildStdout, session: &Weak<Session>) {
     let mut noise = 0;
-    let output = Output { pipe, session, caught_up: Instant::now() };
-    let ended = lines::each(output, |line, _| {
+    let ended = lines::each(pipe, |line, is_followed| {
         let session = session.upgrade().ok_or(io::ErrorKind::BrokenPipe)?;
         if let Some(line) = line.as_ref().ok().filter(|line| is_noise(line)) {
             noise += 1;
@@ -137,6 +109,10 @@ fn read(pipe: ChildStdout, session: &Weak<Session>) {
         } else {
             noise = 0;
             session.receive_lazily(line.and_then(Message::parse), &Origin::default());
+        }
+        // Effects are recorded while the client reads its answers, and so delay no next request.
+        if !is_followed {
+            session.ledger().catch_up();
         }
         Ok(())
     });
