@@ -19,6 +19,11 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 _PLAIN = frozenset({str, int, float, bool, type(None)})
 _IMMUTABLE = _PLAIN | {Decimal}
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+_PASSING: dict[object, str] = {
+    Parameter.VAR_POSITIONAL: "*",
+    Parameter.KEYWORD_ONLY: "{0}=",
+    Parameter.VAR_KEYWORD: "**",
+}
 
 
 class _Unfit(Exception):
@@ -50,6 +55,7 @@ class GatedFunction:
             type(function).__call__
         )
         self.signature = inspect.signature(function)
+        self.gather, self.spread = _binders(name, self.signature)
         parameters = self.signature.parameters
         if stray := set(ignore) - set(parameters):
             raise TypeError(f"{name} has no parameter {min(stray)!r} to ignore")
@@ -92,7 +98,7 @@ class GatedFunction:
             proposal = Proposal(
                 self.link, scope, self.tool, named, id, self.wait, revive=self.revive
             )
-            execute = functools.partial(self.function, *bound.args, **bound.kwargs)
+            execute = functools.partial(self.spread, self.function, bound)
             return proposal.perform_async(execute) if self.is_async else proposal.perform(execute)
         return asyncio.to_thread(refuse) if self.is_async else refuse()
 
@@ -109,19 +115,18 @@ class GatedFunction:
         every = {**self.defaults, **dict(zip(names, given[0], strict=False)), **given[1]}
         return {name: own for name, own in every.items() if name not in self.ignored}
 
-    def _bind(self, given: Arguments) -> tuple[inspect.BoundArguments, dict[str, Any]]:
+    def _bind(self, given: Arguments) -> tuple[dict[str, Any], dict[str, Any]]:
         """The arguments as the function will get them, and the same objects by name."""
         try:
-            bound = self.signature.bind(*given[0], **given[1])
+            bound = self.gather(*given[0], **given[1])
         except TypeError as error:
-            raise _Unfit(f"{self.name}: {error}", self._by_name(given)) from None
-        bound.apply_defaults()
+            raise _Unfit(str(error), self._by_name(given)) from None
         named = {}
         for parameter in self.judged:
             name = parameter.name
-            value = bound.arguments[name]
+            value = bound[name]
             if type(value) not in _IMMUTABLE:
-                value = bound.arguments[name] = _private(name, value)
+                value = bound[name] = _private(name, value)
             if parameter.kind is not Parameter.VAR_KEYWORD:
                 named[name] = value
             elif twice := named.keys() & value.keys():
@@ -142,6 +147,26 @@ class GatedFunction:
                 if isinstance(answer, _native.Call):
                     native.after(answer, "not_run", unfit.flaw)
         raise Denied(native.refuse(scope.run, self.tool, unfit.flaw))
+
+
+def _binders(
+    name: str, signature: inspect.Signature
+) -> tuple[Callable[..., dict[str, Any]], Callable[..., Any]]:
+    """One function that gathers a call's arguments by name, and one that makes the call from those.
+
+    Python binds arguments many times faster than `inspect` does, so both are compiled, as
+    `dataclasses` compiles `__init__`. Their text holds only the parameters' names.
+    """
+    every = signature.parameters.values()
+    bare = inspect.Signature([Parameter(own.name, own.kind) for own in every])
+    names = ", ".join(f"{own.name!r}: {own.name}" for own in every)
+    gather = eval(f"lambda {str(bare)[1:-1]}: {{{names}}}")
+    optional = [own for own in every if own.default is not Parameter.empty]
+    gather.__defaults__ = tuple(own.default for own in optional if own.kind in _POSITIONAL)
+    gather.__kwdefaults__ = {own.name: own.default for own in optional}
+    gather.__qualname__ = name
+    passed = (f"{_PASSING.get(own.kind, '')}bound[{{0!r}}]".format(own.name) for own in every)
+    return gather, eval(f"lambda function, bound: function({', '.join(passed)})")
 
 
 def _private(name: str, value: object) -> object:
