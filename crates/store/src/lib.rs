@@ -6,6 +6,7 @@ mod calls;
 mod chain;
 mod counters;
 mod database;
+mod fold;
 mod foresee;
 mod location;
 mod notes;

@@ -156,7 +156,8 @@ impl Tables {
         // One that was seen and has gone since is a conflict, and not a note that never was.
         self.claim_note(scope, topic, key)?;
         let exists = self.note::<serde::de::IgnoredAny>(scope, topic, key)?.is_some();
-        exists.then(|| self.set_note(scope, topic, key, None)).transpose().map(|own| own.is_some())
+        let row = RowKey::new(Kind::Note(topic as u8), scope, key);
+        if exists { self.put_row(row, Row::changed(None)).map(|()| true) } else { Ok(false) }
     }
 
     /// Forgets a scope's notes on a topic.

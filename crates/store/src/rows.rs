@@ -49,6 +49,9 @@ pub(crate) struct Row {
     pub is_open: bool,
     /// Runs are numbered in the order in which they began.
     pub order: usize,
+    /// Where in the journal it was last changed.
+    #[serde(skip)]
+    pub position: u64,
     /// Every event reads its run, so that is parsed once.
     #[serde(skip)]
     pub run: OnceCell<Box<Run>>,
@@ -79,15 +82,15 @@ impl Rows {
         *slot = row;
     }
 
-    /// Lays the later `rows` over these.
-    pub fn absorb(&mut self, rows: Self) {
+    /// Lays the `rows` of the journal's entry at `position` over these.
+    pub fn absorb(&mut self, rows: Self, position: u64) {
         let first = self.0.len();
         for (key, mut row) in rows.0 {
             let slot = self
                 .0
                 .entry(key)
                 .or_insert_with(|| Row { order: first + row.order, ..Row::default() });
-            row.order = slot.order;
+            (row.order, row.position) = (slot.order, position);
             *slot = row;
         }
     }
@@ -187,12 +190,13 @@ impl Tables {
         Ok(())
     }
 
-    /// Tells the database of the changed ones among `rows`, which are then only known.
-    pub(crate) fn write_rows(&self, rows: &mut Rows) -> Result<()> {
+    /// Tells the database of the changed ones among `rows`, which are then only known. It has those
+    /// that were last changed before the position `from`.
+    pub(crate) fn write_rows(&self, rows: &mut Rows, from: u64) -> Result<()> {
         let mut changed: Vec<_> = rows.0.iter().filter(|(_, row)| row.is_changed).collect();
         changed
             .sort_by_key(|(key, row)| if key.kind == Kind::Run { row.order } else { usize::MAX });
-        for (key, row) in &changed {
+        for (key, row) in changed.iter().filter(|own| own.1.position >= from) {
             match key.kind {
                 Kind::Run => self.write_run(row)?,
                 Kind::Call => self.write_call(key, row)?,

@@ -12,9 +12,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::database::{Database, Param, Patience, Row};
-use crate::rows::Rows;
-use crate::sqlite::{Journal, Sqlite};
+use crate::fold::WHOLLY;
+use crate::rows::{Kind, Rows};
+use crate::sqlite::{Ahead, Journal, Sqlite};
 use crate::{Error, Head, Result};
+
+/// A rehearsal goes on from the reading of its run, if that is no older than this.
+const SAME_READING: Duration = Duration::from_micros(50);
 
 /// One connection to the store.
 pub struct Store {
@@ -34,6 +38,10 @@ pub struct Tables {
     /// The ticket that the next record opens.
     pub(crate) opened: Cell<Option<String>>,
     is_durable: Cell<bool>,
+    /// A fold that runs beside this connection.
+    pub(crate) folding: RefCell<Option<Ahead>>,
+    /// When the journal was last read outside a transaction.
+    refreshed: Cell<Option<Instant>>,
 }
 
 /// What a transaction has read and changed, and the database has not been told.
@@ -89,6 +97,8 @@ impl Store {
             head: Cell::default(),
             opened: Cell::default(),
             is_durable: Cell::new(false),
+            folding: RefCell::default(),
+            refreshed: Cell::default(),
         };
         Self { tables }
     }
@@ -149,10 +159,7 @@ impl Tables {
         self.stage.set(Stage::Drafting);
         journal.borrow_mut().refresh(true)?;
         if journal.borrow().is_in_doubt {
-            let generation = journal.borrow().generation();
-            if self
-                .has_rows("SELECT 1 FROM folded WHERE generation = $1", &[Param::Int(generation)])?
-            {
+            if self.folded(&journal.borrow())? == WHOLLY {
                 journal.borrow_mut().start_over(Rows::default())?;
             } else {
                 self.writer()?;
@@ -164,31 +171,27 @@ impl Tables {
 
     /// Most checks change nothing but their draft, and so need no turn among the writers.
     fn rehearse(&self) -> Result<()> {
-        self.journal()?;
+        if self.refreshed.take().is_none_or(|at| at.elapsed() > SAME_READING) {
+            self.journal()?;
+        }
         self.stage.set(Stage::Rehearsing);
         Ok(())
     }
 
     fn commit(&self) -> Result<()> {
+        let (Some(journal), Stage::Drafting) = (&self.journal, self.stage.get()) else {
+            return self.write_through();
+        };
         let draft = self.draft.borrow();
-        let is_due =
-            self.journal.as_ref().is_none_or(|journal| journal.borrow().is_due(draft.size()));
-        let is_changed =
-            !draft.records.is_empty() || draft.rows.0.values().any(|row| row.is_changed);
-        drop(draft);
-        match &self.journal {
-            Some(journal)
-                if self.stage.get() == Stage::Drafting
-                    && !(is_changed && (is_due || self.is_durable.get())) =>
-            {
-                if is_changed {
-                    journal.borrow_mut().append(self.draft.take())
-                } else {
-                    Ok(())
-                }
-            }
-            _ => self.write_through(),
+        if draft.records.is_empty() && draft.rows.0.values().all(|row| !row.is_changed) {
+            return Ok(());
         }
+        let is_due = journal.borrow().is_due(draft.size());
+        drop(draft);
+        if self.is_durable.get() || is_due && !self.is_folded_ahead(&journal.borrow()) {
+            return self.write_through();
+        }
+        journal.borrow_mut().append(self.draft.take())
     }
 
     /// Commits to the database itself.
@@ -203,16 +206,20 @@ impl Tables {
                 .inspect(|()| self.stage.set(Stage::Outside));
         };
         let mut journal = journal.borrow_mut();
-        database
-            .write("REPLACE INTO folded VALUES (1, $1)", &[Param::Int(journal.generation())])?;
+        self.mark_folded(&journal, WHOLLY)?;
         if !journal.is_in_doubt {
             journal.append(Draft::default())?;
         }
         database.commit(self.is_durable.get())?;
         self.stage.set(Stage::Drafting);
         self.head.set(None);
+        self.folding.borrow_mut().take_if(|own| own.is_finished());
+        // The runs that were written are about to be read again.
+        let mut known = std::mem::take(&mut journal.rows);
+        known.0.retain(|key, row| key.kind == Kind::Run && row.position > 0);
+        known.absorb(self.draft.take().rows, 0);
         // The commit stands. If this fails, the next transaction finds the journal in doubt.
-        if journal.start_over(self.draft.take().rows).is_err() {
+        if journal.start_over(known).is_err() {
             journal.forget();
         }
         Ok(())
@@ -261,6 +268,7 @@ impl Tables {
             if journal.borrow().is_in_doubt || journal.borrow().is_spoilt {
                 self.tidy(|| self.begin())?;
             }
+            self.refreshed.set(Some(Instant::now()));
         }
         Ok(Some(journal.borrow()))
     }
@@ -287,13 +295,13 @@ impl Tables {
             (_, Stage::Rehearsing) => return Err(Error::Conflict),
             (Some(journal), Stage::Drafting) => {
                 let mut journal = journal.borrow_mut();
-                if journal.is_long() && matches!(self.patience.get(), Patience::None) {
+                let is_ahead = self.folding.borrow().as_ref().is_some_and(Ahead::is_finished);
+                if journal.is_long() && !is_ahead && matches!(self.patience.get(), Patience::None) {
                     return Err(Error::Held);
                 }
                 self.database.begin()?;
                 self.stage.set(Stage::Writing);
-                journal.records(|time, run, body| self.chain(time, run, body))?;
-                self.write_rows(&mut journal.rows)?;
+                self.take_in(&mut journal)?;
                 // What the draft knows to be missing may just have been written.
                 self.draft
                     .borrow_mut()
@@ -315,7 +323,7 @@ impl Tables {
                 .records
                 .drain(..)
                 .try_for_each(|(time, run, body)| self.chain(time, &run, &body))?;
-            self.write_rows(&mut draft.rows)?;
+            self.write_rows(&mut draft.rows, 0)?;
         } else if self.journal()?.is_some_and(|journal| !journal.is_empty()) {
             self.tidy(|| self.begin().and_then(|()| self.write_through()))?;
         }

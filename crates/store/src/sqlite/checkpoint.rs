@@ -4,7 +4,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
@@ -18,14 +18,13 @@ const MAX_PASSES: usize = 4;
 /// So many pages are left to the writer.
 const FEW_PAGES: i64 = 256;
 
-/// A checkpoint under way. Dropping it waits for its end, so no thread outlives its store.
-pub(super) struct Ahead(Option<JoinHandle<()>>);
+/// Work that is done for a writer on another thread. Dropping it waits for its end, so no thread
+/// outlives its store.
+pub(crate) struct Ahead(Option<JoinHandle<()>>);
 
 impl Ahead {
-    /// If it fails, the writer's own checkpoint does all the work.
-    pub fn start(file: PathBuf) -> Self {
-        let thread = thread::Builder::new().name("checkpoint".into());
-        Self(thread.spawn(move || drop(catch_up(&file))).ok())
+    pub fn start(name: &str, work: impl FnOnce() + Send + 'static) -> Self {
+        Self(thread::Builder::new().name(name.into()).spawn(work).ok())
     }
 
     pub fn is_finished(&self) -> bool {
@@ -39,7 +38,8 @@ impl Drop for Ahead {
     }
 }
 
-fn catch_up(file: &Path) -> Result<()> {
+/// If it fails, the writer's own checkpoint does all the work.
+pub(super) fn catch_up(file: &Path) -> Result<()> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(file, flags)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;

@@ -4,7 +4,8 @@
 //! change to the database does that, so what the journal says of the database is always true. Its
 //! lock is the one that all writers queue for.
 //!
-//! An entry is its length, that length inverted, a [`Draft`], and a tag made of the generation and a checksum.
+//! An entry is its length, that length inverted, its position, a [`Draft`], and a tag made of the
+//! generation and a checksum.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
@@ -17,7 +18,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::files::{self, Identity, JOURNAL};
 use super::reserve;
-use crate::rows::Rows;
+use crate::rows::{Row, Rows};
 use crate::tables::Draft;
 use crate::{Error, Result, Timestamp};
 
@@ -30,6 +31,8 @@ const TAG_BYTES: usize = 8;
 const FOLD_BYTES: u64 = 64 << 10;
 const FOLD_MILLISECONDS: u64 = 100;
 const MAX_BYTES: u64 = 8 << 20;
+/// A process that has appended so much since the last fold is too busy to wait for the next.
+const BUSY_BYTES: u64 = 4 * FOLD_BYTES;
 /// Two readings of the time at which the machine was started differ by less than this.
 const BOOT_MILLISECONDS: u64 = 2000;
 /// How long it goes without looking whether the files are still the store's.
@@ -47,6 +50,8 @@ pub(crate) struct Journal {
     /// How far it has been read, and the bytes just before that.
     end: u64,
     tag: [u8; TAG_BYTES],
+    /// How much of it this process has written.
+    appended: u64,
     /// Something follows that is no whole entry, as after a write to a full disk.
     is_torn: bool,
     /// What follows is not even the start of one. Without the lock, it may have been read amiss.
@@ -96,6 +101,7 @@ impl Journal {
             began: 0,
             end: 0,
             tag: [0; TAG_BYTES],
+            appended: 0,
             is_torn: false,
             is_spoilt: false,
             is_in_doubt: false,
@@ -138,9 +144,10 @@ impl Journal {
         let bytes = self.bytes_from(if is_same { self.end } else { 0 })?;
         let mut rest = if is_same { &bytes[..] } else { self.take_header(&bytes)? };
         while let Some((entry, after)) = self.entry(rest) {
-            let entry: Draft<&str> = postcard::from_bytes(entry).map_err(|_| damaged())?;
+            let (position, entry): (u64, Draft<&str>) =
+                postcard::from_bytes(entry).map_err(|_| damaged())?;
             self.is_in_doubt |= entry.is_empty();
-            self.rows.absorb(entry.rows);
+            self.rows.absorb(entry.rows, position);
             self.advance(&rest[..rest.len() - after.len()]);
             rest = after;
         }
@@ -167,7 +174,8 @@ impl Journal {
         self.file.write_all_at(&kept, 0)?;
         self.file.set_len(kept.len() as u64)?;
         let mut records = 0;
-        self.records(|_, _, _| {
+        self.end = kept.len() as u64;
+        self.records(0, |_, _, _| {
             records += 1;
             Ok(())
         })?;
@@ -203,6 +211,7 @@ impl Journal {
     /// Starts over with the generation that `bytes` hold, and gives its entries.
     fn take_header<'a>(&mut self, bytes: &'a [u8]) -> Result<&'a [u8]> {
         (self.rows, self.end, self.generation, self.is_in_doubt) = (Rows::default(), 0, 0, true);
+        self.appended = 0;
         let Some((header, rest)) = bytes.split_at_checked(HEADER_BYTES) else { return Ok(&[]) };
         let &[mark, booted, database, began, generation] = header.as_chunks().0 else {
             return Ok(&[]);
@@ -240,7 +249,8 @@ impl Journal {
     pub fn append(&mut self, draft: Draft) -> Result<()> {
         let mut bytes = Vec::with_capacity(draft.size() + 256);
         bytes.extend([0; LENGTH_BYTES]);
-        let mut bytes = postcard::to_extend(&draft, bytes).map_err(io::Error::other)?;
+        let mut bytes =
+            postcard::to_extend(&(self.end, &draft), bytes).map_err(io::Error::other)?;
         let length = u32::try_from(bytes.len() - LENGTH_BYTES).map_err(io::Error::other)?;
         bytes[..LENGTH_BYTES]
             .copy_from_slice([length, !length].map(u32::to_le_bytes).as_flattened());
@@ -250,23 +260,32 @@ impl Journal {
         }
         self.file.write_all_at(&bytes, self.end)?;
         self.is_in_doubt |= draft.is_empty();
-        self.rows.absorb(draft.rows);
+        self.rows.absorb(draft.rows, self.end);
+        self.appended += bytes.len() as u64;
         self.advance(&bytes);
         Ok(())
     }
 
-    /// Gives `visit` the time, run and body of each record, oldest first.
-    pub fn records(&self, mut visit: impl FnMut(i64, &str, &str) -> Result<()>) -> Result<()> {
-        let bytes = self.bytes_from(HEADER_BYTES as u64)?;
+    /// Gives `visit` the time, run and body of each record from the position `from` on.
+    pub fn records(
+        &self,
+        from: u64,
+        mut visit: impl FnMut(i64, &str, &str) -> Result<()>,
+    ) -> Result<()> {
+        // A repair may have moved the entries, and leaves them in doubt.
+        let start = if self.is_in_doubt { 0 } else { from }.max(HEADER_BYTES as u64);
+        let mut bytes = vec![0; self.end.saturating_sub(start) as usize];
+        self.file.read_exact_at(&mut bytes, start)?;
         let mut rest = &bytes[..];
         while let Some((entry, after)) = self.entry(rest) {
             // They come first in an entry, so its rows need not be read again.
-            let records: Vec<(i64, &str, &str)> =
+            let (position, records): (u64, Vec<(i64, &str, &str)>) =
                 postcard::from_bytes(entry).map_err(|_| damaged())?;
-            records.into_iter().try_for_each(|(time, run, body)| visit(time, run, body))?;
+            let mut records = records.into_iter().filter(|_| position >= from);
+            records.try_for_each(|(time, run, body)| visit(time, run, body))?;
             rest = after;
         }
-        Ok(())
+        if rest.is_empty() { Ok(()) } else { Err(damaged()) }
     }
 
     /// Begins a new generation, once all of this one is in the database. `known` is true of that.
@@ -278,11 +297,11 @@ impl Journal {
         let bytes = fields.map(u64::to_le_bytes);
         self.file.write_all_at(bytes.as_flattened(), 0)?;
         self.file.set_len(HEADER_BYTES as u64)?;
-        (self.generation, self.began, self.end, self.rows) =
-            (generation, began, 0, Rows::default());
+        (self.generation, self.began, self.end, self.appended) = (generation, began, 0, 0);
+        self.rows = Rows::default();
         (self.is_in_doubt, self.is_torn) = (false, false);
         self.advance(&bytes.as_flattened()[..HEADER_BYTES]);
-        known.0.into_iter().for_each(|(key, row)| self.rows.learn(key, row));
+        known.0.into_iter().for_each(|(key, row)| self.rows.learn(key, Row { position: 0, ..row }));
         Ok(())
     }
 
@@ -293,6 +312,21 @@ impl Journal {
 
     pub fn generation(&self) -> i64 {
         self.generation.cast_signed()
+    }
+
+    /// How far it has been read.
+    pub fn position(&self) -> u64 {
+        self.end
+    }
+
+    /// Whether a fold ahead is worth its thread, of what lies past the position `from`.
+    pub fn has_much_after(&self, from: u64) -> bool {
+        self.end > from + FOLD_BYTES
+    }
+
+    /// Its folder, if this process writes so fast that the journal should be folded beside it.
+    pub fn busy_folder(&self) -> Option<&Path> {
+        (self.appended > BUSY_BYTES && self.end < MAX_BYTES).then_some(&self.folder)
     }
 
     pub fn is_empty(&self) -> bool {

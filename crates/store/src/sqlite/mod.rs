@@ -15,7 +15,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::Assign;
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
 
-use self::checkpoint::Ahead;
+pub(crate) use self::checkpoint::Ahead;
 use self::files::{FILE, LOG};
 pub(crate) use self::journal::Journal;
 pub use self::repair::Repaired;
@@ -163,7 +163,9 @@ impl Database for Sqlite {
         } else if is_first && fs::metadata(log).is_ok_and(|log| log.len() > CHECKPOINT_BYTES) {
             self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)");
         } else if self.unmoved_rows() >= ROWS_PER_CHECKPOINT {
-            self.ahead.borrow_mut().get_or_insert_with(|| Ahead::start(self.folder.join(FILE)));
+            let file = self.folder.join(FILE);
+            let start = || Ahead::start("checkpoint", move || drop(checkpoint::catch_up(&file)));
+            self.ahead.borrow_mut().get_or_insert_with(start);
         }
         Ok(())
     }

@@ -77,6 +77,57 @@ fn a_journal_that_comes_back_after_its_fold_is_not_folded_twice() {
     assert_eq!(folder.verified(), 4);
 }
 
+/// Writes records, and a note that counts them, until a part of the journal has been folded ahead.
+fn fold_a_part(folder: &Folder) -> i64 {
+    let body = format!(r#"{{"text":"{}"}}"#, "x".repeat(4000));
+    let mut count = 0;
+    loop {
+        let (mut store, began) = (folder.open(), Instant::now());
+        let mut write = || {
+            count += 1;
+            let both = |tables: &Tables| {
+                tables.append(at(1), "r", &body)?;
+                tables.put_note("r", Topic::Checkpoint, "", &count)
+            };
+            store.transact(deadline(), true, both).unwrap();
+        };
+        (0..100).for_each(|_| write());
+        std::thread::sleep(Duration::from_millis(110).saturating_sub(began.elapsed()));
+        write();
+        drop(store);
+        let database = rusqlite::Connection::open(folder.0.path().join("seamgate.db")).unwrap();
+        let position = database.query_row("SELECT position FROM folded", [], |row| row.get(0));
+        if position.is_ok_and(|own: i64| own < i64::MAX) {
+            return count;
+        }
+    }
+}
+
+fn counted(folder: &Folder) -> Option<i64> {
+    folder.open().read(deadline()).note("r", Topic::Checkpoint, "").unwrap()
+}
+
+#[test]
+fn what_was_folded_ahead_is_not_folded_again() {
+    let folder = Folder::new();
+    let count = fold_a_part(&folder);
+    folder.record().unwrap();
+    assert_eq!((folder.verified(), counted(&folder)), (count + 1, Some(count)));
+}
+
+#[test]
+fn a_journal_that_a_loss_of_power_left_behind_the_database_takes_nothing_back() {
+    let folder = Folder::new();
+    fold_a_part(&folder);
+    let mut journal = fs::read(folder.journal()).unwrap();
+    journal.truncate(journal.len() / 2);
+    journal[8..16].fill(1);
+    fs::write(folder.journal(), journal).unwrap();
+    let records = folder.verified();
+    assert!(records >= 100);
+    assert_eq!(counted(&folder), Some(records));
+}
+
 #[test]
 fn a_spoilt_entry_is_damage_and_not_the_end() {
     let folder = Folder::new();
