@@ -108,7 +108,7 @@ impl Tables {
         );
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         let params = [Key(scope), Int(topic as i64), Key(after_key), Int(limit)];
-        self.whole()?;
+        self.write_under(&RowKey::new(Kind::Note(topic as u8), scope, ""))?;
         let notes = self.listed_notes(&sql, &params, scope, topic)?;
         notes.into_iter().map(|(key, body)| Ok((key, serde_json::from_str(&body)?))).collect()
     }

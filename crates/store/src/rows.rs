@@ -2,6 +2,7 @@
 //! journal, then the database. Only what none of those above it holds is asked of the one below.
 
 use std::cell::OnceCell;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,7 @@ pub(crate) enum Kind {
     NoTickets,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RowKey {
     pub kind: Kind,
     /// A run's id, a note's scope or a binding.
@@ -36,6 +37,25 @@ pub(crate) struct RowKey {
 impl RowKey {
     pub fn new(kind: Kind, scope: &str, name: &str) -> Self {
         Self { kind, scope: scope.to_owned(), name: name.to_owned() }
+    }
+}
+
+/// Many parts of keys are empty, and glibc's `memcmp` is at its slowest on those.
+fn order(own: &str, other: &str) -> Ordering {
+    if own.is_empty() || other.is_empty() { own.len().cmp(&other.len()) } else { own.cmp(other) }
+}
+
+impl Ord for RowKey {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.kind.cmp(&other.kind))
+            .then_with(|| order(&self.scope, &other.scope))
+            .then_with(|| order(&self.name, &other.name))
+    }
+}
+
+impl PartialOrd for RowKey {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -106,8 +126,9 @@ impl Rows {
     /// Those of the kind and scope of `start` whose names begin with its name.
     fn under<'a>(&'a self, start: &'a RowKey) -> impl Iterator<Item = (&'a RowKey, &'a Row)> {
         self.0.range(start..).take_while(move |(key, _)| {
-            (key.kind, &key.scope) == (start.kind, &start.scope)
-                && key.name.starts_with(&start.name)
+            key.kind == start.kind
+                && order(&key.scope, &start.scope).is_eq()
+                && (start.name.is_empty() || key.name.starts_with(&start.name))
         })
     }
 }
@@ -132,6 +153,17 @@ impl Tables {
         let outcome = read(&row);
         self.learn(key, row);
         outcome
+    }
+
+    /// Gives the database the rows under `start` that it lacks. Mostly there are none, and no fold.
+    pub(crate) fn write_under(&self, start: &RowKey) -> Result<()> {
+        let lacks = |rows: &Rows| rows.under(start).any(|(_, row)| row.is_changed);
+        let is_in_journal = self.journal()?.is_some_and(|journal| lacks(&journal.rows));
+        if is_in_journal || lacks(&self.draft.borrow().rows) {
+            self.whole().map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether the database is known to hold nothing of what `key` stands for.

@@ -22,7 +22,8 @@ const SAME_READING: Duration = Duration::from_micros(50);
 
 /// One connection to the store.
 pub struct Store {
-    tables: Tables,
+    /// Boxed, since a store is moved in and out of its slot for every event.
+    tables: Box<Tables>,
 }
 
 /// The store's tables, inside or outside a transaction.
@@ -100,7 +101,7 @@ impl Store {
             folding: RefCell::default(),
             refreshed: Cell::default(),
         };
-        Self { tables }
+        Self { tables: tables.into() }
     }
 
     /// The tables, for reading what is committed, or for the transaction that was begun.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use seamgate_store::Location;
+use seamgate_store::{Location, queue_for_lock};
 use serde_json::{Value, json};
 
 use crate::base::files::replace;
@@ -115,13 +115,8 @@ impl Backlog {
         let left: Vec<_> =
             unwritten.into_iter().skip_while(|text| is_done(text.as_bytes())).collect();
         lock(&self.unwritten).splice(..0, left);
-        let Ok(folder) = File::open(&self.folder) else { return };
-        while folder.try_lock().is_err() {
-            if Instant::now() > until {
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        let folder = File::open(&self.folder).and_then(|own| queue_for_lock(own, until));
+        let Ok(Some(folder)) = folder else { return };
         for file in waiting_in(&self.folder).iter().take_while(|_| Instant::now() < until) {
             if !fs::read(file).is_ok_and(|text| is_done(&text)) || fs::remove_file(file).is_err() {
                 break;

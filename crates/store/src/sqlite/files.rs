@@ -1,14 +1,15 @@
 //! The store's files. One is put in its place whole, so an empty one there has lost what it held.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::Instant;
 
 use rusqlite::Connection;
 
-use super::{MIGRATIONS, wait};
-use crate::{Error, Result};
+use super::{MIGRATIONS, WAIT_UNTIL};
+use crate::{Error, Result, queue_for_lock};
 
 pub(super) const FILE: &str = "seamgate.db";
 pub(super) const LOG: &str = "seamgate.db-wal";
@@ -60,15 +61,8 @@ pub(super) fn create(folder: &Path) -> Result<Identity> {
 
 /// Whoever holds this may replace the store's files.
 pub(super) fn take_turn(folder: &Path) -> Result<File> {
-    let handle = File::open(folder)?;
-    loop {
-        match handle.try_lock() {
-            Ok(()) => return Ok(handle),
-            Err(TryLockError::WouldBlock) if wait(0) => {}
-            Err(TryLockError::WouldBlock) => return Err(Error::Late),
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-        }
-    }
+    queue_for_lock(File::open(folder)?, WAIT_UNTIL.get().unwrap_or_else(Instant::now))?
+        .ok_or(Error::Late)
 }
 
 /// Makes a store of this `format`, lets `fill` write to it, and only then gives it its name.

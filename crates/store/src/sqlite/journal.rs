@@ -11,7 +11,6 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
@@ -20,7 +19,7 @@ use super::files::{self, Identity, JOURNAL};
 use super::reserve;
 use crate::rows::{Row, Rows};
 use crate::tables::Draft;
-use crate::{Error, Result, Timestamp};
+use crate::{Error, Result, Timestamp, queue_for_lock};
 
 const MARK: [u8; 8] = *b"seamgat3";
 /// The mark, when the machine was started, the database's inode, when the journal began, and its generation.
@@ -110,7 +109,6 @@ impl Journal {
         })
     }
 
-    /// Waits for its turn in the kernel's queue, which takes a thread since that knows no deadline.
     pub fn lock(&mut self, deadline: Instant) -> Result<()> {
         for _ in 0..TRIES {
             match self.file.try_lock() {
@@ -118,11 +116,7 @@ impl Journal {
                 outcome => return Ok(outcome.map_err(io::Error::from)?),
             }
         }
-        let patience = deadline.checked_duration_since(Instant::now()).ok_or(Error::Held)?;
-        let (file, (turn, waiting)) = (open(&self.folder)?, mpsc::channel());
-        // If its turn comes too late, the file is dropped, and the lock with it.
-        std::thread::Builder::new().spawn(move || turn.send(file.lock().map(|()| file)).is_ok())?;
-        self.queued = Some(waiting.recv_timeout(patience).map_err(|_| Error::Held)??);
+        self.queued = Some(queue_for_lock(open(&self.folder)?, deadline)?.ok_or(Error::Held)?);
         Ok(())
     }
 
