@@ -17,7 +17,7 @@ use crate::rows::{Kind, Rows};
 use crate::sqlite::{Ahead, Journal, Sqlite};
 use crate::{Error, Head, Result};
 
-/// A rehearsal goes on from the reading of its run, if that is no older than this.
+/// A rehearsal goes on from no reading that is older than this.
 const SAME_READING: Duration = Duration::from_micros(50);
 
 /// One connection to the store.
@@ -41,7 +41,7 @@ pub struct Tables {
     is_durable: Cell<bool>,
     /// A fold that runs beside this connection.
     pub(crate) folding: RefCell<Option<Ahead>>,
-    /// When the journal was last read outside a transaction.
+    /// When the reading was made from which a rehearsal is to go on.
     refreshed: Cell<Option<Instant>>,
 }
 
@@ -269,7 +269,6 @@ impl Tables {
             if journal.borrow().is_in_doubt || journal.borrow().is_spoilt {
                 self.tidy(|| self.begin())?;
             }
-            self.refreshed.set(Some(Instant::now()));
         }
         Ok(Some(journal.borrow()))
     }
@@ -329,6 +328,11 @@ impl Tables {
             self.tidy(|| self.begin().and_then(|()| self.write_through()))?;
         }
         Ok(&*self.database)
+    }
+
+    /// Lets a transaction that follows at once, and is not kept, go on from what was just read.
+    pub fn expect_rehearsal(&self) {
+        self.refreshed.set(Some(Instant::now()));
     }
 
     /// Makes the present transaction survive a loss of power, and not only a crash.

@@ -140,6 +140,7 @@ impl<A: Access> Authority for Local<'_, A> {
             let lacks_tool =
                 event.event == Seam::AfterAction && event.tool.is_none() && event.call.is_some();
             let call = lacks_tool.then(|| settle::reported(tables, event)).transpose()?.flatten();
+            (mode != Mode::Enforce).then(|| tables.expect_rehearsal());
             Ok(Known { run, parent, tool: call.map(|call| call.tool) })
         };
         if self.has_say(event, mode) {
