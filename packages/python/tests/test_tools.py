@@ -71,7 +71,7 @@ def test_defaults_are_judged(gate, refund):
         (("A-1", True), {}, "contract", "`amount`"),
         (("A-1",), {"amout": 5}, "contract", "did you mean `amount`"),
         ((), {"amount": 5}, "contract", "`order_id` is required"),
-        (("A-1", 5, 6), {}, "fault", "too many positional"),
+        (("A-1", 5, 6), {}, "fault", "2 positional arguments but 3 were given"),
         (("A-1", 5), {"amount": 6}, "fault", "multiple values"),
     ],
 )
