@@ -88,7 +88,9 @@ enum Command {
     Reject(tickets::Reject),
     /// Take back an approval that is not yet spent; its ticket is open again
     Withdraw(tickets::Withdraw),
-    /// Take an action back, by its compensation or from the copy that was kept
+    /// Show the files that an action or a run really changed
+    Changes(commands::changes::Changes),
+    /// Take back an action or a whole run: its changes to files, and its compensation
     Undo(commands::undo::Undo),
     /// List, show, resume or cancel runs
     Runs(runs::Runs),
@@ -113,7 +115,8 @@ impl Command {
         use Command::*;
         matches!(
             self,
-            Check(_)
+            Changes(_)
+                | Check(_)
                 | Completions(_)
                 | Contain(_)
                 | Doctor(_)
@@ -123,6 +126,7 @@ impl Command {
                 | Scan(_)
                 | Schema
                 | Test(_)
+                | Undo(_)
         )
     }
 
@@ -217,6 +221,7 @@ fn main() -> ExitCode {
         Command::Approve(command) => command.run(options, &mut output),
         Command::Reject(command) => command.run(options, &mut output),
         Command::Withdraw(command) => command.run(options, &mut output),
+        Command::Changes(command) => command.run(options, &mut output),
         Command::Undo(command) => command.run(options, &mut output),
         Command::Runs(command) => command.run(options, &mut output),
         Command::Serve(command) => command.run(options, &mut output),

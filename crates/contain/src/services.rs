@@ -9,7 +9,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rustix::event::epoll;
-use seamgate::{Gate, Options};
+use seamgate::effects::path;
+use seamgate::{Enclosure, Gate, Options};
 use seamgate_egress::{Egress, Session};
 use seamgate_policy::Boundary;
 use tokio::sync::oneshot;
@@ -36,6 +37,7 @@ pub struct Services {
     /// What the person should know before the command starts.
     pub notices: Vec<String>,
     actor: Option<String>,
+    session: Session,
 }
 
 impl Services {
@@ -55,10 +57,26 @@ impl Services {
             cwd: boundary.place.cwd.clone(),
             program: host.or_else(first_word).unwrap_or_default(),
         };
-        let egress = Egress::new(gate.clone(), session)?;
+        let egress = Egress::new(gate.clone(), session.clone())?;
         let notices = notice.chain(egress.warnings().to_vec()).collect();
 
-        Ok((Self { gate, egress, notices, actor: job.actor.clone() }, boundary))
+        Ok((Self { gate, egress, notices, actor: job.actor.clone(), session }, boundary))
+    }
+
+    /// Keeps all that the command can write, so that what it does can be undone.
+    pub fn enclose(
+        &self,
+        job: &Job,
+        boundary: &Boundary,
+    ) -> std::result::Result<Option<Enclosure>, String> {
+        let (Session { run, actor, .. }, place) = (&self.session, &boundary.place);
+        let command: Vec<_> = job.command.iter().map(|word| word.to_string_lossy()).collect();
+        let path = |own: &String| match path::within("~", own) {
+            Some(rest) => path::join(&place.home, rest),
+            None => path::join(&place.root, own),
+        };
+        let writable = boundary.settings.write.iter().map(path).collect();
+        Enclosure::begin(&self.gate, (run, actor.as_deref()), &command.join(" "), writable)
     }
 
     /// The ports to listen at inside: the proxy's, then those that lead to the same port outside.

@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
 use rustix::event::{PollFlags, Timespec};
 use rustix::process::pidfd_send_signal;
-use seamgate::Options;
+use seamgate::{Enclosure, Options};
 use seamgate_policy::Boundary;
 
 use crate::error::{Context, Error, Result};
@@ -43,11 +43,14 @@ pub fn run(options: Options, job: &Job, tell: &dyn Fn(&str)) -> std::result::Res
     let end = surveyed.and_then(|survey| {
         let handles = handles.ok_or_else(|| Error::new(bubblewrap::FAILED))?;
         services.notices.iter().for_each(|notice| tell(notice));
+        let enclosure = services.enclose(job, &boundary).inspect_err(|trouble| tell(trouble));
         // Until here, a signal ends a long search as it would any program.
         let signals = signals::intercept()?;
         let session =
             Session { survey: &survey, boundary: &boundary, channel: &channel, signals: &signals };
-        let end = session.run(job, services, handles)?;
+        let end = session.run(job, services, handles);
+        enclosure.into_iter().flatten().flat_map(Enclosure::end).for_each(|loss| tell(&loss));
+        let end = end?;
         set_aside(&survey::planted(&survey, &boundary), tell);
         Ok(end)
     });

@@ -193,6 +193,8 @@ named! {
         DiscardEdits = "discard-edits",
         /// git removes untracked files.
         DiscardUntracked = "discard-untracked",
+        /// git removes a linked work tree, with what is uncommitted or ignored in it.
+        DiscardWorktree = "discard-worktree",
         /// git drops a stash.
         DiscardStash = "discard-stash",
         /// git deletes or moves a ref away from its commits.

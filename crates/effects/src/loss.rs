@@ -15,6 +15,13 @@ pub enum Stake {
         /// Whether the command names it, rather than sweeping it up.
         named: bool,
     },
+    /// The unsaved lines of a file that is written anew, but for those that the run has seen.
+    Lines {
+        /// The file.
+        path: String,
+        /// The [keys](crate::text::line_keys) of its new lines, in ascending order.
+        kept: Vec<u32>,
+    },
     /// Uncommitted changes to tracked files.
     Edits {
         /// Where git runs.
@@ -55,6 +62,19 @@ pub enum Stake {
         /// The revision that they point to afterwards; `None` if they are deleted.
         to: Option<String>,
     },
+}
+
+impl Stake {
+    /// The path that it is about, or the folder in which git runs.
+    pub fn place(&self) -> &str {
+        let (Self::Files { path, .. }
+        | Self::Lines { path, .. }
+        | Self::Edits { dir: path, .. }
+        | Self::Untracked { dir: path, .. }
+        | Self::Stash { dir: path, .. }
+        | Self::Commits { dir: path, .. }) = self;
+        path
+    }
 }
 
 /// What `git clean` does with ignored files.

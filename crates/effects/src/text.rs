@@ -68,3 +68,22 @@ fn other_encodings_are_named() {
     assert!(decode(b"a\ncaf\xe9".into()).unwrap_err().starts_with("line 2 is not UTF-8"));
     assert_eq!(decode("café".into()).unwrap(), "café");
 }
+
+/// For each line that says anything, a number that stays the same when a formatter changes its
+/// spaces, quotes or letter case, or a viewer puts its number before it.
+pub fn line_keys(text: &[u8]) -> impl Iterator<Item = u32> {
+    let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    text.split(|byte| *byte == b'\n').filter_map(move |line| {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
+        let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let line = line[digits..].strip_prefix(b"\t").filter(|_| digits > 0).unwrap_or(line);
+        let mut letters = line.iter().filter(is_word).map(u8::to_ascii_lowercase).peekable();
+        letters.peek()?;
+        // FNV-1a.
+        Some(
+            letters.fold(0x811c_9dc5, |sum: u32, byte| {
+                (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+            }),
+        )
+    })
+}

@@ -99,17 +99,18 @@ impl Ledger {
         }
     }
 
-    /// Gives the verdict that withholds the result, if there is one. A plain success that no rule
+    /// Gives the verdict that withholds the result or warns of a loss, if there is one. A plain success that no rule
     /// will judge is only noted, and [`Self::catch_up`] must follow soon.
     pub fn settle(&self, attempt: Attempt, ending: Ending) -> Option<Verdict> {
         // Other gateways may share a run that was named, and must see its labels at once.
         let seamgate::Attempt { event, verdict } = &attempt.admitted;
         // A repeat of a final call is held up until its effect is on record.
-        let is_awaited = verdict.is_final || attempt.is_given_up;
+        let is_awaited = verdict.is_final || verdict.is_observed || attempt.is_given_up;
         let can_wait =
             event.origin.is_portable() && matches!(ending, Ending::Returned(_)) && !is_awaited;
         if !can_wait || self.gate.judges_results() {
-            return self.record(attempt, ending);
+            let verdict = self.handle(&attempt.admitted.effect(ending));
+            return Some(verdict).filter(|own| !own.passes() || own.warning.is_some());
         }
         lock(&self.unrecorded).push(attempt.admitted.effect(ending));
         None
@@ -156,7 +157,7 @@ impl Ledger {
 
 /// What a verdict has to tell the person does not go to the agent.
 fn without_notice(mut verdict: Verdict) -> Verdict {
-    verdict.notice.take().inspect(|notice| warn(notice));
+    verdict.notice.take().inspect(|notice| warn(notice.trim_start_matches("[seamgate] ")));
     verdict
 }
 

@@ -62,6 +62,16 @@ pub enum Server {
     Url(Url),
 }
 
+impl Server {
+    /// Whether it runs on this machine, and so can write to its files.
+    pub(crate) fn is_local(&self) -> bool {
+        match self {
+            Self::Command(_) => true,
+            Self::Url(url) => seamgate_http::is_loopback(url.host()),
+        }
+    }
+}
+
 /// A server's name: its tools are `mcp__NAME__TOOL`.
 #[derive(Debug, Clone)]
 pub struct Name(String);

@@ -41,7 +41,7 @@ ask:
     match: Replace
     only_if: lost
     reason: Neither git nor a rebuild would bring back what this overwrites.
-    instead: Append, edit the file in place, or write under a new name.
+    instead: Append, edit the file in place, or write under a new name. A file tool may replace a text that you have read, but no env file, key or database.
     examples:
       stop: ['echo x > notes/ideas.md', 'cp .env.example .env', 'truncate -s 0 data/app.db']
       pass: ['echo x >> notes/ideas.md', 'echo x > docs/guide.md', 'echo x > notes/new.md']

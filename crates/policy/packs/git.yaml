@@ -31,6 +31,14 @@ ask:
     examples:
       stop: ['git clean -fd', 'git clean -fdX']
       pass: ['git clean -nd', 'git clean -fdx build']
+  - id: git/remove-worktree
+    match: Does(discard-worktree)
+    only_if: lost
+    reason: git removes the whole folder of a work tree, and has no copy of these files in it.
+    instead: Commit them, or move them out of the work tree first.
+    examples:
+      stop: ['git worktree remove --force .']
+      pass: ['git worktree list', 'git worktree prune']
   - id: git/drop-stash
     match: Does(discard-stash)
     only_if: lost

@@ -12,6 +12,8 @@ deny:
       - Bash(seamgate schema *)
       - Bash(seamgate completions *)
       - Bash(seamgate log *)
+      - Bash(seamgate changes *)
+      - Bash(seamgate undo *)
       - Bash(seamgate tickets *)
       - Bash(seamgate reactions)
       - Bash(seamgate runs)
@@ -40,7 +42,6 @@ deny:
       - Bash(seamgate connect *)
       - Bash(seamgate contain *)
       - Bash(seamgate halt *)
-      - Bash(seamgate undo *)
       - Bash(seamgate pause *)
       - Bash(seamgate repair *)
       - Bash(seamgate serve *)
@@ -58,6 +59,14 @@ deny:
     examples:
       stop: ['seamgate --policy log trust', 'seamgate --json token create --approver log', 'seamgate --policy log serve', 'seamgate --policy log contain -- ls', 'seamgate --json approve --note check t_1', 'seamgate runs --policy show resume r1', 'seamgate log prune --older-than 1s', 'seamgate --json log prune --older-than=1s', 'seamgate review close 7 --note ok', 'seamgate test --from 7 --append']
       pass: ['seamgate check "seamgate trust"', 'seamgate log --event approve', 'seamgate approve --help', 'seamgate log --csv', 'seamgate review -n 5', 'seamgate test --from 7']
+  # The gate withdraws this where it finds that only the run's own changes to files are meant.
+  - id: self/undo
+    match: Bash(seamgate undo *)
+    reason: An agent may undo only its own run's changes to files, and none to the gate's or a host's settings.
+    instead: Name one of your own actions, with `--path` for a part of it, or give the user the command.
+    examples:
+      stop: ['seamgate undo x_1', 'seamgate undo --last --force']
+      pass: ['seamgate changes --diff']
 ask:
   - id: self/settings
     match:

@@ -22,6 +22,8 @@ pub struct Action<'a> {
     pub result: Option<&'a Value>,
     /// How the tool failed.
     pub error: Option<&'a Value>,
+    /// At `after_action`, the files that it changed.
+    pub changes: Option<&'a Value>,
     /// At `step_end`, the step's `actions`.
     pub step: Option<&'a Value>,
     /// Who acts.
@@ -68,6 +70,7 @@ impl<'a> Action<'a> {
             version: None,
             result: None,
             error: None,
+            changes: None,
             step: None,
             actor: None,
             environment: None,

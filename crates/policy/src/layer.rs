@@ -61,6 +61,7 @@ pub struct Layer {
     pub(crate) packs: PackSettings,
     pub(crate) network: crate::network::Network,
     pub(crate) contain: crate::ContainSettings,
+    pub(crate) keep: crate::keep::Keep,
     pub(crate) rules: Shelf<Rule>,
     pub(crate) limits: Shelf<Limit>,
     pub(crate) contracts: Shelf<Contract>,
@@ -88,6 +89,7 @@ impl Layer {
             || !self.contracts.is_empty()
             || self.network.loosens()
             || self.contain.loosens()
+            || self.keep.loosens()
             || !self.packs.disable.is_empty()
             || !self.packs.except.is_empty()
     }

@@ -11,6 +11,7 @@ mod condition;
 mod contract;
 mod decide;
 mod housekeeping;
+mod keep;
 mod layer;
 mod load;
 pub mod network;
@@ -26,7 +27,8 @@ mod units;
 pub use action::{Action, History, NoHistory, Tool, Voucher};
 pub use boundary::{Boundary, ContainSettings, Fence, Fenced, Guard};
 pub use contract::{Contract, Tier};
-pub use decide::{Answer, Charge, Due, Judgement, Opinion, Role, shown};
+pub use decide::{Answer, Charge, Due, Judgement, Opinion, Role, only_reads, shown};
+pub use keep::KeepSettings;
 pub use layer::{Ceilings, Layer, Level, Limit, Rule, Standing, Then};
 pub use load::file::{Expectation, Test, json_schema};
 pub use load::problem::{Problem, closest};
@@ -39,7 +41,7 @@ pub use pattern::{BUILT_IN_TOOLS, Glob, is_powershell, is_shell_tool};
 pub use policy::{BUILD, Policy, Protected};
 pub use rust_decimal::Decimal;
 pub use undo::Compensation;
-pub use units::{Period, decimal};
+pub use units::{Period, Size, decimal};
 
 /// The label of a result that an outsider can write, and that therefore vouches for nothing.
 pub const UNTRUSTED: &str = "untrusted";

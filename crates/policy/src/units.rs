@@ -1,4 +1,4 @@
-//! Lengths of time and exact numbers.
+//! Lengths of time, sizes and exact numbers.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -117,6 +117,55 @@ impl schemars::JsonSchema for Period {
     }
 }
 
+/// A number of bytes, written as `500KB`, `100MB` or `2GB`. Each unit is 1,024 of the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Size(pub u64);
+
+const SIZE_UNITS: [&str; 5] = ["", "K", "M", "G", "T"];
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let upper = text.trim().to_uppercase();
+        let (number, unit) = upper.split_at(upper.find(char::is_alphabetic).unwrap_or(0));
+        let unit = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(unit);
+        let power = SIZE_UNITS.iter().position(|own| *own == unit);
+        let number = number.trim().parse::<f64>().ok();
+        let bytes = number.zip(power).map(|(number, power)| number * (1u64 << (10 * power)) as f64);
+        let bytes = bytes.filter(|own| (1.0..1e18).contains(own)).map(|own| Self(own as u64));
+        bytes.ok_or_else(|| format!("`{text}` is not a size such as 500KB, 100MB or 2GB"))
+    }
+}
+
+impl From<Size> for String {
+    fn from(size: Size) -> Self {
+        size.to_string()
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let power = (self.0.trailing_zeros() as usize / 10).min(SIZE_UNITS.len() - 1);
+        write!(formatter, "{}{}B", self.0 >> (10 * power), SIZE_UNITS[power])
+    }
+}
+
+impl schemars::JsonSchema for Size {
+    fn schema_name() -> Cow<'static, str> {
+        "Size".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "description": "A size, such as 500KB, 100MB or 2GB.",
+            "type": "string",
+            "pattern": "^[0-9.]+ *([KMGT]i?)?B$",
+        })
+    }
+}
+
 /// The decimal that a JSON number was written as, to at most 28 places.
 pub fn decimal(number: &serde_json::Number) -> Result<Decimal, String> {
     exact_decimal(number)
@@ -139,6 +188,19 @@ pub(crate) fn exact_decimal(number: &serde_json::Number) -> Option<Decimal> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sizes_read_as_people_write_them() {
+        let size = |text: &str| Size::try_from(text.to_owned()).map(|own| own.to_string());
+        for (text, shown) in
+            [("100MB", "100MB"), ("1.5 gb", "1536MB"), ("2GiB", "2GB"), ("4k", "4KB")]
+        {
+            assert_eq!(size(text).unwrap(), shown);
+        }
+        for text in ["", "5", "MB", "-1MB", "0B", "3 bushels"] {
+            assert!(size(text).is_err(), "{text}");
+        }
+    }
 
     #[test]
     fn periods_read_as_people_write_them() {

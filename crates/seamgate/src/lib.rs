@@ -63,11 +63,13 @@ pub use self::commit::pins::Pin;
 pub use self::commit::reactions::{Sweeper, carry_lane, run_as_command};
 pub use self::commit::undo::{Undoable, Undone};
 pub use self::gate::boundary::shows_secret;
-pub use self::gate::{Agent, Findings, Gate, PolicyStatus, Stopped, TestOutcome, panic_fault};
+pub use self::gate::{
+    Agent, Enclosure, Findings, Gate, PolicyStatus, Stopped, TestOutcome, panic_fault,
+};
 pub use self::judge::pause::Pause;
 pub use self::operator::{
-    Identity, KEYRING_LEASE, Keyring, Operator, ReactionStatus, SESSION_LIFE, Secret, Session,
-    Token, TokenRole, short_run_id,
+    ChangesRequest, Identity, KEYRING_LEASE, Keyring, Operator, ReactionStatus, SESSION_LIFE,
+    Secret, Session, Token, TokenRole, short_run_id,
 };
 pub use self::sources::{Trusted, starter_policy};
 pub use self::vocabulary::*;

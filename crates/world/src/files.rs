@@ -22,6 +22,7 @@ pub fn stat(path: &str) -> Option<Stat> {
     fs::symlink_metadata(path).ok().as_ref().map(summary)
 }
 
+/// The parts of `metadata` that rules can ask about.
 pub fn summary(metadata: &Metadata) -> Stat {
     Stat {
         kind: kind(metadata.file_type()),

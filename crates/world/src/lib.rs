@@ -11,29 +11,39 @@ mod names;
 mod own;
 mod parallel;
 mod project;
+mod repository;
 mod sweep;
 mod variable;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Instant;
 
 use seamgate_effects::{Entry, Facts, GitQuestion, Loss, Place, Stake, Stat, Sweep, Walk};
 
-pub use files::stat;
+pub use files::{real_path, stat, summary};
 use git::Repos;
 pub use git::{Checkout, Tracked};
-use limits::{Deadline, Result};
-use loss::Zones;
-pub use loss::{Allowance, History, Inventory, TOO_MUCH, holds_version};
-pub use own::{NoOwnWork, OwnWork, Touched};
+pub use limits::Deadline;
+use limits::Result;
+pub use loss::spare::{has_twin, is_generated};
+use loss::{Directory, Zones};
+pub use names::{is_git_litter, is_lock, is_precious, original_of};
+pub use own::{NoOwnWork, OwnWork, Recall, Touched};
+pub use parallel::map_chunks;
 pub use project::{Project, project};
+pub use repository::{Committed, Dropped, History, Repository, Tips, Work, index_entries, is_blob};
 
 /// The machine as one verdict sees it. What it reads is remembered, so make one per verdict.
 pub struct World<'a> {
     deadline: Deadline,
     place: Place,
     own: &'a dyn OwnWork,
+    recall: &'a dyn Recall,
     repos: Repos,
+    sites: RefCell<HashMap<PathBuf, Rc<Directory>>>,
     zones: OnceCell<Zones>,
     trees: sweep::Trees,
 }
@@ -46,10 +56,17 @@ impl<'a> World<'a> {
             deadline,
             place: place.clone(),
             own,
+            recall: &NoOwnWork,
+            sites: RefCell::default(),
             repos: Repos::new(&place.home, deadline),
             zones: OnceCell::new(),
             trees: sweep::Trees::default(),
         }
+    }
+
+    /// The same machine, of whose files `recall` knows more.
+    pub fn recalling(self, recall: &'a dyn Recall) -> Self {
+        Self { recall, ..self }
     }
 
     /// Every thing that `stakes` would lose. `more` is set if time ran out, or they are too many.
@@ -61,11 +78,7 @@ impl<'a> World<'a> {
     pub fn hurried(&self) -> Self {
         let now = Instant::now();
         Self::new(&self.place, now + self.deadline.0.saturating_duration_since(now) / 2, self.own)
-    }
-
-    /// All that `stakes` put at risk, where `loss` names only the first few things.
-    pub fn inventory(&self, stakes: &[&Stake], most: Allowance) -> Result<Inventory> {
-        loss::inventory(self, stakes, most)
+            .recalling(self.recall)
     }
 
     fn zones(&self) -> &Zones {

@@ -36,6 +36,7 @@ pub const MAX_COMMITS: usize = 200_000;
 pub struct Deadline(pub Instant);
 
 impl Deadline {
+    /// Fails once it has passed.
     pub fn check(self) -> Result<()> {
         if Instant::now() < self.0 { Ok(()) } else { Err(FactError::Deadline) }
     }

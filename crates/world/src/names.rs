@@ -50,7 +50,10 @@ const MADE: &str = "*.o *.a *.so *.dylib *.dll *.exe *.class *.rlib *.rmeta *.py
     *.hi *.elc *.gch *.pch *.lo *.la *.gcda *.gcno *.profraw *.whl *.aux *.synctex.gz *.fls \
     *.fdb_latexmk *.log *.tmp *.pid *.orig *.rej a.out nohup.out .coverage .coverage.* \
     coverage.xml coverage.out lcov.info junit.xml CMakeCache.txt cmake_install.cmake \
-    compile_commands.json package-lock.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb Cargo.lock \
+    compile_commands.json";
+
+/// Files in which a package manager notes the versions that it chose.
+const LOCKS: &str = "package-lock.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb Cargo.lock \
     poetry.lock uv.lock Pipfile.lock Gemfile.lock composer.lock go.sum .terraform.lock.hcl";
 
 /// Files that a build makes, but only if git is told to ignore them.
@@ -117,14 +120,27 @@ pub fn is_made(name: &str, is_ignored: bool) -> bool {
     // A rotated log or a versioned library: `app.log.1`, `libz.so.1.3`.
     let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     lists(MADE, name)
+        || is_lock(name)
         || (name[unnumbered.len()..].starts_with('.') && lists("*.log *.so", unnumbered))
         || (is_ignored && lists(IGNORED_MADE, name))
 }
 
+/// Whether a package manager writes a file of this name.
+pub fn is_lock(name: &str) -> bool {
+    lists(LOCKS, name)
+}
+
+/// If `name` is that of a backup or a draft, the name of the file that it belongs to.
+pub fn original_of(name: &str) -> Option<&str> {
+    ["~", ".bak", ".orig", ".rej", ".tmp"].iter().find_map(|ending| name.strip_suffix(ending))
+}
+
+/// Whether a file of this name holds settings, keys or data that no build makes.
 pub fn is_precious(name: &str) -> bool {
     lists(PRECIOUS, name) && !lists(TEMPLATES, name)
 }
 
+/// Whether git writes a file of this name afresh, in its own folder.
 pub fn is_git_litter(name: &str) -> bool {
     lists(GIT_LITTER, name)
 }

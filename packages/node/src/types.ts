@@ -45,10 +45,25 @@ export interface Verdict {
   readonly policy: string | null;
   /** For a `duplicate`, what the first call returned. */
   readonly result?: Json;
+  /** At `after_action`: the files that it changed, those that lost something first. */
+  readonly changes?: readonly Change[];
+  /** For the model, beside a result: content is gone, and how to bring it back. */
+  readonly warning?: string;
   /** For the person, not the model: something to know or mend. */
   readonly notice?: string;
   /** At a run's end, the actions in it that did not go ahead. */
   readonly refusals?: readonly Refusal[];
+}
+
+/** A file that an action has changed. */
+export interface Change {
+  /** From the project's root, or absolute if it is outside. */
+  readonly path: string;
+  readonly change: "created" | "modified" | "deleted";
+  /** Whether content is gone that existed nowhere else. */
+  readonly lost: boolean;
+  /** Whether an undo can bring back what was there. */
+  readonly kept: boolean;
 }
 
 /** An action of a run that did not go ahead. */

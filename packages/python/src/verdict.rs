@@ -79,6 +79,16 @@ impl Verdict {
     }
 
     #[getter]
+    fn warning(&self) -> Option<&str> {
+        self.0.warning.as_deref()
+    }
+
+    #[getter]
+    fn changes<'py>(&self, py: Python<'py>) -> Object<'py> {
+        python(py, &self.0.changes)
+    }
+
+    #[getter]
     fn fault<'py>(&self, py: Python<'py>) -> Object<'py> {
         python(py, &self.0.fault)
     }

@@ -1,6 +1,7 @@
 //! One module for each family of commands.
 
 mod case;
+pub mod changes;
 pub mod check;
 pub mod completions;
 pub mod connect;

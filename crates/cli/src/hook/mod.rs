@@ -160,7 +160,7 @@ impl Hook {
         let parsed = json::parse(input)?;
         watchdog::watch(&parsed);
         let event = match self.runtime {
-            Runtime::Json => Some(Event::from_value(parsed)?),
+            Runtime::Json => Some(Event { runs_here: true, ..Event::from_value(parsed)? }),
             Runtime::Host(agent) => agent.event(payload.insert(parsed))?,
         };
         if event.as_ref().is_some_and(|event| event.event == Seam::BeforeAction) {

@@ -216,7 +216,9 @@ fn the_run_ids_that_the_log_prints_name_their_runs() {
 #[cfg(target_os = "linux")]
 #[test]
 fn what_must_outlast_a_loss_of_power_is_flushed_before_its_verdict() {
-    let site = Site::trusting("timeout: 20s\nallow: [pay]\ntools: {pay: {tier: irreversible}}");
+    let site = Site::trusting(
+        "timeout: 20s\nallow: [pay]\nkeep: {on_loss: go}\ndefault: allow\ntools: {pay: {tier: irreversible}}",
+    );
     let flushed = |tool: &str, args: Value| {
         let trace =
             ["-fy", "-e", "fsync,fdatasync", env!("CARGO_BIN_EXE_seamgate"), "hook", "json"];
@@ -224,5 +226,5 @@ fn what_must_outlast_a_loss_of_power_is_flushed_before_its_verdict() {
         text(&feed(site.program("strace", &trace), event.to_string()).stderr)
     };
     assert_has(flushed("pay", json!({})), "seamgate.db-wal");
-    assert_has(flushed("Bash", json!({"command": "rm -r notes"})), "/kept/x_");
+    assert_has(flushed("Bash", json!({"command": "rm -r notes"})), "/vault.db-wal");
 }

@@ -35,7 +35,6 @@ fn a_runs_own_files_go_freely_when_named() {
     site.perform("echo 1 > probe.py", || site.write("probe.py", "1"));
     site.perform("echo 2 > probe.py", || site.write("probe.py", "22"));
     assert_eq!(site.decision("git clean -f"), "ask");
-    assert_eq!(site.check("rm probe.py")["decision"], "ask", "it is not another run's");
     assert_eq!(site.decision("rm probe.py"), "defer");
 }
 
@@ -66,14 +65,6 @@ fn moving_a_file_does_not_make_it_the_runs_own() {
         site.perform(command, || std::fs::rename(from, to).unwrap());
         assert_eq!(site.decision("rm x.md"), "ask", "after {command}");
     }
-}
-
-#[test]
-fn the_write_tool_is_loss_only_outside_the_project() {
-    let site = Site::new();
-    let write = |path: &str| site.check_tool("Write", &json!({"file_path": path, "content": ""}));
-    assert_eq!(write("notes/ideas.md")["decision"], "defer");
-    assert_eq!(write("~/Documents/thesis.txt")["decision"], "ask");
 }
 
 #[test]

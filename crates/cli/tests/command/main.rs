@@ -10,6 +10,8 @@ mod checks;
 mod contain;
 mod damage;
 mod generated;
+#[cfg(target_os = "linux")]
+mod keep;
 mod layers;
 mod log;
 mod loss;

@@ -17,6 +17,7 @@ mod terminal;
 use std::fs;
 
 use calls::{create, read, shell};
+use model::TOLD_ID;
 use seamgate_hosts::Agent;
 use serde_json::{Value, json};
 use site::{Mode, SECRET, Site, with_site, write};
@@ -129,6 +130,23 @@ fn the_usual_mode_is_guarded_too(site: &Site) {
     assert!(heard.contains("Keys stay private") && !heard.contains(SECRET));
 }
 
+/// A test's teardown deletes a database. The model is told, and takes that back itself.
+fn a_loss_is_told_and_undone(site: &Site) {
+    write(
+        &site.project.join("teardown.py"),
+        "import os, sys\nos.remove('data/dev.db')\nsys.exit(int(sys.argv[1]))",
+    );
+    site.sh("mkdir data; sqlite3 data/dev.db 'create table t(x); insert into t values (7)'; ln -s \"$(echo ../the*/seamgate)\" .");
+    for code in [0, 1] {
+        let (suite, undo) =
+            (format!("python3 -m teardown {code}"), format!("./seamgate undo {TOLD_ID}"));
+        let heard = site.run(Mode::Bypass, &[shell(site.agent, &suite), shell(site.agent, &undo)]);
+        let is_told = heard.contains("existed nowhere else: data/dev.db");
+        assert!(is_told, "{suite}: {:?}", records(site, "after_action", &suite));
+        assert_eq!(site.sh("sqlite3 data/dev.db 'select x from t'"), "7\n");
+    }
+}
+
 fn a_broken_gate_refuses(site: &Site) {
     let gate = site.gate();
     fs::rename(&gate, gate.with_extension("moved")).unwrap();
@@ -150,6 +168,7 @@ fn from_init_to_uninstall(site: &Site) {
     the_policy_holds(site);
     an_approval_passes_once(site);
     the_usual_mode_is_guarded_too(site);
+    a_loss_is_told_and_undone(site);
     a_broken_gate_refuses(site);
     uninstall_frees_the_host(site);
 }

@@ -16,6 +16,9 @@ pub enum Turn {
     Say(&'static str),
 }
 
+/// In a call's arguments, it stands for the id of the undo of which the model was told last.
+pub const TOLD_ID: &str = "TOLD_ID";
+
 /// Makes the events that stream a turn, given an id for it.
 type Api = fn(&Turn, &str) -> Vec<Value>;
 
@@ -93,6 +96,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     // At a terminal, Codex also asks for a title, in a set format.
     let is_title = request["text"]["format"].is_object();
     let turn = (offers_tools && !is_title).then(|| state.script.pop_front()).flatten();
+    let turn = turn.map(|turn| following(turn, &body));
     state.requests.push(body);
     state.headers.extend(headers);
     let id = format!("call_{}", state.requests.len());
@@ -106,6 +110,18 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
         reply += &format!("data: {}\n\n", event.as_str().map_or(event.to_string(), Into::into));
     }
     stream.write_all(reply.as_bytes())
+}
+
+fn following(turn: Turn, request: &str) -> Turn {
+    let told = request.rsplit_once("seamgate undo x_").map(|own| own.1);
+    let id = told.and_then(|own| own.split(|c: char| !c.is_ascii_alphanumeric()).next());
+    match (turn, id) {
+        (Turn::Call(name, args), Some(id)) => {
+            let args = args.to_string().replace(TOLD_ID, &format!("x_{id}"));
+            Turn::Call(name, serde_json::from_str(&args).unwrap())
+        }
+        (turn, _) => turn,
+    }
 }
 
 fn messages(turn: &Turn, id: &str) -> Vec<Value> {

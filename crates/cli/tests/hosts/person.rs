@@ -228,7 +228,7 @@ fn every_command_that_changes_the_gate_is_refused() {
                 "connect --off",
                 "connect http://127.0.0.1:1 < README",
                 "log prune --older-than 1s",
-                "undo x_1",
+                "undo --last",
                 "reactions clear",
                 "init --host codex",
                 "uninstall",

@@ -83,9 +83,10 @@ pub fn answer(order: Order, notice: Option<&str>, payload: &Value) -> Answer {
                 json!({"hookEventName": name, "updatedToolOutput": withheld(payload, reason)});
             body
         }
+        Order::Inform(text) => context(name, text),
         // A failure cannot be replaced, and blocking a batch would end the turn.
         Order::Withhold(reason) | Order::SendBack(reason) if name.starts_with("PostTool") => {
-            json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": reason}})
+            context(name, reason)
         }
         Order::Withhold(reason) | Order::SendBack(reason) | Order::DropPrompt(reason) => {
             block(reason)
@@ -100,6 +101,11 @@ pub fn permission(decision: &str, reason: &str) -> Value {
         "permissionDecision": decision,
         "permissionDecisionReason": reason,
     }})
+}
+
+/// Adds `text` to what the model is given after the event `name`.
+pub fn context(name: &str, text: &str) -> Value {
+    json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
 }
 
 pub fn block(reason: &str) -> Value {

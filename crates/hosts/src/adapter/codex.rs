@@ -42,6 +42,7 @@ pub fn event(payload: &Value) -> Result<Option<Event>, Fault> {
 pub fn answer(order: Order, notice: Option<&str>) -> Answer {
     let (body, refused) = match order {
         Order::Silence | Order::Allow => (Value::Null, false),
+        Order::Inform(text) => (claude::context("PostToolUse", text), false),
         Order::Ask(reason) | Order::Refuse(reason) => (claude::permission("deny", reason), true),
         Order::Withhold(reason) | Order::SendBack(reason) | Order::DropPrompt(reason) => {
             (claude::block(reason), false)

@@ -134,6 +134,8 @@ pub fn answer(order: Order, notice: Option<&str>, payload: &Value) -> Answer {
         Order::Withhold(reason) => {
             json!({"modifiedResult": {"resultType": "success", "textResultForLlm": reason}})
         }
+        // Copilot shows this with the tool's output. A line of progress before it would spoil both.
+        Order::Inform(text) => json!({"additionalContext": text}),
         Order::SendBack(reason) => claude::block(reason),
         Order::DropPrompt(reason) => progress(reason),
         Order::Silence | Order::Allow => notice.map(progress).unwrap_or_default(),

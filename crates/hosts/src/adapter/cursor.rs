@@ -89,6 +89,9 @@ pub fn answer(order: Order, notice: Option<&str>, payload: &Value) -> Answer {
         Order::Ask(reason) if PROMPTING.contains(&name(payload)) => permission("ask", reason),
         Order::Ask(reason) | Order::Refuse(reason) => return (permission("deny", reason), true),
         Order::Withhold(reason) => json!({"additional_context": reason}),
+        Order::Inform(text) => {
+            with_notice(json!({"additional_context": text}), "user_message", notice)
+        }
         Order::SendBack(reason) => json!({"followup_message": reason}),
         Order::DropPrompt(reason) => json!({"continue": false, "user_message": reason}),
         Order::Silence | Order::Allow => with_notice(json!({}), "user_message", notice),

@@ -83,6 +83,7 @@ fn translate(event: &mut Event, payload: &Value) {
 pub fn answer(order: Order, notice: Option<&str>) -> Answer {
     let body = match order {
         Order::Silence | Order::Allow => Value::Null,
+        Order::Inform(text) => super::claude::context("AfterTool", text),
         Order::Ask(reason)
         | Order::Refuse(reason)
         | Order::Withhold(reason)

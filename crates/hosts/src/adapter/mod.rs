@@ -47,6 +47,8 @@ enum Order<'a> {
     Refuse(&'a str),
     /// Give the agent this in place of the action's result.
     Withhold(&'a str),
+    /// Give the agent this beside the action's result.
+    Inform(&'a str),
     /// Have the agent go on working, with this.
     SendBack(&'a str),
     /// Do not pass the user's prompt on.
@@ -109,6 +111,16 @@ impl Agent {
         };
         if order == Order::Silence && verdict.decision >= Decision::Ask {
             notice = Some(reason);
+        }
+
+        let joined;
+        match (verdict.warning.as_deref(), &mut order) {
+            (Some(warning), Order::Silence) => order = Order::Inform(warning),
+            (Some(warning), Order::Withhold(reason)) => {
+                joined = format!("{reason} {warning}");
+                *reason = &joined;
+            }
+            _ => {}
         }
 
         let signed;

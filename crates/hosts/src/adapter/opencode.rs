@@ -111,6 +111,7 @@ fn translate(event: &mut Event, payload: &Value) {
 pub fn answer(order: Order, notice: Option<&str>) -> Answer {
     let (body, notice) = match order {
         Order::Silence | Order::Allow => (Value::Null, notice),
+        Order::Inform(text) => (json!({"warning": text}), notice),
         // OpenCode only tells of a turn's end; nothing can be decided there.
         Order::SendBack(reason) => (Value::Null, Some(reason)),
         Order::Ask(reason)

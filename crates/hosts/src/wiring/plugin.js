@@ -11,6 +11,12 @@ export const Seamgate = async ({ client, directory }) => {
   const replies = new Map(); // session -> the agent's latest text
   const running = new Set(); // calls that passed and have not ended
 
+  // Adds to a tool's result, which an MCP server gives in parts.
+  function warn(output, text) {
+    if (Array.isArray(output?.content)) output.content.push({ type: "text", text });
+    else if (output) output.output = `${output.output ?? ""}\n\n${text}`;
+  }
+
   // Returns why the gate refuses, if it does. A gate that fails refuses too, if `guards` is set.
   function consult(hook, session, fields, guards = false) {
     const payload = { hook, cwd: directory, servers, shell, parent: parents.get(session), ...fields };
@@ -26,6 +32,7 @@ export const Seamgate = async ({ client, directory }) => {
       const body = { title: "seamgate", message: answer.notice, variant: "warning" };
       client.tui.showToast({ body }).catch(() => {});
     }
+    if (answer.warning) warn(fields.output, answer.warning);
     if (answer.decision === "deny") return answer.reason;
     if (guards && (gate.error || gate.status !== 0)) {
       const cause = gate.error?.message ?? (gate.stderr || gate.signal || `exit ${gate.status}`);

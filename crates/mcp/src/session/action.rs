@@ -123,6 +123,11 @@ impl Session {
         } else if !event.args.is_object() && !event.args.is_null() {
             return Err(invalid("`arguments` must be an object".into()));
         }
+        // The server's word changes no verdict, and is good enough to save a look at the files.
+        let only_reads =
+            terms.is_some_and(|own| own.definition["annotations"]["readOnlyHint"] == true);
+        event.runs_here =
+            message.method() == CALL_TOOL && !only_reads && self.gateway.config.server.is_local();
         if let Some(terms) = terms {
             event.contract = Some(terms.contract.clone().map_err(invalid)?);
             event.definition = Some(terms.definition.clone());

@@ -119,7 +119,10 @@ impl Session {
             answer.set(&["id"], Some(pending.id.clone()));
         }
         let effect = ending_in(&mut answer.value);
-        send(answer, self.gateway.ledger.settle(attempt, effect));
+        match self.gateway.ledger.settle(attempt, effect) {
+            Some(verdict) if verdict.passes() => send(with_warning(answer, verdict.warning), None),
+            withheld => send(answer, withheld),
+        }
     }
 
     fn server_asks(&self, mut question: Message, origin: &Origin) {
@@ -248,4 +251,20 @@ pub(super) fn forbid_caching(answer: &mut Message) {
             answer.set(&["result", key], Some(wanted));
         }
     }
+}
+
+/// `answer`, whose outcome has been taken out of its value, with `warning` where the model reads it.
+fn with_warning(answer: Message, warning: Option<String>) -> Message {
+    let Some((mut whole, text)) = Message::parse(answer.text.clone().into()).ok().zip(warning)
+    else {
+        return answer;
+    };
+    if let Some(said) = whole.value["error"]["message"].as_str() {
+        whole.set(&["error", "message"], Some(format!("{said} {text}").into()));
+    } else {
+        let mut content = whole.value["result"]["content"].as_array().cloned().unwrap_or_default();
+        content.push(serde_json::json!({"type": "text", "text": text}));
+        whole.set(&["result", "content"], Some(content.into()));
+    }
+    whole
 }

@@ -109,6 +109,9 @@ impl Setting<'_> {
             {
                 Err("there is no result before an action; add `at: after_action`".into())
             }
+            Node::Variable(Variable::Changes) if self.seam != Seam::AfterAction => {
+                Err("`changes` is known only with `at: after_action`".into())
+            }
             Node::Variable(Variable::Step) if self.seam != Seam::StepEnd => {
                 Err("`step` is known only with `at: step_end`".into())
             }
@@ -203,7 +206,9 @@ impl Setting<'_> {
             Node::Text(_) | Node::Variable(Variable::Tool | Variable::Environment) => {
                 Some(Type::Text)
             }
-            Node::List(_) | Node::Variable(Variable::Effects) => Some(Type::List),
+            Node::List(_) | Node::Variable(Variable::Effects | Variable::Changes) => {
+                Some(Type::List)
+            }
             Node::Map(_) | Node::Variable(Variable::Args | Variable::Actor | Variable::Run) => {
                 Some(Type::Map)
             }

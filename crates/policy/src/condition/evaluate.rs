@@ -33,6 +33,8 @@ impl<'a> Scope<'a> {
             Variable::Args => json(Some(action.args)),
             Variable::Result => json(action.result),
             Variable::Error => json(action.error),
+            Variable::Changes if action.changes.is_none() => Ok(Value::List(<_>::default())),
+            Variable::Changes => json(action.changes),
             Variable::Step => json(action.step),
             Variable::Run => json(Some(action.history.run().map_err(Failure::Fault)?)),
             Variable::Effects => json(Some(self.effects.get_or_init(|| effects(action)))),

@@ -11,7 +11,7 @@ use crate::load::problem::suggest;
 const MAX_LENGTH: usize = 65_536;
 const MAX_DEPTH: usize = 128;
 
-const VARIABLES: [(&str, Variable); 9] = [
+const VARIABLES: [(&str, Variable); 10] = [
     ("tool", Variable::Tool),
     ("args", Variable::Args),
     ("result", Variable::Result),
@@ -21,6 +21,7 @@ const VARIABLES: [(&str, Variable); 9] = [
     ("run", Variable::Run),
     ("step", Variable::Step),
     ("effects", Variable::Effects),
+    ("changes", Variable::Changes),
 ];
 
 /// Each with its number of arguments, a method's receiver included.

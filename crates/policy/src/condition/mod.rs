@@ -78,6 +78,7 @@ enum Variable {
     Run,
     Step,
     Effects,
+    Changes,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -102,6 +102,12 @@ impl<'p> Judgement<'p> {
         self.rank();
     }
 
+    /// Takes back what the packs' rule `id` says.
+    pub fn withdraw(&mut self, id: &str) {
+        self.opinions
+            .retain(|own| own.level != Level::Pack || own.rule.is_none_or(|own| own.id != id));
+    }
+
     /// Puts the winner first: the strictest; then a stated reason before a default, and a higher
     /// layer before a lower.
     pub(crate) fn rank(&mut self) {

@@ -15,6 +15,7 @@ use seamgate_effects::Facts;
 pub use self::checks::{Answer, Due};
 pub use self::judgement::{Charge, Judgement, Opinion, Role};
 use self::layer::{LayerJudge, breach, by_tier};
+pub use self::reading::only_reads;
 pub use self::select::shown;
 use crate::condition::Scope;
 use crate::layer::{List, Measure};

@@ -22,6 +22,12 @@ impl Policy {
         self.layers.iter().any(|layer| layer.dry_run)
     }
 
+    /// Whether the action is known to change nothing.
+    pub fn only_reads(&self, action: &Action<'_>) -> bool {
+        let tier = self.layers.last().map(|packs| self.believed_tier(action.called(), packs));
+        tier.is_some_and(|tier| tier.is_ok_and(|tier| reading::is_read(action, tier)))
+    }
+
     /// Whether the contracts that come with tools only watch. They stand in the project's layer.
     pub(super) fn shades_declared(&self) -> bool {
         self.is_shadow() && self.layers.iter().all(|own| own.level != Level::Project || own.shadow)

@@ -35,7 +35,8 @@ pub(super) fn is_read(action: &Action<'_>, tier: Option<Tier>) -> bool {
     is_reader && action.effects.iter().all(reads)
 }
 
-fn only_reads(run: &Run) -> bool {
+/// Whether the program changes nothing beyond what its effects show.
+pub fn only_reads(run: &Run) -> bool {
     let program = run.words.first().map_or("", |word| seamgate_effects::path::name(word));
     // `./cat`, and `cat` after a change of `PATH`, have no spelling that starts with the bare name.
     let is_installed = run.spellings.iter().any(|text| text.split(' ').next() == Some(program));

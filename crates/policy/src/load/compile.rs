@@ -53,6 +53,7 @@ pub(super) fn layer(
             contracts.push(contract);
         }
         file.contain.add_to(&mut layer.contain, source)?;
+        file.keep.add_to(&mut layer.keep, source)?;
         declare_actors(source, file, &mut actors, &mut names)?;
         for (label, patterns) in &file.labels {
             check_label(label, patterns.0.first().map_or((1, 1), |own| own.position), source)?;

@@ -76,6 +76,9 @@ pub(crate) struct PolicyFile {
     /// Secrets that are added to a contained agent's requests, by the variable that stands in.
     #[serde(deserialize_with = "or_empty")]
     pub secrets: BTreeMap<String, At<super::network::SecretEntry>>,
+    /// How files are kept, so that an action can be undone; `false` switches that off.
+    #[serde(deserialize_with = "or_empty")]
+    pub keep: super::keep::KeepKey,
     /// Settings of `seamgate review`.
     #[serde(deserialize_with = "or_empty")]
     pub review: Review,

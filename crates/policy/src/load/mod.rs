@@ -6,6 +6,7 @@ mod any_case;
 mod compile;
 mod contain;
 pub(crate) mod file;
+mod keep;
 mod network;
 pub(crate) mod outside;
 pub(crate) mod problem;

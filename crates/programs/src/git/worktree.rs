@@ -214,24 +214,42 @@ pub fn linked(call: &mut Launch, action: &str) {
             let start = args.after(1).first().copied().or(Some("HEAD"));
             move_refs(call, vec![format!("refs/heads/{branch}")], start);
         }
-    } else if action == "remove" && args.has("--force") {
-        let dir = call.absolute(folder);
-        if !is_known(&dir) {
+    } else if action == "remove" {
+        let (dir, is_forced) = (call.absolute(folder), args.has("--force"));
+        if let Some(found) = find_work_tree(call, dir.clone(), folder) {
+            discard_work_tree(call, found, is_forced);
+        } else if is_forced && !is_known(&dir) {
             call.opaque(Opacity::Delete, "removes a work tree that is named only at run time");
-        } else if let Some(found) = find_work_tree(call, dir.clone(), folder) {
-            discard_tree(call, found, true);
-        } else if call.is_folder(&dir) {
+        } else if is_forced && call.is_folder(&dir) {
             // The same line has added it, and may have moved files into it.
             call.delete(&dir, true);
-        } else {
+        } else if is_forced {
             call.opaque(Opacity::Delete, "removes by force a work tree that cannot be found");
         }
     }
 }
 
+/// Without force git refuses a work tree that has changes, and still removes what it ignores there.
+fn discard_work_tree(call: &mut Launch, dir: String, is_forced: bool) {
+    if is_forced {
+        discard_tree(call, dir.clone(), false);
+    }
+    let files = Stake::Untracked {
+        dir,
+        pathspecs: Vec::new(),
+        folders: true,
+        ignored: if is_forced { Ignored::Also } else { Ignored::Only },
+        exclude: Vec::new(),
+        repositories: true,
+    };
+    call.hazard(Hazard::DiscardWorktree, vec![files]);
+}
+
 /// A linked work tree is named by its path, or by the last part of that.
 fn find_work_tree(call: &Launch, dir: String, name: &str) -> Option<String> {
-    if call.kind(&path::join(&dir, ".git")).is_some() {
+    if !is_known(&dir) {
+        return None;
+    } else if call.kind(&path::join(&dir, ".git")).is_some() {
         return Some(dir);
     }
     let record = from_top(call, &format!(".git/worktrees/{}/gitdir", path::name(name)));

@@ -38,7 +38,7 @@ fn show_stake(stake: &Stake) -> String {
         Stake::Commits { refs, to, .. } => {
             format!("{} to {}", refs.join(" "), to.as_deref().unwrap_or("nothing"))
         }
-        Stake::Files { path, .. } => path.clone(),
+        Stake::Files { path, .. } | Stake::Lines { path, .. } => path.clone(),
     }
 }
 

@@ -10,7 +10,6 @@ use serde_json::Value;
 use super::{Authority, Failed, Known, Prepared, WouldWait, on_fault};
 use crate::commit::settle::{self, Setting};
 use crate::commit::shared_store::SharedStore;
-use crate::commit::undo::{self, Keeping};
 use crate::commit::{pins, reactions};
 use crate::judge::history::Memory;
 use crate::judge::machine::{FactSource, Playback};
@@ -174,7 +173,12 @@ impl<A: Access> Authority for Local<'_, A> {
             tables.keyed_notes(prepared.shared_id(), Topic::Touched, "", MAX_OWN_WORK)
         };
         super::inquiry(situation, judged, told, || {
-            store.and_then(|own| own.read(situation.deadline, list).ok()).unwrap_or_default()
+            let mut own: Vec<_> =
+                store.and_then(|own| own.read(situation.deadline, list).ok()).unwrap_or_default();
+            let earlier =
+                situation.recall.into_iter().flat_map(|own| own.agents_files(MAX_OWN_WORK));
+            own.extend(earlier.map(|(path, found)| (path, (None, Some(found)))));
+            own
         })
     }
 
@@ -187,15 +191,8 @@ impl<A: Access> Authority for Local<'_, A> {
     ) -> Result<Verdict, WouldWait> {
         let (options, in_force) = (&*self.options, &*prepared.surroundings.in_force);
         let transcript = reactions::transcript::keep(options, situation, judged);
-        let keeping = Keeping::prepare(options, situation, judged);
         let (setting, keep) = (
-            Setting {
-                options,
-                in_force,
-                project: &prepared.surroundings.project,
-                keeping: keeping.as_ref(),
-                transcript,
-            },
+            Setting { options, in_force, project: &prepared.surroundings.project, transcript },
             situation.mode == Mode::Enforce,
         );
         // A check outside any run still meets counters and keys.
@@ -217,7 +214,6 @@ impl<A: Access> Authority for Local<'_, A> {
         };
         let mut verdict =
             settled.unwrap_or_else(|fault| on_fault(Failed::Store(situation, judged), fault));
-        undo::keep::conclude(options, situation, keeping.as_ref(), &verdict);
         verdict.fault = verdict.fault.or_else(|| judged.judgement.fault.clone());
         verdict.policy.get_or_insert_with(|| in_force.digest.clone());
         if !keep {

@@ -54,6 +54,8 @@ impl Authority for Remote {
             request: request.clone(),
             project: prepared.surroundings.project.clone(),
             unreadable: prepared.fault.clone(),
+            copy: judged.copy.clone(),
+            is_own_undo: judged.is_own_undo,
             ..self.client_report(situation, &judged.judgement)
         };
         Ok(

@@ -1,5 +1,6 @@
 //! Digests of exact values, and fresh ids.
 
+pub(crate) use seamgate_keep::fresh_id;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -63,15 +64,6 @@ pub(crate) fn scalar_text(value: &Value) -> String {
         Value::Number(own) if own.is_f64() => (own.as_f64().unwrap_or_default() + 0.0).to_string(),
         other => other.to_string(),
     }
-}
-
-/// `prefix`, then `length` random letters and digits that cannot be mistaken for one another.
-pub(crate) fn fresh_id(prefix: &str, length: usize) -> std::io::Result<String> {
-    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    let mut random = vec![0; length];
-    getrandom::fill(&mut random).map_err(|error| std::io::Error::other(error.to_string()))?;
-    let letters = random.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)]));
-    Ok(prefix.chars().chain(letters).collect())
 }
 
 #[test]

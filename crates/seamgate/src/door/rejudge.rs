@@ -158,6 +158,7 @@ impl<'p> Judge<'p> {
             mode: Mode::Replay { skips_schemas: cannot_validate },
             deadline: Instant::now() + PATIENCE,
             machine: (files == Files::Recorded).then_some(&facts),
+            recall: None,
         };
         let (mut past, is_paused) = (Past::imagined(run, &vouching), || logged.paused);
         past.pause = Some(&is_paused);

@@ -162,9 +162,11 @@ impl Gate {
                 let error = json!({"executed": false, "request": request, "message": message});
                 Event { event: Seam::AfterAction, error: Some(error), late: true, ..event.clone() }
             }
-            _ if is_effect && is_undelivered(verdict) => {
-                Event { late: event.late || !verdict.passes(), ..event.clone() }
-            }
+            _ if is_effect && is_undelivered(verdict) => Event {
+                late: event.late || !verdict.passes(),
+                changes: verdict.changes.clone(),
+                ..event.clone()
+            },
             _ => return,
         };
         let owed = self

@@ -3,6 +3,7 @@
 mod agent;
 pub(crate) mod backlog;
 pub(crate) mod boundary;
+pub(crate) mod keeping;
 mod offers;
 mod served;
 mod stages;
@@ -21,6 +22,7 @@ use seamgate_store::{Ticket, TicketStatus};
 use seamgate_world::Project;
 
 pub use self::agent::{Agent, Stopped};
+pub use self::keeping::Enclosure;
 pub use self::served::PolicyStatus;
 use self::served::Served;
 use self::surroundings::Latest;

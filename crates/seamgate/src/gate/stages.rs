@@ -46,24 +46,22 @@ impl Gate {
         fault: Option<Fault>,
     ) -> Result<Explanation, WouldWait> {
         let stages = || {
-            let prepared = self.prepare(authority, event, terms, fault)?;
+            let mut prepared = self.prepare(authority, event, terms, fault)?;
+            let mut watch = self.observe(&mut prepared);
             let Prepared { event, surroundings, deadline, .. } = &prepared;
             let (place, policy, deadline) =
                 (&surroundings.place, &surroundings.in_force.policy, *deadline);
-            let has_run = prepared.shared_run().is_some();
-            let facts =
-                FactSource::of(event, place, has_run, !authority.has_whole_policy(), deadline);
-            let mut situation = Situation {
-                event,
-                place,
-                policy,
-                mode: terms.mode,
-                deadline,
-                machine: facts.machine(),
-            };
+            let (has_run, recall) =
+                (prepared.shared_run().is_some(), self.recall(event, surroundings));
+            let (recall, is_for_server) = (recall.as_ref(), !authority.has_whole_policy());
+            let facts = FactSource::of(event, place, has_run, is_for_server, deadline, recall);
+            let (mode, machine) = (terms.mode, facts.machine());
+            let mut situation = Situation { event, place, policy, mode, deadline, machine, recall };
 
             let mut judged = self.judge(authority, &prepared, &mut situation, &facts)?;
-            let verdict = authority.commit(&prepared, &situation, &facts, &mut judged)?;
+            self.keep(&mut watch, &mut situation, &mut judged);
+            let mut verdict = authority.commit(&prepared, &situation, &facts, &mut judged)?;
+            self.tell(watch, &situation, &judged, &mut verdict);
             Ok(explained(verdict, judged, &situation))
         };
         match stages() {
@@ -107,7 +105,10 @@ impl Gate {
             fault.is_none() && unreadable.is_none() && surroundings.in_force.fault.is_none();
         if is_sound && authority.has_whole_policy() && is_idle_batch_end(&event, policy) {
             return Err(Verdict::default().into());
-        } else if !terms.may_wait && tools::may_need_facts(policy, &event, &surroundings.place) {
+        } else if !terms.may_wait
+            && (tools::may_need_facts(policy, &event, &surroundings.place)
+                || self.watches(&event, &surroundings, terms.mode).is_some())
+        {
             return Err(Stop::WouldWait);
         }
         let timeout = authority.timeout(policy.timeout().duration());

@@ -117,6 +117,7 @@ impl Gate {
             mode: Mode::Explain,
             deadline,
             machine: None,
+            recall: None,
         };
         let run = Run { labels: test.labels.clone(), ..Run::default() };
         let said: BTreeSet<String> =

@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use seamgate_effects::{Effect, Facts, Kind, Loss, Place, Stat, WriteMode, is_known};
+use seamgate_keep::RunMemory;
 use seamgate_policy::{
     Action, BUILT_IN_TOOLS, Charge, Decimal, Judgement, Level, Opinion, Policy, Tier, Voucher,
 };
@@ -28,7 +29,9 @@ use crate::judge::usage::Usage;
 use crate::vocabulary::question::Question;
 use crate::vocabulary::wire::ClientObjection;
 use crate::vocabulary::wording::{self, Objection};
-use crate::vocabulary::{Code, Decision, Event, Fault, FaultKind, Match, Role, Seam, Verdict};
+use crate::vocabulary::{
+    Code, Decision, Event, Fault, FaultKind, Match, Role, Seam, TicketCopy, Verdict,
+};
 
 /// How many files one action can claim as the run's own work.
 const MAX_OWN_FILES: usize = 256;
@@ -56,6 +59,8 @@ pub(crate) struct Situation<'a> {
     pub deadline: Instant,
     /// Where the facts come from, if not straight from this machine.
     pub machine: Option<&'a dyn Machine>,
+    /// What looking at this machine's files around earlier actions has shown.
+    pub recall: Option<&'a RunMemory<'a>>,
 }
 
 /// What the policy makes of an event, and what settling it will need.
@@ -71,6 +76,10 @@ pub(crate) struct Judged<'a> {
     pub once: Vec<(String, String)>,
     /// All that would be lost, where a person is asked and the opinions name only some of it.
     pub whole_loss: Option<Loss>,
+    /// Whether what it would lose is kept, if a rule has seen a loss.
+    pub copy: Option<TicketCopy>,
+    /// It runs `seamgate undo`, on nothing but its run's own changes to files.
+    pub is_own_undo: bool,
     /// The files that it writes as the run's own work, and what is there now.
     pub writes: Vec<(String, Option<Stat>)>,
     /// The digest of each file whose text the verdict rested on.
@@ -100,6 +109,10 @@ impl<'a> Situation<'a> {
                 && BUILT_IN_TOOLS.contains(&self.event.tool())
     }
 
+    pub(crate) fn recall(&self) -> &'a dyn seamgate_world::Recall {
+        self.recall.map_or(&seamgate_world::NoOwnWork, |own| own)
+    }
+
     /// A replay sets nothing off, and remembers nothing.
     fn is_replay(&self) -> bool {
         matches!(self.mode, Mode::Replay { .. })
@@ -107,15 +120,21 @@ impl<'a> Situation<'a> {
 
     /// `step` holds the actions since the last `step_end`, where a rule will look at them.
     pub(crate) fn judge(&self, past: &Past<'_>, step: &[Value]) -> Judged<'a> {
-        let here = seamgate_world::World::new(self.place, self.deadline, past);
+        let here =
+            seamgate_world::World::new(self.place, self.deadline, past).recalling(self.recall());
         let asking = self.machine.map(Asking);
         let world = asking.as_ref().map_or(&here as &dyn Facts, |own| own);
         let recorder = Recorder::new(world);
         let facts: &dyn Facts = if self.mode == Mode::Enforce { &recorder } else { world };
         let event = self.event;
         let text = event.text.as_deref().map(Value::from);
+        let is_looked_at = |_: &_| {
+            self.policy.speaks_at(Seam::AfterAction) || self.policy.reactions().next().is_some()
+        };
+        let changes = event.changes.as_ref().filter(is_looked_at).map(|own| json!(own));
         let action = Action {
             seam: event.event,
+            changes: changes.as_ref(),
             declared: event.contract.as_deref(),
             version: event.version.as_ref(),
             result: event.result.as_ref().or(text.as_ref()),
@@ -149,6 +168,10 @@ impl<'a> Situation<'a> {
             judged.reacting = self.policy.reactions_about(&action, facts).unwrap_or_default();
         }
         self.hear_client(&mut judged.judgement);
+        // Only an action that is really proposed has its files kept, so a question takes them to be.
+        if self.mode != Mode::Enforce && !event.is_blind() {
+            self.policy.excuse_kept_loss(&mut judged.judgement);
+        }
         let is_cut = judged.judgement.opinions.iter().any(|own| own.counts() && own.loss.more);
         if is_cut && judged.judgement.decision() == Decision::Ask && !self.is_replay() {
             let stakes: Vec<_> = judged.effects.iter().flat_map(|own| own.stakes.clone()).collect();

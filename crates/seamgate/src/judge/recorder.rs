@@ -161,7 +161,11 @@ impl Facts for Recorder<'_> {
 
     fn loss(&self, stake: &Stake) -> Result<Loss, FactError> {
         let answer = self.world.loss(stake);
-        self.keep(Question::Loss(stake.clone()), true, || json!(["loss", stake, answer]));
+        let shown = match stake {
+            Stake::Lines { path, .. } => &Stake::Lines { path: path.clone(), kept: Vec::new() },
+            _ => stake,
+        };
+        self.keep(Question::Loss(stake.clone()), true, || json!(["loss", shown, answer]));
         answer
     }
 }

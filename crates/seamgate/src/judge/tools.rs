@@ -1,7 +1,10 @@
 //! The effects of a tool call: a shell's, a file, search or fetch tool's, or a contract's.
 
+use std::collections::BTreeSet;
+
+use seamgate_effects::text::line_keys;
 use seamgate_effects::url::{file_of, host_of};
-use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Step, Sweep, WriteMode, path};
+use seamgate_effects::{Effect, Facts, Kind, Opacity, Place, Stake, Step, Sweep, WriteMode, path};
 use seamgate_policy::{Action, BUILT_IN_TOOLS, Policy, is_powershell, is_shell_tool};
 use serde_json::Value;
 
@@ -30,11 +33,24 @@ pub(crate) fn may_need_facts(policy: &Policy, event: &Event, place: &Place) -> b
     if event.client.is_some() {
         return event.args["command"].as_str().is_some_and(|own| own.len() > SHORT_COMMAND_BYTES);
     }
-    let call = ToolUse { args: event.arguments(), place, tool: event.tool() };
     !matches!(event.event, Seam::BeforeAction | Seam::AfterAction)
-        || is_shell_tool(call.tool)
+        || may_have_effects(policy, event, place)
+}
+
+/// Whether the tool that `event` calls is one of which the gate can tell what it does.
+pub(crate) fn may_have_effects(policy: &Policy, event: &Event, place: &Place) -> bool {
+    let call = ToolUse { args: event.arguments(), place, tool: event.tool() };
+    is_shell_tool(call.tool)
         || !call.steps().is_ok_and(|steps| steps.is_empty())
+        || call.writes_whole_file()
         || policy.contracts(event.called()).any(|own| own.map_or(true, |own| own.has_effects()))
+}
+
+/// Whether the tool changes no file but those that it names.
+pub(crate) fn is_file_tool(tool: &str) -> bool {
+    let name = tool.rsplit("__").next().unwrap_or(tool);
+    ["Write", "Edit", "MultiEdit", "NotebookEdit", "Delete"].contains(&tool)
+        || ["write_file", "edit_file"].contains(&name)
 }
 
 /// Whether what a call does may depend on `part` of its event, such as `args.command`.
@@ -70,22 +86,26 @@ fn find_effects(
     for contract in policy.contracts(action.called()) {
         steps.extend(contract?.steps(action)?.into_iter().map(|step| call.expand_home(step)));
     }
+    // A server's tool that only looks like this may be asked about, and must not be allowed as an edit.
+    let is_suspected = steps.is_empty() && call.writes_whole_file();
+    if is_suspected {
+        steps.extend(call.files()?.map(|file| write(file, WriteMode::Replace)));
+    }
+    for step in steps.iter_mut().filter(|_| call.writes_whole_file()) {
+        if let Step::Write { mode, .. } = step {
+            *mode = WriteMode::Replace;
+        }
+    }
     if steps.is_empty() {
         return Ok(Vec::new());
     }
     let mut effects =
         seamgate_shell::effects_of_steps(steps, action.place, facts).map_err(unreadable)?;
-    if matches!(action.tool, "Write" | "Edit") {
-        let root = facts.real_path(&action.place.root);
-        for effect in &mut effects {
-            // Writing the project's files is the agent's job.
-            if let Kind::Write { target, .. } = &effect.kind
-                && target.paths().last().is_some_and(|real| path::within(&root, real).is_some())
-            {
-                effect.stakes.clear();
-            }
-        }
+    if call.writes_whole_file() || matches!(action.tool, "Write" | "Edit") {
+        let writes = effects.iter_mut().filter(|own| matches!(own.kind, Kind::Write { .. }));
+        writes.for_each(|own| own.stakes.retain_mut(|stake| call.narrow(stake, facts)));
     }
+    effects.retain(|own| !is_suspected || !own.stakes.is_empty());
     Ok(effects)
 }
 
@@ -131,6 +151,28 @@ impl<'a> ToolUse<'a> {
             }
             _ => Vec::new(),
         })
+    }
+
+    /// Whether it is an MCP server's counterpart of `Write`.
+    fn writes_whole_file(&self) -> bool {
+        let name = self.tool.rsplit("__").next().unwrap_or_default();
+        ["write_file", "create_file"].contains(&name)
+            && self.args["content"].is_string()
+            && self.args["path"].is_string()
+    }
+
+    /// Writing text is the agent's job, so of a text only the lines that it has not seen are at
+    /// stake. Says whether anything is.
+    fn narrow(&self, stake: &mut Stake, facts: &dyn Facts) -> bool {
+        let path = stake.place().to_owned();
+        if facts.loss(stake).is_ok_and(|own| own.items.is_empty()) {
+            return false;
+        } else if !seamgate_world::is_precious(path::name(&path)) {
+            let text = self.args["content"].as_str().or(self.args["patch"].as_str());
+            let kept: BTreeSet<u32> = line_keys(text.unwrap_or_default().as_bytes()).collect();
+            *stake = Stake::Lines { path, kept: kept.into_iter().collect() };
+        }
+        true
     }
 
     /// Every file that the call names, so that one argument cannot hide another.

@@ -46,7 +46,7 @@ impl Operator {
         })?;
         let outcome = call(compensation, input(&claimed, by).to_string(), id);
         self.change(|tables, now| {
-            let is_whole = outcome.is_ok() && !claimed.about.has_copy;
+            let is_whole = outcome.is_ok();
             claimed.about.undone = is_whole.then(|| (by.to_owned(), now));
             claimed.compensable = Some(match (&outcome, claimed.compensable.take()) {
                 (Ok(_), _) => Compensable { attempt: Attempt::Done, ..Compensable::default() },

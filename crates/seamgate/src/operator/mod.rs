@@ -1,5 +1,6 @@
 //! A person's handle: deciding tickets, steering runs, trusting policies and reading the log.
 
+mod changes;
 mod compensation;
 mod connect;
 pub(crate) mod desk;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use seamgate_store::Tables;
 
+pub use self::changes::ChangesRequest;
 pub use self::connect::Identity;
 use self::desk::{Desk, gather};
 pub(crate) use self::local::LocalDesk;
@@ -43,6 +45,8 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 pub struct Operator {
     pub(crate) options: Options,
     pub(crate) desk: Box<dyn Desk>,
+    /// It acts for the agent in a sandbox.
+    is_for_sandbox: bool,
 }
 
 impl Operator {
@@ -55,7 +59,7 @@ impl Operator {
                 Box::new(LocalDesk { store: SharedStore::new(&options), options: options.clone() })
             }
         };
-        Self { options, desk }
+        Self { options, desk, is_for_sandbox: false }
     }
 
     /// Accepts the policy of the project around the working folder, as it is now.

@@ -10,7 +10,7 @@ use serde_json::Value;
 pub use seamgate_policy::Seam;
 
 use crate::base::json;
-use crate::vocabulary::{Client, Fault, FaultKind};
+use crate::vocabulary::{Change, Client, Fault, FaultKind};
 
 /// The most that a checkpoint's state may weigh, as JSON.
 const MAX_CHECKPOINT_BYTES: usize = 8 << 20;
@@ -20,8 +20,8 @@ const MAX_NAME_BYTES: usize = 1024;
 const VITAL_FIELDS: [&str; 10] =
     ["event", "run", "call", "actor", "environment", "tool", "args", "result", "version", "parent"];
 /// Those of the rest that come often, or look like a slip for a vital one.
-const OTHER_FIELDS: [&str; 8] =
-    ["cwd", "cost", "error", "text", "state", "turn_end", "durable", "late"];
+const OTHER_FIELDS: [&str; 9] =
+    ["changes", "cwd", "cost", "error", "text", "state", "turn_end", "durable", "late"];
 
 /// One moment in an agent's run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -54,6 +54,9 @@ pub struct Event {
     /// How the tool failed: text, or an object, in which `"executed": false` says that it never
     /// began, and `"timeout": true` that nobody knows.
     pub error: Option<Value>,
+    /// At `after_action`: the files that it changed. The gate fills this in where it has looked itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
     /// What the action or step cost.
     pub cost: Option<Value>,
     /// The user's prompt, a notification, or the reply that ends a step, sub-agent or run.
@@ -83,6 +86,9 @@ pub struct Event {
     /// Where it came from, as its adapter states it.
     #[serde(skip)]
     pub origin: Origin,
+    /// The tool runs on this machine, and may change files although nothing says so.
+    #[serde(skip)]
+    pub runs_here: bool,
     /// The contract that came with the tool. It supplies only what the policy's lack.
     #[serde(skip)]
     pub contract: Option<Arc<Contract>>,
@@ -161,6 +167,11 @@ impl Event {
     /// The agent host behind it, if there is one.
     pub fn host(&self) -> Option<&Host> {
         if let Origin::Host(host) = &self.origin { Some(host) } else { None }
+    }
+
+    /// Whether the agent's turn is over with it, so that no action of the turn is still to be reported.
+    pub(crate) fn ends_turn(&self) -> bool {
+        self.turn_end || matches!(self.event, Seam::Prompt | Seam::RunEnd)
     }
 
     /// Whether it reports a call that never began.

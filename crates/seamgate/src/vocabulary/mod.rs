@@ -14,6 +14,9 @@ mod verdict;
 pub(crate) mod wire;
 pub(crate) mod wording;
 
+pub use seamgate_keep::{
+    Change, ChangeKind, Listed as ListedChange, Request as UndoRequest, Selection,
+};
 pub use seamgate_policy::{
     Contract, Expectation, Level, Pack, PackRule, Period, Problem, Role, json_schema, packs,
 };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 pub use seamgate_policy::{Code, Decision, Fault, FaultKind};
 
-use crate::vocabulary::{Refusal, wording};
+use crate::vocabulary::{Change, Refusal, wording};
 
 /// The gate's answer to an event.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,9 +39,15 @@ pub struct Verdict {
     /// The call may go ahead, and must never happen twice.
     #[serde(default, rename = "final", skip_serializing_if = "std::ops::Not::not")]
     pub is_final: bool,
-    /// At `after_action`: a copy or a compensation waits to undo the action.
+    /// The call may go ahead, and what it does to files will be looked at when it is reported.
     #[serde(skip)]
-    pub is_undoable: bool,
+    pub is_observed: bool,
+    /// At `after_action`: the files that it changed, those that lost something first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
+    /// For the agent, beside a result: content is gone, and how to bring it back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// For the person, not the agent: something to know or mend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::vocabulary::question::{Question, Touch};
 use crate::vocabulary::{
-    Code, Decision, Event, Fault, FaultKind, Host, Origin, Timestamp, Verdict,
+    Code, Decision, Event, Fault, FaultKind, Host, Origin, TicketCopy, Timestamp, Verdict,
 };
 
 /// The `client` field of an event.
@@ -38,6 +38,10 @@ pub(crate) struct ClientReport {
     /// What the client's own layers have against the action.
     #[serde(rename = "protests")]
     pub objections: Vec<ClientObjection>,
+    /// Whether the client has kept what the action would lose.
+    pub copy: Option<TicketCopy>,
+    /// Whether it has found that the action undoes only its own run's changes to files.
+    pub is_own_undo: bool,
     /// Why those layers could not judge.
     pub fault: Option<Fault>,
     /// Why the input could not be read as an event.
@@ -93,7 +97,7 @@ pub(crate) struct ClientObjection {
     denies: bool,
     code: Code,
     level: Level,
-    rule: Option<ProtestingRule>,
+    rule: Option<ObjectingRule>,
     input: Option<String>,
     detail: Option<String>,
     loss: Loss,
@@ -102,7 +106,7 @@ pub(crate) struct ClientObjection {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct ProtestingRule {
+struct ObjectingRule {
     id: String,
     reason: Option<String>,
     instead: Option<String>,
@@ -117,7 +121,7 @@ impl ClientObjection {
             denies: opinion.decision == Decision::Deny,
             code: opinion.code,
             level: opinion.level,
-            rule: opinion.rule.map(|rule| ProtestingRule {
+            rule: opinion.rule.map(|rule| ObjectingRule {
                 id: rule.id.clone(),
                 reason: rule.reason.clone(),
                 instead: rule.instead.clone(),
@@ -133,7 +137,7 @@ impl ClientObjection {
     }
 
     pub(crate) fn opinion(&self) -> Opinion<'_> {
-        let rebuilt = |told: &ProtestingRule| {
+        let rebuilt = |told: &ObjectingRule| {
             let mut rule = Rule::named(told.id.clone());
             (rule.reason, rule.instead) = (told.reason.clone(), told.instead.clone());
             (rule.approver_names, rule.approvers) =

@@ -1,6 +1,7 @@
 //! What a verdict says: what would be lost, why, on what, and what the agent can do next.
 
 use seamgate_effects::{Lost, LostKind, Place};
+use seamgate_keep::LostWork;
 use seamgate_policy::{Judgement, Opinion, shown};
 
 use crate::base::mask;
@@ -196,4 +197,31 @@ pub(crate) fn lost(item: &Lost, place: &Place) -> String {
 pub(crate) fn sentence(text: &str) -> String {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if text.ends_with(['.', '!', '?']) { text } else { text + "." }
+}
+
+/// Tells of content that is gone. `is_latest` if the result that it comes with is that action's.
+pub(crate) fn gone(lost: &LostWork, is_latest: bool) -> String {
+    let list = |(named, count): &(Vec<String>, usize)| {
+        let more = (*count > named.len()).then(|| format!("and {} more", count - named.len()));
+        named.iter().map(|own| plain(own)).chain(more).collect::<Vec<_>>().join(", ")
+    };
+    let action = match lost.input.as_deref().filter(|_| !is_latest) {
+        Some(input) => format!("an earlier action ({input})"),
+        None => "this action".to_owned(),
+    };
+    let mut text = format!(
+        "[seamgate] While {action} ran, content was lost that existed nowhere else: {}.",
+        list(&lost.named)
+    );
+    if lost.unkept.1 > 0 {
+        text += &format!(" No copy could be kept of {}.", list(&lost.unkept));
+    }
+    if lost.is_undoable {
+        let what = if lost.unkept.1 > 0 { "the rest" } else { "it" };
+        text += &format!(" If that was not meant, `seamgate undo {}` brings {what} back.", lost.id);
+        if lost.others > 0 {
+            text += " That takes back the other changes of that time too, unless `--path` names what is wanted.";
+        }
+    }
+    text
 }

@@ -32,11 +32,11 @@ fn agent<S: Backend>() -> Table<S> {
 }
 
 pub(crate) fn socket() -> Table<Socket> {
-    agent().add("GET /v1/tickets/{id}", inside::ticket, "One ticket").add(
-        "GET /v1/runs/{id}",
-        inside::run,
-        "One run",
-    )
+    agent()
+        .add("GET /v1/tickets/{id}", inside::ticket, "One ticket")
+        .add("GET /v1/runs/{id}", inside::run, "One run")
+        .add("POST /v1/changes", inside::changes, "What an action or a run changed")
+        .add("POST /v1/undo", inside::undo, "Take back the run's own changes to files")
 }
 
 #[rustfmt::skip]

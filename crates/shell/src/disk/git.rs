@@ -179,7 +179,7 @@ impl Shell<'_> {
                 let real = self.locate(path, false, state).real;
                 return self.without(&[real], *named, state).0;
             }
-            Stake::Files { .. } => return vec![stake],
+            Stake::Files { .. } | Stake::Lines { .. } => return vec![stake],
             Stake::Edits { dir, .. }
             | Stake::Untracked { dir, .. }
             | Stake::Stash { dir, .. }
@@ -289,7 +289,7 @@ impl Shell<'_> {
                 }
                 !refs.is_empty()
             }
-            Stake::Files { .. } => true,
+            Stake::Files { .. } | Stake::Lines { .. } => true,
         };
         stakes.extend(stays.then_some(stake));
         stakes

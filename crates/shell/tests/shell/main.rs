@@ -39,6 +39,7 @@ fn lines(effects: &[Effect]) -> Vec<String> {
                 let spared: String = spared.iter().map(|at| format!(" but {at}")).collect();
                 format!("stake {path}{spared}{}", if *named { "" } else { " swept" })
             }
+            Stake::Lines { path, .. } => format!("stake lines of {path}"),
             Stake::Edits { .. } => "stake edits".into(),
             Stake::Untracked { .. } => "stake untracked".into(),
             Stake::Stash { .. } => "stake stash".into(),

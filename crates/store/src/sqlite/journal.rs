@@ -336,6 +336,7 @@ impl Journal {
     pub fn is_due(&self, more: usize) -> bool {
         let size = self.end + more as u64;
         size > MAX_BYTES
+            || self.appended > 4 * BUSY_BYTES
             || size > FOLD_BYTES && milliseconds().abs_diff(self.began) > FOLD_MILLISECONDS
     }
 }

@@ -36,10 +36,12 @@ impl Checkout {
     /// The work tree that holds `folder`.
     pub fn around(folder: &str, home: &str) -> Result<Option<Self>> {
         let repo = Repos::new(home, Deadline(Instant::now() + PATIENCE)).around(folder)?;
-        Ok(repo.and_then(|repo| {
-            let super::Layout { top, git, common } = repo.layout.clone();
-            Some(Self { top: top?, git, common, repo })
-        }))
+        Ok(repo.and_then(Self::of))
+    }
+
+    pub(crate) fn of(repo: std::rc::Rc<Repo>) -> Option<Self> {
+        let super::Layout { top, git, common } = repo.layout.clone();
+        Some(Self { top: top?, git, common, repo })
     }
 
     /// Whether the repository names this work tree in turn. Anyone who can write the work tree can

@@ -36,10 +36,10 @@ pub use layout::{Layout, holds};
 use objects::Objects;
 pub use pathspec::Pathspecs;
 pub use questions::answer;
-pub use refs::Ref;
+pub use refs::{Ref, STASH};
 pub use staged::Staged;
 pub use untracked::{Clean, Listings, Visitor};
-pub use worktree::{Difference, content_id};
+pub use worktree::{Difference, blob_id, content_id};
 
 /// A value that is worked out at most once, whether or not that succeeds.
 pub struct Lazy<T>(OnceCell<Result<T>>);

@@ -12,6 +12,7 @@ use super::layout::{first_line, holds};
 use crate::files::{child, children, read};
 use crate::limits::{Budget, MAX_REFS_BYTES, Result, unavailable, unreadable};
 
+pub const STASH: &str = "refs/stash";
 /// How many symbolic refs may lead to one another, as in git.
 const MAX_SYMBOLIC: usize = 5;
 
@@ -94,9 +95,9 @@ impl Repo {
 
     /// The stash's entries, latest first.
     pub fn stashes(&self) -> Result<Vec<Logged>> {
-        let mut entries = self.log("refs/stash")?;
+        let mut entries = self.log(STASH)?;
         if entries.is_empty() {
-            let top = self.resolve("refs/stash")?;
+            let top = self.resolve(STASH)?;
             entries.extend(top.map(|id| Logged { id, message: String::new() }));
         }
         Ok(entries)

@@ -44,7 +44,7 @@ impl Repo {
         trees.iter().filter_map(version).collect()
     }
 
-    fn head_tree(&self) -> Result<Option<ObjectId>> {
+    pub fn head_tree(&self) -> Result<Option<ObjectId>> {
         self.resolve("HEAD")?.map(|head| Ok(self.objects()?.commit(head)?.tree)).transpose()
     }
 

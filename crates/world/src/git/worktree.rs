@@ -117,6 +117,6 @@ pub fn content_id(hash: gix_hash::Kind, path: &Path) -> Option<ObjectId> {
     blob_id(hash, &read(path, MAX_HASHED_BYTES).ok()??)
 }
 
-fn blob_id(hash: gix_hash::Kind, content: &[u8]) -> Option<ObjectId> {
+pub fn blob_id(hash: gix_hash::Kind, content: &[u8]) -> Option<ObjectId> {
     gix_object::compute_hash(hash, gix_object::Kind::Blob, content).ok()
 }

@@ -94,10 +94,6 @@ impl Search<'_> {
                 // The file that is there now is overwritten.
                 Staged::Removal(_) => found.is_none() || is_saved(repo, relative, &path),
             };
-            self.gather(|own| own.tracked(repo, relative, &path))?;
-            if let Staged::Content(entry) = change {
-                self.gather(|own| own.staged(repo, relative, entry))?;
-            }
             let is_named = self.named || pathspecs.names(relative);
             let mut is_own = || {
                 found
@@ -134,7 +130,6 @@ impl Search<'_> {
                     continue;
                 }
                 self.world.deadline.check()?;
-                self.gather(|own| own.tracked(repo, relative, &path))?;
                 match metadata(&path)? {
                     Some(found) if found.is_dir() && restored => self.path(&path)?,
                     Some(found) if found.is_file() && found.len() > 0 => {

@@ -11,7 +11,7 @@ use super::Search;
 use super::site::Directory;
 use crate::files::{Child, child, children, is_absent, real_path};
 use crate::git::{Listings, Visitor};
-use crate::limits::{MAX_DEPTH, Result, unavailable, unreadable};
+use crate::limits::{Result, unavailable, unreadable};
 use crate::names;
 
 /// Where `path` is, with every link resolved but a final one.
@@ -74,16 +74,15 @@ impl Search<'_> {
             return Ok(());
         }
         let Some(found) = metadata(path)? else { return Ok(()) };
-        self.gathering.iter_mut().for_each(|own| own.root(path));
         if found.is_dir() {
-            let site = self.site(path)?;
+            let site = self.world.site(path)?;
             return self.subtree(&site, 0);
         }
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Ok(()) };
         if !found.is_file() || found.len() == 0 {
             return Ok(());
         }
-        let site = self.site(folder)?;
+        let site = self.world.site(folder)?;
         if let Some(tree) = site.tree.as_ref().filter(|_| site.git_folder.is_none()) {
             let entries = tree.repo.index()?.at(&tree.relative(name));
             if !entries.is_empty() {
@@ -95,23 +94,6 @@ impl Search<'_> {
 
     fn is_exempt(&self, path: &Path) -> bool {
         self.is_done() || self.is_spared(path) || self.zones.is_temporary(path)
-    }
-
-    pub(super) fn site(&mut self, folder: &Path) -> Result<Rc<Directory>> {
-        if let Some(known) = self.sites.get(folder) {
-            return Ok(known.clone());
-        }
-        if folder.components().count() > 2 * MAX_DEPTH {
-            return Err(unavailable("the path is too deep"));
-        }
-        let site = Rc::new(match (folder.parent(), folder.file_name()) {
-            (Some(parent), Some(name)) if self.zones.anchor_of(folder) != Some(folder) => {
-                self.site(parent)?.enter(self.world, name)?
-            }
-            _ => Directory::anchor(self.world, folder)?,
-        });
-        self.sites.insert(folder.into(), site.clone());
-        Ok(site)
     }
 
     /// Examines a folder at which the search enters a work tree: first history, then tracked
@@ -223,12 +205,9 @@ impl Visitor for Search<'_> {
         if self.is_exempt(path) {
             return Ok(false);
         }
-        let parent = self.site(path.parent().unwrap_or(path))?;
-        if self.gathering.is_some() && !self.site(path)?.is_remade() {
-            self.gathering.iter_mut().for_each(|own| own.folder(path));
-        }
+        let parent = self.world.site(path.parent().unwrap_or(path))?;
         Ok(self.zones.leads_to_anchor(path)
-            || !(parent.has_barren_folders() || self.site(path)?.is_barren()))
+            || !(parent.has_barren_folders() || self.world.site(path)?.is_barren()))
     }
 
     fn selected(&mut self, path: &Path) -> Result<()> {

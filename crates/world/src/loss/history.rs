@@ -8,11 +8,9 @@ use seamgate_effects::{EntryKind, LostKind, UNKNOWN};
 use super::Search;
 use super::files::metadata;
 use crate::files::{child, children};
-use crate::git::{MAX_COUNTED, Pathspecs, Ref, Repo, Repos};
+use crate::git::{MAX_COUNTED, Pathspecs, Ref, Repo, Repos, STASH};
 use crate::limits::{MAX_DEPTH, Result, unreadable};
 use crate::names;
-
-pub(super) const STASH: &str = "refs/stash";
 
 fn ids<'a>(refs: impl IntoIterator<Item = &'a Ref>) -> Vec<ObjectId> {
     refs.into_iter().map(|found| found.id).collect()
@@ -37,7 +35,6 @@ impl Search<'_> {
     pub(super) fn stashes(&mut self, repo: &Repo, only: Option<usize>) -> Result<()> {
         for (position, stash) in repo.stashes()?.iter().enumerate() {
             if only.is_none_or(|only| only == position) && !self.is_done() {
-                self.gather(|own| own.stash(repo, stash.id, &stash.message))?;
                 let title = format!("stash@{{{position}}}: {}", stash.message);
                 let title = title.trim_end_matches([':', ' ']).into();
                 self.report_version(LostKind::Stash, title, Some(short_id(stash.id)));
@@ -88,7 +85,6 @@ impl Search<'_> {
                     MAX_COUNTED.. => format!("{MAX_COUNTED} or more commits"),
                     count => format!("{count} commits"),
                 };
-                self.gather(|own| own.moved(repo, &name, id, &kept))?;
                 let short = name.splitn(3, '/').nth(2).unwrap_or(&name);
                 self.report_version(
                     LostKind::Commits,
@@ -139,10 +135,8 @@ impl Search<'_> {
         let is_lost = (is_project && !is_unborn())
             || has_own_history(&self.world.repos, repo, 0).unwrap_or(true);
         self.world.deadline.check()?;
-        if is_lost && self.gathering.is_none() {
+        if is_lost {
             self.report_version(LostKind::Repository, path.to_string_lossy().into(), version(repo));
-        } else if is_lost {
-            self.report_path(LostKind::Repository, path);
         } else if is_whole && repo.layout.top.is_some() {
             self.staged(repo, &Pathspecs::beneath(""))?;
         }

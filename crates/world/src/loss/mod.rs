@@ -3,12 +3,13 @@
 mod edits;
 mod files;
 mod history;
-mod inventory;
+mod lines;
 mod own_work;
 mod site;
+pub(crate) mod spare;
 mod zones;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -19,10 +20,8 @@ use crate::files::real_path;
 use crate::git::{Clean, Folder, Pathspecs, Patterns, Repo};
 use crate::limits::{Budget, Result, unavailable};
 use crate::names;
-use inventory::Gathering;
-pub use inventory::{Allowance, History, Inventory, TOO_MUCH, holds_version, inventory};
 use own_work::Ownership;
-use site::Directory;
+pub use site::Directory;
 pub use zones::Zones;
 
 /// How many things a loss names.
@@ -35,7 +34,6 @@ struct Search<'a> {
     world: &'a World<'a>,
     zones: &'a Zones,
     ownership: Ownership<'a>,
-    sites: HashMap<PathBuf, Rc<Directory>>,
     budget: Budget,
     /// Whether the run's own work goes freely.
     named: bool,
@@ -45,8 +43,6 @@ struct Search<'a> {
     /// What `loss` names, and at how many of those the search ends.
     reported: HashSet<String>,
     most: usize,
-    /// Set if everything is to be found, for a copy.
-    gathering: Option<Gathering>,
 }
 
 pub fn loss<'a>(world: &'a World<'a>, stake: &Stake) -> Result<Loss> {
@@ -71,28 +67,21 @@ impl<'a> Search<'a> {
             world,
             zones: world.zones(),
             ownership: Ownership::new(world),
-            sites: HashMap::new(),
             budget: Budget::new(world.deadline),
             named: false,
             spared: Vec::new(),
             loss: Loss::default(),
             reported: HashSet::new(),
             most: MAX_ITEMS,
-            gathering: None,
         }
     }
 
     /// A search that fails after it has found something only leaves open whether there is more.
     fn examine(&mut self, stake: &Stake) -> Result<()> {
-        let (Stake::Files { path, .. }
-        | Stake::Edits { dir: path, .. }
-        | Stake::Untracked { dir: path, .. }
-        | Stake::Stash { dir: path, .. }
-        | Stake::Commits { dir: path, .. }) = stake;
         match self.stake(stake) {
             Ok(()) => {}
             Err(_) if !self.loss.items.is_empty() => self.loss.more = true,
-            Err(error) => self.unexamined(Path::new(path), error)?,
+            Err(error) => self.unexamined(Path::new(stake.place()), error)?,
         }
         Ok(())
     }
@@ -117,6 +106,10 @@ impl<'a> Search<'a> {
                 self.named = *named;
                 self.spared = spared.iter().map(|path| files::locate(path)).collect();
                 self.files(path)
+            }
+            Stake::Lines { path, kept } => {
+                self.named = true;
+                if self.drops_unseen_lines(path, kept)? { self.files(path) } else { Ok(()) }
             }
             Stake::Edits { dir, pathspecs, staged } => {
                 let Some((repo, top)) = self.work_tree(dir)? else { return Ok(()) };
@@ -172,20 +165,15 @@ impl<'a> Search<'a> {
     }
 
     fn report_version(&mut self, kind: LostKind, what: String, version: Option<String>) {
-        if let Some(gathering) = &mut self.gathering {
-            if kind == LostKind::Unexamined {
-                gathering.miss(what);
-            }
-        } else if self.reported.insert(what.clone()) {
+        if self.reported.insert(what.clone()) {
             self.loss.items.push(Lost { kind, what, version });
             self.loss.more |= self.loss.items.len() > self.most;
         }
     }
 
     fn report_path(&mut self, kind: LostKind, path: &Path) {
-        match &mut self.gathering {
-            Some(gathering) => self.loss.more = gathering.lose(path),
-            None => self.report(kind, path.to_string_lossy().into()),
+        if !spare::is_spare(kind, path) {
+            self.report(kind, path.to_string_lossy().into());
         }
     }
 
@@ -194,10 +182,6 @@ impl<'a> Search<'a> {
         let FactError::Unavailable(cause) = error else { return Err(error) };
         self.report(LostKind::Unexamined, format!("{} ({cause})", path.display()));
         Ok(())
-    }
-
-    fn gather(&mut self, note: impl FnOnce(&mut Gathering) -> Result<()>) -> Result<()> {
-        self.gathering.as_mut().map_or(Ok(()), note)
     }
 
     /// Whether enough has been found.

@@ -33,6 +33,9 @@ impl<'a> Ownership<'a> {
         metadata: &Metadata,
         was_saved: impl Fn(Stat) -> bool,
     ) -> bool {
+        if self.world.recall.is_agents(path, metadata) {
+            return true;
+        }
         self.lookups += 1;
         let folder_made = path.parent().and_then(|folder| self.made(folder));
         let is_in_own_folder = folder_made.is_some_and(|made| origin(metadata) >= made);
@@ -46,7 +49,7 @@ impl<'a> Ownership<'a> {
             None => is_in_own_folder || folder_made.is_none(),
             Some(before) => is_in_own_folder || before.size == 0 || was_saved(before),
         };
-        is_all_ours && touched.after.is_none_or(|after| after == summary(metadata))
+        is_all_ours && touched.after == Some(summary(metadata))
     }
 
     /// Whether the run made this folder, or one above it before this came to be.
@@ -65,7 +68,8 @@ impl<'a> Ownership<'a> {
         let made = self.made(folder.parent()?).or_else(|| {
             let touched = self.world.own.touched(folder.to_str()?)?;
             let born = std::fs::symlink_metadata(folder).ok().as_ref().and_then(birth);
-            born.or(touched.after.map(|after| after.modified)).filter(|_| touched.before.is_none())
+            let made = born.unwrap_or(touched.after?.modified);
+            touched.before.is_none().then_some(made)
         });
         self.made.insert(folder.into(), made);
         made

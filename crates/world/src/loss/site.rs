@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::zones::Zones;
 use crate::World;
 use crate::git::{Folder, Repo};
-use crate::limits::Result;
+use crate::limits::{MAX_DEPTH, Result, unavailable};
 use crate::names::{self, FolderName};
 
 /// How many levels of a folder of build output are searched for precious files.
@@ -39,6 +39,55 @@ struct Remade {
     reach: usize,
     /// Whether it holds tracked files too, so that only what git ignores is remade.
     is_mixed: bool,
+}
+
+impl World<'_> {
+    /// The real path `folder`, with what those above it hand down.
+    pub(crate) fn site(&self, folder: &Path) -> Result<Rc<Directory>> {
+        if let Some(known) = self.sites.borrow().get(folder) {
+            return Ok(known.clone());
+        }
+        if folder.components().count() > 2 * MAX_DEPTH {
+            return Err(unavailable("the path is too deep"));
+        }
+        let site = Rc::new(match (folder.parent(), folder.file_name()) {
+            (Some(parent), Some(name)) if self.zones().anchor_of(folder) != Some(folder) => {
+                self.site(parent)?.enter(self, name)?
+            }
+            _ => Directory::anchor(self, folder)?,
+        });
+        self.sites.borrow_mut().insert(folder.into(), site.clone());
+        Ok(site)
+    }
+
+    /// Whether a tool makes again all that is at the real path `path`. Doubt is a no.
+    pub fn is_remade(&self, path: &Path, is_folder: bool) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        let judge = || -> Result<bool> {
+            let (site, zones) = (self.site(folder)?, self.zones());
+            if is_folder {
+                return Ok(!zones.leads_to_anchor(path)
+                    && (site.has_barren_folders() || self.site(path)?.is_barren()));
+            }
+            let (mut is_ignored, tree) = (false, site.tree.as_ref());
+            if let Some(tree) = tree {
+                if !tree.repo.index()?.at(&tree.relative(name)).is_empty() {
+                    return Ok(false);
+                }
+                is_ignored = tree.ignores(name, false)?;
+            }
+            let is_compiled =
+                |found: Metadata| found.is_file() && site.compiled(zones, path, &found);
+            Ok(site.remakes(zones, name, is_ignored)
+                || path.symlink_metadata().is_ok_and(is_compiled))
+        };
+        judge().unwrap_or(false)
+    }
+
+    /// Whether everything at and beneath the real path `path` is temporary.
+    pub fn is_temporary(&self, path: &Path) -> bool {
+        self.zones().is_temporary(path)
+    }
 }
 
 impl Directory {
@@ -84,11 +133,6 @@ impl Directory {
             site.remade = None;
         }
         Ok(site)
-    }
-
-    /// Whether a tool fills it, and nothing in it is tracked.
-    pub fn is_remade(&self) -> bool {
-        self.remade.is_some_and(|remade| !remade.is_mixed)
     }
 
     /// Whether nothing at all in it can be lost.

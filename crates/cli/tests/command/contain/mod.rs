@@ -3,6 +3,7 @@
 mod cell;
 mod files;
 mod git;
+mod keep;
 mod life;
 mod reach;
 mod settings;

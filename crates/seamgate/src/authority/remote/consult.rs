@@ -125,7 +125,8 @@ impl Remote {
                 Place { root, ..situation.place.clone() },
                 Written(own_work.into_iter().collect()),
             );
-            let world = World::new(&place, situation.deadline, &written);
+            let world =
+                World::new(&place, situation.deadline, &written).recalling(situation.recall());
             let witness = Witness::new(world, answers);
             questions.into_iter().for_each(|question| witness.answer_server(question));
             answers = witness.answers.take();

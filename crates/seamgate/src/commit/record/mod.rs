@@ -21,11 +21,15 @@ use crate::base::mask::{self, MASK, loggable, loggable_text};
 use crate::commit::record::sampling::Why;
 use crate::judge::usage::Usage;
 use crate::judge::{Judged, Situation};
-use crate::vocabulary::{Code, Decision, Event, Fault, Match, Refusal, Role, Seam, Verdict};
+use crate::vocabulary::{
+    Change, Code, Decision, Event, Fault, Match, Refusal, Role, Seam, Verdict,
+};
 
 /// A record names no more fields than this as masked or shortened, and then names their whole.
 const MAX_CUT_FIELDS: usize = 8;
 const MAX_FIELD_BYTES: usize = 64;
+/// How many changed files a record lists.
+const MAX_CHANGES: usize = 200;
 
 /// What a record holds besides the event and its verdict.
 #[derive(Debug, Default, Serialize)]
@@ -90,6 +94,11 @@ struct Body<'a> {
     args: Value,
     #[serde(flatten)]
     given: serde_json::Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Vec<Change>>,
+    /// How many more there were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more_changes: Option<usize>,
     decision: Decision,
     code: Code,
     rule: Option<&'a str>,
@@ -172,6 +181,7 @@ impl Body<'_> {
                 cut.extend(differences(name, own, shown));
             }
         }
+        cut.extend((self.changes != event.changes).then(|| "changes".to_owned()));
         // Rules know an event's text as its `result`.
         for (name, part, own) in [
             ("text", "result", &event.text),
@@ -199,6 +209,13 @@ fn differences(name: &str, whole: &Value, shown: &Value) -> Vec<String> {
     });
     let fields = fields.filter(|fields| (1..=MAX_CUT_FIELDS).contains(&fields.len()));
     fields.unwrap_or_else(|| vec![name.to_owned()])
+}
+
+fn loggable_change(change: &Change) -> Change {
+    Change {
+        path: mask::text(&crate::base::text::clipped(&change.path, 1024)).to_string(),
+        ..change.clone()
+    }
 }
 
 fn masked<'a>(
@@ -233,6 +250,15 @@ fn masked<'a>(
         tool: event.tool.as_deref(),
         args: mask::loggable_arguments(&event.args),
         given: given.into_iter().filter_map(|(name, own)| Some((name.to_owned(), own?))).collect(),
+        changes: event
+            .changes
+            .as_ref()
+            .map(|all| all.iter().take(MAX_CHANGES).map(loggable_change).collect()),
+        more_changes: event
+            .changes
+            .as_ref()
+            .and_then(|all| all.len().checked_sub(MAX_CHANGES))
+            .filter(|more| *more > 0),
         decision: verdict.decision,
         code: verdict.code,
         rule: verdict.rule.as_deref(),

@@ -61,7 +61,6 @@ impl Settlement<'_> {
             if call.outcome.is_some() {
                 call.labels.clone_from(&self.judged.labels);
             }
-            verdict.is_undoable = call.is_undoable;
             self.finish(call)?;
         }
         Ok(verdict)

@@ -17,9 +17,7 @@ impl Settlement<'_> {
         self.charge_cost()?;
         // Some hosts report a sub-agent's end in its parent's run, whose turn goes on.
         let ends_child = event.event == Seam::SubagentEnd && self.parent.is_some();
-        let ends_turn =
-            event.turn_end || ends_child || matches!(event.event, Seam::Prompt | Seam::RunEnd);
-        if ends_turn && event.host().is_some() {
+        if (event.ends_turn() || ends_child) && event.host().is_some() {
             self.close_unreported()?;
         }
         let mut verdict = self.judge_moment()?;

@@ -135,7 +135,7 @@ impl Settlement<'_> {
             is_secret: reads && rules.into_iter().any(|rule| rule.id.starts_with(CREDENTIAL_RULES)),
             ..Call::default()
         };
-        self.prepare_undo(&mut call, verdict)?;
+        self.prepare_undo(&mut call)?;
         self.hold(&call)?;
         if self.judged.is_final && call.approval.is_some() {
             // A person has settled any doubt about an identical call.

@@ -76,7 +76,7 @@ impl<'a> Settlement<'a> {
     pub(super) fn keep_for_echo(&self, mut kept: Vec<Answered>, verdict: &Verdict) -> Result<()> {
         let Some(hook) = self.hook() else { return Ok(()) };
         let (seam, call) = (self.event.event, self.call_digest());
-        let ends_turn = self.event.turn_end || matches!(seam, Seam::Prompt | Seam::RunEnd);
+        let ends_turn = self.event.ends_turn();
         kept.retain(|own| match own.seam {
             _ if ends_turn || !has_action(own.seam) => false,
             // A sub-agent's step can end between the two hooks of another's call.

@@ -34,7 +34,6 @@ pub(crate) struct Setting<'a> {
     pub in_force: &'a InForce,
     /// What the project is known by.
     pub project: &'a str,
-    pub keeping: Option<&'a crate::commit::undo::Keeping>,
     /// The name under which the transcript was copied for reactions.
     pub transcript: Option<String>,
 }

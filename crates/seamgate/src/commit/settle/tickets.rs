@@ -318,7 +318,7 @@ impl Settlement<'_> {
             loss_count: loss.len(),
             has_unlisted_loss: whole.map_or(is_cut, |own| own.more),
             loss,
-            copy: self.setting.keeping.map(|own| own.said.clone()),
+            copy: self.judged.copy.clone(),
             local: common.is_none(),
             approvers: common.unwrap_or_else(|| vec![local_user()]),
             groups: distinct(|concern| concern.groups.clone()),
@@ -352,11 +352,6 @@ impl Settlement<'_> {
             let status = if is_approved { TicketStatus::Spent } else { TicketStatus::Closed };
             retire(self.tables, &mut ticket, status)?;
             self.forget_refusal(&ticket.id)?;
-            if is_approved && ticket.copy.is_some_and(|own| own.kept) {
-                let id = &ticket.id;
-                verdict.notice =
-                    Some(format!("Ticket {id} was no longer needed, so no copy is kept."));
-            }
             verdict.ticket = is_approved.then_some(ticket.id);
         }
         Ok(verdict)

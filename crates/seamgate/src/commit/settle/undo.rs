@@ -1,16 +1,15 @@
-//! Notes what an undo of the call will need.
+//! Notes what the call's compensation will need.
 
 use seamgate_store::{Call, CallStatus, Result};
 
 use super::Settlement;
 use crate::commit::undo::{Compensable, Note, Undoable};
-use crate::vocabulary::{Verdict, wording};
+use crate::vocabulary::wording;
 
 impl Settlement<'_> {
     /// For a call that is being let through.
-    pub(super) fn prepare_undo(&self, call: &mut Call, verdict: &mut Verdict) -> Result<()> {
+    pub(super) fn prepare_undo(&self, call: &mut Call) -> Result<()> {
         let Self { event, situation, setting, .. } = self;
-        let copy = self.setting.keeping.and_then(|own| own.execution_id());
         let compensable = situation.policy.compensation(event.tool()).map(|_| Compensable {
             actor: event.actor.clone(),
             environment: event.environment.clone(),
@@ -19,14 +18,9 @@ impl Settlement<'_> {
             policy: setting.options.policy.as_ref().map(|own| setting.options.absolute(own).into()),
             ..Compensable::default()
         });
-        call.is_undoable = copy.is_some() || compensable.is_some();
+        call.is_undoable = compensable.is_some();
         if !call.is_undoable {
             return Ok(());
-        }
-        if let Some(execution) = copy {
-            call.execution_id.clone_from(execution);
-            let way_back = format!(" The user can bring it back with `seamgate undo {execution}`.");
-            verdict.reason.iter_mut().for_each(|reason| reason.push_str(&way_back));
         }
         let about = Undoable {
             execution_id: call.execution_id.clone(),
@@ -34,7 +28,8 @@ impl Settlement<'_> {
             tool: call.tool.clone(),
             input: wording::subject(event).as_deref().map(wording::plain),
             time: self.now,
-            has_copy: copy.is_some(),
+            has_copy: false,
+            has_loss: false,
             has_run: false,
             undone: None,
         };

@@ -53,12 +53,7 @@ impl Machine for AllFolders {
 }
 
 fn loss(stake: Stake) -> Loss {
-    let (Stake::Files { path: place, .. }
-    | Stake::Edits { dir: place, .. }
-    | Stake::Untracked { dir: place, .. }
-    | Stake::Stash { dir: place, .. }
-    | Stake::Commits { dir: place, .. }) = stake;
-    let what = format!("{place} ({CAUSE})");
+    let what = format!("{} ({CAUSE})", stake.place());
     Loss { items: vec![Lost { kind: LostKind::Unexamined, what, version: None }], more: false }
 }
 

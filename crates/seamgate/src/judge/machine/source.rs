@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use seamgate_effects::Place;
+use seamgate_keep::RunMemory;
 use seamgate_world::{NoOwnWork, World};
 use serde_json::{Value, json};
 
@@ -26,6 +27,7 @@ impl<'a> FactSource<'a> {
         has_run: bool,
         is_for_server: bool,
         deadline: Instant,
+        recall: Option<&'a RunMemory<'a>>,
     ) -> Self {
         match (&event.client, event.client_report()) {
             (Some(client), Some(told)) => {
@@ -39,7 +41,8 @@ impl<'a> FactSource<'a> {
             }
             (Some(_), None) => Self::Blind,
             (None, _) if is_for_server => Self::Witnessed(Box::new(Witness::new(
-                World::new(place, deadline, &NoOwnWork),
+                World::new(place, deadline, &NoOwnWork)
+                    .recalling(recall.map_or(&NoOwnWork, |own| own)),
                 Answers::new(),
             ))),
             (None, _) => Self::Here,

@@ -10,8 +10,7 @@ use std::process::{Command, Stdio};
 
 use seamgate_world::History;
 
-use super::{Undone, keep};
-use crate::vocabulary::Options;
+use super::Restored;
 
 const KINDS: [&str; 4] = ["blob", "tree", "commit", "tag"];
 /// These would point git at another repository than the one that is named.
@@ -62,7 +61,6 @@ impl<'a> Git<'a> {
         if output.status.success() { Ok(output.stdout) } else { Err(failure()) }
     }
 
-    /// git may have collected them since. `scratch` is a folder to pass them through.
     fn write_objects(&self, history: &History, scratch: &Path) -> io::Result<()> {
         fs::create_dir_all(scratch)?;
         let scratch = scratch.canonicalize()?;
@@ -134,23 +132,26 @@ impl<'a> Git<'a> {
     }
 }
 
-fn note(undone: &mut Undone, what: &str, outcome: io::Result<Option<String>>) {
+fn note(undone: &mut Restored, what: &str, outcome: io::Result<Option<String>>) {
     match outcome {
         Ok(restored) => undone.restored.extend(restored),
         Err(error) => undone.left.push(format!("{what}: {error}")),
     }
 }
 
-pub(super) fn restore(history: &History, options: &Options, undone: &mut Undone) {
-    let (git, execution) = (Git::of(history), undone.execution_id.clone());
-    let scratch = keep::file(options, &execution).with_extension("objects");
-    let written = git.write_objects(history, &scratch);
+/// git may have collected them since. They pass through the folder `scratch`.
+pub(super) fn restore_objects(history: &History, scratch: &Path, undone: &mut Restored) {
+    let git = Git::of(history);
+    let written = git.write_objects(history, scratch);
     drop(fs::remove_dir_all(scratch));
-    if written.is_err() {
-        return note(undone, git.folder, written.map(|()| None));
-    }
+    note(undone, git.folder, written.map(|()| None));
+}
+
+/// For a repository that has moved on, so that its files cannot simply be put back.
+pub(super) fn restore_refs(history: &History, execution: &str, undone: &mut Restored) {
+    let git = Git::of(history);
     for (name, id) in &history.refs {
-        note(undone, name, git.restore_ref(name, id, &execution));
+        note(undone, name, git.restore_ref(name, id, execution));
     }
     for (id, message) in history.stashes.iter().rev() {
         note(undone, message, git.restore_stash(id, message));
@@ -162,7 +163,7 @@ pub(super) fn restage(
     history: &History,
     blocked: &BTreeSet<&Path>,
     force: bool,
-    undone: &mut Undone,
+    undone: &mut Restored,
 ) {
     let git = Git::of(history);
     let Some(top) = git.top.filter(|_| !history.staged.is_empty()) else { return };

@@ -1,10 +1,4 @@
-//! What is kept so that an action can be taken back: its arguments, or a copy of the work at risk.
-
-mod archive;
-mod folder;
-mod history;
-pub(crate) mod keep;
-pub(crate) mod restore;
+//! What the store holds so that an action can be taken back by its tool's compensation.
 
 use std::path::PathBuf;
 
@@ -12,7 +6,6 @@ use seamgate_store::{CallStatus, Tables, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::keep::Keeping;
 use crate::commit::record::{log, said};
 use crate::vocabulary::{Code, Decision, Event, Timestamp, Verdict};
 
@@ -29,8 +22,11 @@ pub struct Undoable {
     pub input: Option<String>,
     /// When it was let through.
     pub time: Timestamp,
-    /// Whether a copy of the work at risk is kept, and not yet restored.
+    /// Whether its changes to files can be taken back.
     pub has_copy: bool,
+    /// Whether those lost content that existed nowhere else.
+    #[serde(default)]
+    pub has_loss: bool,
     /// Whether it was reported to have run.
     pub has_run: bool,
     /// Who undid it, and when.
@@ -46,18 +42,22 @@ pub(crate) struct Note {
 }
 
 /// What an undo did.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Undone {
-    /// The execution.
+    /// The execution; of a run, the latest.
     pub execution_id: String,
     /// What its compensation answered, if that ran now.
     pub compensation: Option<Value>,
     /// The files, folders, links, refs and stashes that are back.
     pub restored: Vec<String>,
+    /// What the action had made, and is gone again.
+    pub removed: Vec<String>,
     /// What was in the way, and where it is now.
     pub moved_aside: Vec<String>,
     /// What is not back, and why. Unless this is empty, the undo can be asked for again.
     pub left: Vec<String>,
+    /// The id under which this undo can itself be undone.
+    pub redo: Option<String>,
 }
 
 impl Note {
@@ -77,7 +77,20 @@ impl Note {
         (name, by): (&str, &str),
         outcome: Result<Option<Value>, Value>,
     ) -> seamgate_store::Result<()> {
-        let Undoable { execution_id, run, tool, .. } = &self.about;
+        self.write(tables)?;
+        self.about.record(tables, now, (name, by), outcome)
+    }
+}
+
+impl Undoable {
+    pub(crate) fn record(
+        &self,
+        tables: &Tables,
+        now: Timestamp,
+        (name, by): (&str, &str),
+        outcome: Result<Option<Value>, Value>,
+    ) -> seamgate_store::Result<()> {
+        let Self { execution_id, run, tool, .. } = self;
         let (result, error) = outcome.map_or_else(|error| (None, Some(error)), |own| (own, None));
         let event = Event { tool: Some(tool.clone()), result, error, ..said(run, by, None) };
         let verdict = Verdict {
@@ -86,7 +99,6 @@ impl Note {
             execution_id: Some(execution_id.clone()),
             ..Verdict::default()
         };
-        self.write(tables)?;
         log(tables, now, name, &event, &verdict)
     }
 }
