@@ -95,6 +95,8 @@
  * @property {unknown} [text]
  * @property {unknown} [result]
  * @property {unknown} [error]
+ * @property {Change[]} [changes]
+ * @property {number} [more_changes] how many changes are not listed
  * @property {boolean} [unjudged]
  * @property {string} decision
  * @property {string} code
@@ -102,6 +104,14 @@
  * @property {string | null} ticket
  * @property {{ kind: string, message: string } | null} fault
  * @property {Watcher[]} [watched]
+ */
+
+/**
+ * @typedef {object} Change What an action did to a file.
+ * @property {string} path
+ * @property {"created" | "modified" | "deleted"} change
+ * @property {boolean} lost content is gone that existed nowhere else
+ * @property {boolean} kept an undo can bring back what was there
  */
 
 /** @typedef {{ rule: string, role: string, decision: string }} Watcher A flag or shadow rule. */

@@ -3,6 +3,7 @@
 import { add, h } from "../dom.js";
 import { clock, gist, moment, words } from "../format.js";
 import { ruleLink, runLink, ticketLink } from "../links.js";
+import { changesLine, changesList } from "./changes.js";
 import { badge, facts, meta } from "./layout.js";
 import { namedValues, valueBlock } from "./value.js";
 
@@ -38,6 +39,7 @@ export function recordRow(record, namesRun) {
       (namesRun || isByPerson) && actor,
       namesRun && run,
     ),
+    changesLine(record),
   );
   const row = h("details", "record", summary);
   row.addEventListener("toggle", () => add(row, recordDetails(record)), { once: true });
@@ -72,7 +74,7 @@ function subjectOf({ event, args, text, result, error }) {
 
 /** @param {LogRecord} record */
 function recordDetails(record) {
-  const { seq, time, run, ticket, rule, args, ...rest } = record;
+  const { seq, time, run, ticket, rule, args, changes, more_changes, ...rest } = record;
   const others = Object.entries(rest).filter(([name, value]) => {
     return value !== null && !TECHNICAL.includes(name);
   });
@@ -83,6 +85,7 @@ function recordDetails(record) {
     "opened",
     args !== null && namedValues(args),
     facts([
+      ["Changes", changesList(changes ?? [], more_changes ?? 0)],
       ["Record", `${seq}, ${moment(time)}`],
       ["Run", run && runLink(run)],
       ["Ticket", ticket && ticketLink(ticket)],
