@@ -8,7 +8,13 @@ use super::Fate;
 
 /// A text that only shrank has been cut, if so many of its lines went.
 const CUT_LINES: usize = 3;
-const SWITCH_BYTES: usize = "false".len();
+
+/// Whether `word` is a switch's position or a port, which anyone can set again.
+fn is_setting(word: &[u8]) -> bool {
+    const SWITCHES: &str = "true false on off yes no debug info warn error";
+    word.len() <= 5 && word.iter().all(u8::is_ascii_digit)
+        || SWITCHES.split(' ').any(|own| own.as_bytes() == word)
+}
 
 /// Whether a short line of `text` stands in for what was left out.
 pub(super) fn has_elision(text: &[u8]) -> bool {
@@ -32,6 +38,8 @@ pub(super) struct Survival {
     /// What the new text has, and neither of the others.
     added: usize,
     lines_gone: usize,
+    /// Something has gone that is no mere setting.
+    has_lost_a_value: bool,
     /// The new text is the base again, and the old one was not.
     is_reverted: bool,
 }
@@ -63,6 +71,9 @@ impl Survival {
             gone: weigh(|[old, base, new]| old.saturating_sub(base.max(new))),
             added: weigh(|[old, base, new]| new.saturating_sub(base.max(old))),
             lines_gone: line_keys(old).count().saturating_sub(line_keys(new).count()),
+            has_lost_a_value: counts
+                .iter()
+                .any(|(word, [old, base, new])| old > base.max(new) && !is_setting(word)),
             is_reverted: !is_generated && new == base && solid(old) != solid(base),
         }
     }
@@ -90,14 +101,19 @@ impl Survival {
         if self.is_reverted || is_emptied { Fate::Damaged } else { Fate::Lives }
     }
 
-    /// In an env file or a key, all matters that is longer than a switch or a port.
+    /// In an env file or a key, every value matters.
     pub fn of_settings(&self) -> Fate {
-        if self.is_reverted || self.gone > SWITCH_BYTES || self.gone > 0 && self.lines_gone > 0 {
-            Fate::Damaged
-        } else {
-            Fate::Lives
-        }
+        if self.is_reverted || self.has_lost_a_value { Fate::Damaged } else { Fate::Lives }
     }
+}
+
+#[test]
+fn an_env_file_loses_a_short_key_and_not_a_switch() {
+    let is_loss = |new: &[u8]| {
+        Survival::of(b"KEY=k7\nDEBUG=false\nPORT=80\n", b"", new).of_settings().is_loss()
+    };
+    assert!(is_loss(b"KEY=\nDEBUG=false\nPORT=80\n"));
+    assert!(!is_loss(b"KEY=k7\nDEBUG=true\nPORT=8080\n"));
 }
 
 #[test]
