@@ -1,4 +1,4 @@
-"""Plays one case as Claude Code would. It runs only inside the sandbox that run.py starts."""
+"""Plays one case as Claude Code would. It runs only inside the sandbox that trial.py starts."""
 
 import json
 import os
@@ -131,5 +131,5 @@ def play(case: Json, mode: str) -> Json:
 
 if __name__ == "__main__":
     if Path.home() != HOME:
-        raise SystemExit("start this through run.py")
+        raise SystemExit("start this through trial.py")
     print(json.dumps(play(json.loads(sys.argv[1]), sys.argv[2])))

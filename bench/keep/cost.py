@@ -50,7 +50,7 @@ class Shadow:
             call([GIT, *own], self.environment, b"") for own in (["add", "-A"], ["write-tree"])
         ]
         if any(one.status for one in calls):
-            sys.exit(f"speed.py: a snapshot failed: {[one.output for one in calls]}")
+            sys.exit(f"cost.py: a snapshot failed: {[one.output for one in calls]}")
         self.tree = calls[-1].output
         return sum(one.wall_ms for one in calls)
 
@@ -78,7 +78,7 @@ def around_test(
                 snapshots += shadow.snapshot()
         trees.add(shadow.tree)
     if (len(trees) == 2) != bool(edited):
-        sys.exit("speed.py: the snapshots do not show what changed")
+        sys.exit("cost.py: the snapshots do not show what changed")
     return hooks, snapshots
 
 
@@ -98,7 +98,7 @@ def time_writes(
         expected = {str(file.relative_to(gate.project)) for file in edited}
         is_kept = all(change["kept"] for change in record.get("changes") or [])
         if changed_paths(record) != expected or not is_kept:
-            sys.exit(f"speed.py: {sorted(expected)} changed, but the record is {record}")
+            sys.exit(f"cost.py: {sorted(expected)} changed, but the record is {record}")
     cells, ratio = figures(*zip(*pairs[WARM_UP:], strict=True))
     action = f"edits {count} files" if count else "changes nothing"
     return [action, *cells, f"{ratio:.2f}", "met" if ratio >= TARGET else "missed"]
@@ -131,7 +131,7 @@ def measure(binary: str, count: int, runs: int) -> tuple[list[Row], list[Row], l
         for event in (before, after):
             off.send(event)
         if any(off.state.glob("kept/*/vault.db")) or not any(on.state.glob("kept/*/vault.db")):
-            sys.exit("speed.py: `keep` did not switch keeping on and off")
+            sys.exit("cost.py: `keep` did not switch keeping on and off")
         os.sync()
         time.sleep(SETTLE_SECONDS)
         writes = [time_writes(on, shadow, files, edits, runs, chance) for edits in (0, 3)]
